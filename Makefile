@@ -18,7 +18,7 @@ build: compilers ## Build bin/loadgate
 	go build -o bin/loadgate ./cmd/loadgate
 
 demo: tools ## Watch the bot catch a regression and pass its fix
-	go run ./internal/demo
+	go run ./cmd/demo
 
 test: tools ## Run the tests with the race detector, real Postgres and real k6
 	@scripts/require.sh node python3

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/loadgate/loadgate/internal/pgserver/pgtest"
+	"github.com/loadgate/loadgate/internal/host/pgserver/pgtest"
 	"github.com/loadgate/loadgate/migrations"
 )
 

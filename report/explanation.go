@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // A comment shows the strongest evidence. The JSON and the run's page hold all of it.
@@ -64,7 +64,7 @@ func (l *layout) grounds(d Diagnosis) []line {
 		grounds = append(grounds, slices.Concat(plain("Changed lines that it reaches: "), join(", ", places)))
 	}
 	if d.Kind != "" {
-		grounds = append(grounds, plain("Confidence: "+figure.Percent(d.Confidence)))
+		grounds = append(grounds, plain("Confidence: "+format.Percent(d.Confidence)))
 	}
 	for _, missing := range d.Missing {
 		grounds = append(grounds, l.prose(missing))
@@ -83,9 +83,9 @@ func (r Report) sourceNotes() []string {
 		if source.Problem == "" {
 			continue
 		}
-		name := figure.Quote(source.Name)
+		name := format.Quote(source.Name)
 		if source.Service != "" {
-			name += ", for " + figure.Quote(source.Service)
+			name += ", for " + format.Quote(source.Service)
 		}
 		notes = append(notes, fmt.Sprintf("The source %s: %s.", name, strings.TrimRight(source.Problem, ". ")))
 	}
@@ -107,7 +107,7 @@ func (l *layout) findings() {
 			l.table([]column{{title: "Id"}, {title: "Source"}, {title: "Endpoint"}, {title: "Finding"}}, rows)
 		})
 		if more := len(all) - len(shown); more > 0 {
-			l.paragraph(plain("… " + figure.Count(more, "more finding") + " in the JSON report and on the run's page."))
+			l.paragraph(plain("… " + format.Count(more, "more finding") + " in the JSON report and on the run's page."))
 		}
 	})
 }

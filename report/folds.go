@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // folds writes the details that a reader opens only when the top of the report raises a question.
@@ -20,7 +20,7 @@ func (l *layout) folds() {
 	l.nextSteps()
 }
 
-func counted(title string, n int) string { return title + " (" + figure.Thousands(n) + ")" }
+func counted(title string, n int) string { return title + " (" + format.Thousands(n) + ")" }
 
 func (l *layout) analysis() {
 	text := keepStart(strings.TrimSpace(clean(l.report.Analysis)), l.room.bytes)
@@ -111,7 +111,7 @@ func (l *layout) remedies(endpoints []Endpoint) {
 	for _, remedy := range order {
 		whom := l.name(needing[remedy][0].name())
 		if more := len(needing[remedy]) - 1; more > 0 {
-			whom = append(whom, plain(" and "+figure.Thousands(more)+" more")...)
+			whom = append(whom, plain(" and "+format.Thousands(more)+" more")...)
 		}
 		l.paragraph(slices.Concat(plain("To test "), whom, plain(", add to "), name(".loadgate.yml"), plain(":")))
 		l.verbatim("yaml", keepStart(remedy, l.room.bytes))
@@ -156,12 +156,12 @@ func (l *layout) method() {
 }
 
 func (m Method) describe() []line {
-	load := figure.Count(m.Users, "user")
+	load := format.Count(m.Users, "user")
 	if m.Rate > 0 {
 		load = fmt.Sprintf("%g requests a second", m.Rate)
 	}
 	lines := []line{
-		plain(fmt.Sprintf("Base and head took turns under the same requests: %s of short rounds, at %s.", figure.Count(m.Pairs, "pair"), load)),
+		plain(fmt.Sprintf("Base and head took turns under the same requests: %s of short rounds, at %s.", format.Count(m.Pairs, "pair"), load)),
 		plain(fmt.Sprintf("%.1f s under load, of which %.1f s was warm-up, after %.1f s to build and start.", m.LoadSeconds, m.WarmupSeconds, m.SetupSeconds)),
 		plain("Latencies are of successful requests. The range after a change is where the true change is likely to lie."),
 	}

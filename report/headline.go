@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // headlineBytes bounds each quoted part of the headline, which is also a check run's title.
@@ -26,15 +26,15 @@ func (r Report) headline(g groups) line {
 		switch more := len(worst) - 1; {
 		case more == 0:
 		case r.Verdict == Pass:
-			verdict += " on " + figure.Count(len(worst), "endpoint")
+			verdict += " on " + format.Count(len(worst), "endpoint")
 		case r.Verdict == Regression:
-			clauses = append(clauses, plain(fmt.Sprintf("%s more regressed", figure.Thousands(more))))
+			clauses = append(clauses, plain(fmt.Sprintf("%s more regressed", format.Thousands(more))))
 		default:
-			clauses = append(clauses, plain(fmt.Sprintf("%s more had no answer", figure.Thousands(more))))
+			clauses = append(clauses, plain(fmt.Sprintf("%s more had no answer", format.Thousands(more))))
 		}
 	}
 	if len(r.LeftOut) > 0 {
-		clauses = append(clauses, plain(figure.Count(len(r.LeftOut), "endpoint")+" left out"))
+		clauses = append(clauses, plain(format.Count(len(r.LeftOut), "endpoint")+" left out"))
 	}
 	if len(clauses) == 0 {
 		return plain(verdict + ".")

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // A page is one form of the report: Markdown or plain text.
@@ -67,7 +67,7 @@ func fit[T any](l *layout, items []T, noun string, write func([]T)) {
 		write(items[:shown])
 	}
 	if cut := len(items) - shown; cut > 0 {
-		l.paragraph(plain("… " + figure.Count(cut, "more "+noun) + " cut for space."))
+		l.paragraph(plain("… " + format.Count(cut, "more "+noun) + " cut for space."))
 	}
 }
 
@@ -92,7 +92,7 @@ func (l *layout) counts() {
 		{len(l.untested) + len(l.report.LeftOut), "not tested", false},
 	} {
 		if c.n > 0 {
-			parts = append(parts, bold(figure.Thousands(c.n)+" "+c.label))
+			parts = append(parts, bold(format.Thousands(c.n)+" "+c.label))
 		} else if !c.optional {
 			parts = append(parts, plain("0 "+c.label))
 		}

@@ -5,7 +5,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // worstRows is how many rows are worth shortening a log or an analysis for.
@@ -51,7 +51,7 @@ func (r Report) skippedLine(g groups, space room) line {
 		parts = append(parts, prose(keepStart(note, space.bytes)))
 	}
 	if more := len(r.Notes) - min(named, space.rows); more > 0 {
-		parts = append(parts, plain(figure.Count(more, "more note")))
+		parts = append(parts, plain(format.Count(more, "more note")))
 	}
 	if r.HeadCommit != "" {
 		parts = append(parts, slices.Concat(plain("head "), commit(r.HeadCommit)))

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // noValue stands in a cell for a number that was not measured.
@@ -13,7 +13,7 @@ func duration(ms float64) string {
 	if ms <= 0 {
 		return noValue
 	}
-	return figure.MS(ms)
+	return format.MS(ms)
 }
 
 // failed never rounds some failures to none, or most to all.
@@ -26,16 +26,16 @@ func failed(s Side) string {
 	case s.ErrorRate < 1 && s.ErrorRate > 0.99:
 		return "> 99%"
 	default:
-		return figure.Percent(s.ErrorRate)
+		return format.Percent(s.ErrorRate)
 	}
 }
 
 func (c Change) relative() (estimate, interval string) {
-	return figure.Signed(c.Estimate), fmt.Sprintf(" (%s to %s)", figure.Signed(c.Low), figure.Signed(c.High))
+	return format.Signed(c.Estimate), fmt.Sprintf(" (%s to %s)", format.Signed(c.Low), format.Signed(c.High))
 }
 
 func (c Change) points() (estimate, interval string) {
-	return figure.Points(c.Estimate) + " points", fmt.Sprintf(" (%s to %s)", figure.Points(c.Low), figure.Points(c.High))
+	return format.Points(c.Estimate) + " points", fmt.Sprintf(" (%s to %s)", format.Points(c.Low), format.Points(c.High))
 }
 
 func (c *Change) rose() bool { return c != nil && c.Low > 0 }

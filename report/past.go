@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // Precedent is an earlier regression in the same repository that this one resembles.
@@ -115,7 +115,7 @@ func (l *layout) drift(d Drift) line {
 		pulls = append(pulls, reference(number))
 	}
 	if earlier := len(d.PullRequests) - most; earlier > 0 {
-		pulls = append(pulls, plain("and "+figure.Thousands(earlier)+" earlier"))
+		pulls = append(pulls, plain("and "+format.Thousands(earlier)+" earlier"))
 	}
 	endpoint := d.Endpoint
 	if d.Service != "" {

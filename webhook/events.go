@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/loadgate/loadgate/internal/command"
+	"github.com/loadgate/loadgate/internal/text/slashcmd"
 )
 
 var translators = map[string]func(payload) Delivery{
@@ -147,7 +147,7 @@ func fromComment(p payload) Delivery {
 		d.Kind = CommentDeleted
 	// An edit is never a command: its sender need not be the comment's author.
 	case p.Action == "created" && !fromBot:
-		if words, ok := command.Find(p.Comment.Body); ok {
+		if words, ok := slashcmd.Find(p.Comment.Body); ok {
 			d.Kind, d.At = Commanded, p.Comment.CreatedAt.Time
 			d.Comment.Author, d.Comment.Words = cmp.Or(p.Comment.User.Login, p.Sender.Login), words
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/fakegithub"
+	"github.com/loadgate/loadgate/internal/app/githubtest"
 	"github.com/loadgate/loadgate/webhook"
 )
 
@@ -25,7 +25,7 @@ func signed(event, body string) *http.Request {
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set("X-GitHub-Event", event)
 	r.Header.Set("X-GitHub-Delivery", "d-1")
-	r.Header.Set("X-Hub-Signature-256", fakegithub.Sign(secret, []byte(body)))
+	r.Header.Set("X-Hub-Signature-256", githubtest.Sign(secret, []byte(body)))
 	return r
 }
 
@@ -125,7 +125,7 @@ func TestRefusals(t *testing.T) {
 		want    int
 	}{
 		"no signature":    {with(signed("pull_request", opened), "X-Hub-Signature-256", ""), http.StatusUnauthorized},
-		"another secret":  {with(signed("pull_request", opened), "X-Hub-Signature-256", fakegithub.Sign("other", []byte(opened))), http.StatusUnauthorized},
+		"another secret":  {with(signed("pull_request", opened), "X-Hub-Signature-256", githubtest.Sign("other", []byte(opened))), http.StatusUnauthorized},
 		"not hex":         {with(signed("pull_request", opened), "X-Hub-Signature-256", "sha256=zz"), http.StatusUnauthorized},
 		"broken JSON":     {signed("pull_request", opened[:20]), http.StatusBadRequest},
 		"broken, unknown": {signed("star", "{"), http.StatusBadRequest},

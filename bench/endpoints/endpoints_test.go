@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/endpoint"
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/git"
 )
 
 func TestJudge(t *testing.T) {
@@ -32,7 +32,7 @@ func TestGeneratedServicesReachOneRoute(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			result, err := impact.Analyze(t.Context(), impact.Request{Repo: repo, Base: "main~1", Head: "main"})
+			result, err := trace.Analyze(t.Context(), trace.Request{Repo: repo, Base: "main~1", Head: "main"})
 			if err != nil || len(result.Reached) != 1 || result.Reached[0].String() != changedEndpoint || len(result.Broad) > 0 {
 				t.Errorf("reached %v, broad %v, error %v", result.Reached, result.Broad, err)
 			}

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
 func main() {

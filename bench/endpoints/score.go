@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
 const wantRecall, wantPrecision = 0.95, 0.80

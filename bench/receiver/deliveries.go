@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/fakegithub"
+	"github.com/loadgate/loadgate/internal/app/githubtest"
 )
 
 const openPulls = 50
@@ -33,7 +33,7 @@ type sender struct {
 	other  delivery
 }
 
-func newSender(ctx context.Context, github *fakegithub.GitHub, secret string) (*sender, error) {
+func newSender(ctx context.Context, github *githubtest.GitHub, secret string) (*sender, error) {
 	s := &sender{client: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}
 	if _, err := github.Commit("main", "Start", map[string]string{"README.md": "Orders"}); err != nil {
 		return nil, err
@@ -42,15 +42,15 @@ func newSender(ctx context.Context, github *fakegithub.GitHub, secret string) (*
 	if err != nil {
 		return nil, err
 	}
-	cloneURL := strings.TrimSuffix(github.APIURL(), "api/v3/") + fakegithub.Repository + ".git"
+	cloneURL := strings.TrimSuffix(github.APIURL(), "api/v3/") + githubtest.Repository + ".git"
 	sign := func(event, fields string, size int) delivery {
 		body := padded(fmt.Sprintf(`%s, "installation": {"id": %d}, "repository": {"id": %d, "full_name": %q, "clone_url": %q}`,
-			fields, fakegithub.InstallationID, fakegithub.RepositoryID, fakegithub.Repository, cloneURL), size)
-		return delivery{event: event, signature: fakegithub.Sign(secret, body), body: body}
+			fields, githubtest.InstallationID, githubtest.RepositoryID, githubtest.Repository, cloneURL), size)
+		return delivery{event: event, signature: githubtest.Sign(secret, body), body: body}
 	}
 	s.other = sign("check_run", fmt.Sprintf(`"action": "completed", "check_run": {"head_sha": %q}`, head), checkRunBytes)
 	for len(s.pushes) < openPulls && ctx.Err() == nil {
-		number, _, err := github.Open(fakegithub.Pull{Branch: "topic"})
+		number, _, err := github.Open(githubtest.Pull{Branch: "topic"})
 		if err != nil {
 			return nil, err
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/loadgate/loadgate/internal/fakegithub"
-	"github.com/loadgate/loadgate/internal/pgserver"
+	"github.com/loadgate/loadgate/internal/app/githubtest"
+	"github.com/loadgate/loadgate/internal/host/pgserver"
 )
 
 // rig is everything around the server.
@@ -41,7 +41,7 @@ func measure(ctx context.Context, o options) (r result, err error) {
 			return r, fmt.Errorf("building loadgate: %w\n%s", err, out)
 		}
 	}
-	github, err := fakegithub.Start(filepath.Join(dir, "github"))
+	github, err := githubtest.Start(filepath.Join(dir, "github"))
 	if err != nil {
 		return r, err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/loadgate/loadgate/internal/port"
+	"github.com/loadgate/loadgate/internal/host/port"
 )
 
 // server is a `loadgate serve` process.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/settings"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/policy"
 )
 
 // change holds the flags that say what to compare.
@@ -55,7 +55,7 @@ func (c change) resolve(cmd *cobra.Command) (change, error) {
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "base: %s, the default branch\n", withoutControls(c.base))
 		// The command reports a revision that does not exist.
-		if commits, err := settings.Resolve(ctx, repo, c.base, c.head); err == nil && commits.Base == commits.Head {
+		if commits, err := policy.Resolve(ctx, repo, c.base, c.head); err == nil && commits.Base == commits.Head {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the default branch already holds head, so there is no change yet; --base HEAD~1 tests the last commit")
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/git"
+	"github.com/loadgate/loadgate/internal/repo/git"
 )
 
 const completedRuns = 50

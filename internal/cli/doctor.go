@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/checkup"
+	"github.com/loadgate/loadgate/internal/cli/doctor"
 )
 
 func doctorCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func examine(cmd *cobra.Command, repo string, try bool) error {
 	}
 	options.OnProgress = func(line string) { fmt.Fprintf(cmd.ErrOrStderr(), "...   %s\n", printable(line)) }
 	out := cmd.OutOrStdout()
-	check := checkup.Checkup{Options: options, Try: try, OnFinding: func(f checkup.Finding) { printFinding(out, f) }}
+	check := doctor.Checkup{Options: options, Try: try, OnFinding: func(f doctor.Finding) { printFinding(out, f) }}
 	healthy, err := check.Run(cmd.Context())
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func examine(cmd *cobra.Command, repo string, try bool) error {
 	return nil
 }
 
-func printFinding(out io.Writer, f checkup.Finding) {
+func printFinding(out io.Writer, f doctor.Finding) {
 	const margin = "\n                "
 	fmt.Fprintf(out, "%-5s %-9s %s", f.Status, f.Subject, strings.ReplaceAll(printable(f.Message), "\n", margin))
 	for line := range strings.Lines(strings.TrimRight(printable(f.Detail), "\n")) {

@@ -11,12 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/config"
-	"github.com/loadgate/loadgate/internal/endpoint"
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/selection"
-	"github.com/loadgate/loadgate/internal/settings"
-	"github.com/loadgate/loadgate/internal/survey"
+	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/policy"
 )
 
 type endpointsOptions struct {
@@ -81,22 +80,22 @@ func listEndpoints(ctx context.Context, options endpointsOptions) (*endpointList
 	if err != nil {
 		return nil, err
 	}
-	commits, err := settings.Resolve(ctx, repo, options.base, options.head)
+	commits, err := policy.Resolve(ctx, repo, options.base, options.head)
 	if err != nil {
 		return nil, err
 	}
-	setup, err := settings.Load(ctx, settings.Request{Repo: repo, Commits: commits, Parse: config.ParsePartial, WorkTree: true})
-	if errors.Is(err, settings.ErrNoConfig) {
-		setup.Units = []settings.Unit{{}}
+	setup, err := policy.Load(ctx, policy.Request{Repo: repo, Commits: commits, Parse: config.ParsePartial, WorkTree: true})
+	if errors.Is(err, policy.ErrNoConfig) {
+		setup.Units = []policy.Unit{{}}
 	} else if err != nil {
 		return nil, err
 	}
 	listing := &endpointListing{Endpoints: []listedEndpoint{}}
 	listing.warn(setup.Notes...)
-	input := selection.Input{Rules: setup.Endpoints, Intent: options.intent}
-	var results []selection.Result
+	input := impact.Input{Rules: setup.Endpoints, Intent: options.intent}
+	var results []impact.Result
 	for _, unit := range setup.Units {
-		found, err := survey.Service(ctx, survey.Request{
+		found, err := impact.SurveyDiff(ctx, impact.Request{
 			Repo: repo, Base: commits.Base, Head: commits.Head, Skip: setup.Skip,
 			BaseService: unit.Base, HeadService: unit.Head, OtherDirs: setup.Dirs(), AllRoutes: input.PicksBeyondDiff(),
 		})
@@ -109,9 +108,9 @@ func listEndpoints(ctx context.Context, options endpointsOptions) (*endpointList
 			listing.warn(found.SpecErr.Error())
 		}
 		input.Impact, input.Base, input.Head = found.Impact, found.Base, found.Head
-		results = append(results, selection.Choose(input))
+		results = append(results, impact.Choose(input))
 	}
-	for i, result := range selection.Reconcile(results) {
+	for i, result := range impact.Reconcile(results) {
 		listing.add(setup.Units[i].Name, result)
 	}
 	return listing, nil
@@ -125,7 +124,7 @@ func (l *endpointListing) warn(warnings ...string) {
 	}
 }
 
-func (l *endpointListing) add(service string, result selection.Result) {
+func (l *endpointListing) add(service string, result impact.Result) {
 	for _, pick := range result.Picks {
 		l.Endpoints = append(l.Endpoints, listedEndpoint{pick.Endpoint, pick.Reason, service, pick.New})
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/config"
-	"github.com/loadgate/loadgate/internal/detect"
-	"github.com/loadgate/loadgate/internal/git"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/suggest"
 )
 
 type initOptions struct {
@@ -73,17 +73,17 @@ func initialize(cmd *cobra.Command, options initOptions) error {
 
 // suggestConfig looks at HEAD, which is what a run builds, and at the work tree when no commit
 // holds a service yet.
-func suggestConfig(ctx context.Context, dir string) (root string, suggestion detect.Suggestion, err error) {
+func suggestConfig(ctx context.Context, dir string) (root string, suggestion suggest.Suggestion, err error) {
 	repo, err := git.Open(ctx, dir)
 	if err != nil {
 		return "", suggestion, err
 	}
 	if tree, err := repo.Tree(ctx, "HEAD"); err == nil {
 		defer tree.Close()
-		suggestion = detect.Suggest(tree)
+		suggestion = suggest.Suggest(tree)
 	}
 	if len(suggestion.Found) == 0 {
-		suggestion = detect.Suggest(os.DirFS(repo.Dir))
+		suggestion = suggest.Suggest(os.DirFS(repo.Dir))
 	}
 	return repo.Dir, suggestion, ctx.Err()
 }

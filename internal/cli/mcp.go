@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/mcp"
-	"github.com/loadgate/loadgate/internal/server"
-	"github.com/loadgate/loadgate/internal/steps"
+	"github.com/loadgate/loadgate/internal/app"
+	"github.com/loadgate/loadgate/internal/cli/mcp"
+	"github.com/loadgate/loadgate/internal/run"
 )
 
 func mcpCommand() *cobra.Command {
@@ -58,9 +58,9 @@ func newMCPServer(repo string, fix bool, stderr io.Writer) (*mcp.Server, error) 
 	granted.Fix = fix
 	return &mcp.Server{
 		Version: version(), Repo: granted.Repo, DataDir: granted.DataDir, DatabaseURL: databaseURL(), Export: granted.Integrations.Export,
-		Options: func(repo, runID string) steps.Options { return forRun(granted, repo, runID) },
-		Confine: func(ctx context.Context, options steps.Options) (steps.Options, error) {
-			return server.Confine(ctx, os.Environ(), options)
+		Options: func(repo, runID string) run.Options { return forRun(granted, repo, runID) },
+		Confine: func(ctx context.Context, options run.Options) (run.Options, error) {
+			return app.Confine(ctx, os.Environ(), options)
 		},
 		Warn: func(err error) { warn(stderr, err) },
 	}, nil

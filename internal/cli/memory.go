@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/memory"
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 func memoryCommand() *cobra.Command {
@@ -70,6 +70,6 @@ func exportMemory(cmd *cobra.Command, where memory.Location, folder string) erro
 	if err := bundle.Write(folder); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s to %s\n", figure.Count(len(bundle), "file"), folder)
+	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s to %s\n", format.Count(len(bundle), "file"), folder)
 	return nil
 }

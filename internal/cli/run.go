@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/export"
-	"github.com/loadgate/loadgate/internal/filestore"
-	"github.com/loadgate/loadgate/internal/memory"
-	"github.com/loadgate/loadgate/internal/steps"
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/run"
+	"github.com/loadgate/loadgate/internal/run/export"
+	"github.com/loadgate/loadgate/internal/run/filejournal"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -74,8 +74,8 @@ Exits 0 on pass or skipped, 1 on regression, 2 on a mistake or an error, and 3 o
 }
 
 // run makes one run, and prints its report.
-func (f runFlags) run(ctx context.Context, cmd *cobra.Command, granted steps.Options) (report.Verdict, error) {
-	journal, err := filestore.Create(granted.DataDir)
+func (f runFlags) run(ctx context.Context, cmd *cobra.Command, granted run.Options) (report.Verdict, error) {
+	journal, err := filejournal.Create(granted.DataDir)
 	if err != nil {
 		return "", err
 	}
@@ -107,12 +107,12 @@ func (f runFlags) run(ctx context.Context, cmd *cobra.Command, granted steps.Opt
 }
 
 // runWithProgress leaves the export to its caller, so that the report never waits for a collector.
-func runWithProgress(ctx context.Context, journal filestore.Journal, options steps.Options, stderr io.Writer) (report.Report, error) {
+func runWithProgress(ctx context.Context, journal filejournal.Journal, options run.Options, stderr io.Writer) (report.Report, error) {
 	display := newProgress(stderr)
 	defer display.finish()
 	options.OnStep, options.OnProgress = display.step, display.detail
 	options.Integrations.Export = export.Targets{}
-	return steps.Run(ctx, display.following(journal), options)
+	return run.Run(ctx, display.following(journal), options)
 }
 
 func exitOn(verdict report.Verdict) error {
@@ -146,21 +146,21 @@ func warn(stderr io.Writer, err error) { fmt.Fprintln(stderr, "warning:", printa
 var ownCredential = regexp.MustCompile(`^LOADGATE_\w*(TOKEN|KEY|SECRET|PASSWORD|HEADERS|DATABASE_URL)=`)
 
 // localOptions grants a run what the person at the terminal has.
-func localOptions(repo string) (steps.Options, error) {
+func localOptions(repo string) (run.Options, error) {
 	data, err := dataDir()
 	if err != nil {
-		return steps.Options{}, err
+		return run.Options{}, err
 	}
 	if repo, err = filepath.Abs(repo); err != nil {
-		return steps.Options{}, err
+		return run.Options{}, err
 	}
-	integrations, err := steps.ReadIntegrations(os.LookupEnv)
+	integrations, err := run.ReadIntegrations(os.LookupEnv)
 	environ := slices.DeleteFunc(os.Environ(), ownCredential.MatchString)
-	return steps.Options{Repo: repo, Head: "HEAD", DataDir: data, Secret: os.LookupEnv, Environ: environ, Integrations: integrations}, err
+	return run.Options{Repo: repo, Head: "HEAD", DataDir: data, Secret: os.LookupEnv, Environ: environ, Integrations: integrations}, err
 }
 
 // forRun completes the local options for one run on a repository.
-func forRun(options steps.Options, repo, runID string) steps.Options {
+func forRun(options run.Options, repo, runID string) run.Options {
 	options.Repo, options.RunID, options.Memory = repo, runID, memory.OpenLocal(options.DataDir, repo)
 	return options
 }

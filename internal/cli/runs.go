@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/audit"
+	"github.com/loadgate/loadgate/internal/app/audit"
 )
 
 const exitDamaged = 1

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/apispec"
-	"github.com/loadgate/loadgate/internal/config"
-	"github.com/loadgate/loadgate/internal/traffic"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
 func scaffoldCommand() *cobra.Command {
@@ -58,7 +58,7 @@ func scaffold(specFile string, stdout, stderr io.Writer) error {
 }
 
 // loadSpecFile reads a document, whose references may not leave the project that holds it.
-func loadSpecFile(name string) (*apispec.Spec, error) {
+func loadSpecFile(name string) (*openapi.Spec, error) {
 	path, err := filepath.Abs(name)
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path)
@@ -79,7 +79,7 @@ func loadSpecFile(name string) (*apispec.Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--spec: %w", err)
 	}
-	return apispec.Load(root.FS(), filepath.ToSlash(relative))
+	return openapi.Load(root.FS(), filepath.ToSlash(relative))
 }
 
 // projectOf is the repository that holds a file, or else the file's folder.

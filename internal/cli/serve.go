@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/server"
-	"github.com/loadgate/loadgate/internal/worker"
+	"github.com/loadgate/loadgate/internal/app"
+	"github.com/loadgate/loadgate/internal/app/worker"
 )
 
 func serveCommand() *cobra.Command {
@@ -47,12 +47,12 @@ LOADGATE_RECEIVER_URL, and the LOADGATE_WORKER_TOKEN that its receiver has too.`
 			if err != nil {
 				return err
 			}
-			settings, err := server.ReadSettings(os.Environ(), data)
+			settings, err := app.ReadSettings(os.Environ(), data)
 			if err != nil {
 				return err
 			}
 			ctx := noticingInterrupt(cmd.Context())
-			return server.New(settings, settings.Logger(cmd.ErrOrStderr())).Run(ctx)
+			return app.New(settings, settings.Logger(cmd.ErrOrStderr())).Run(ctx)
 		},
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/worker"
+	"github.com/loadgate/loadgate/internal/app/worker"
 )
 
 func TestServeTellsCtrlCFromSIGTERM(t *testing.T) {

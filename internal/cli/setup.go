@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/setup"
+	"github.com/loadgate/loadgate/internal/app/setup"
 )
 
 func setupCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/settings"
-	"github.com/loadgate/loadgate/internal/steps"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run"
 )
 
 // watchInterval is long enough that the asking does not disturb a measurement.
@@ -42,7 +42,7 @@ that was there when the watch began.`,
 type watcher struct {
 	cmd     *cobra.Command
 	flags   runFlags
-	granted steps.Options
+	granted run.Options
 	repo    *git.Repo
 	// first is head when the watch began.
 	first string
@@ -60,7 +60,7 @@ func newWatcher(cmd *cobra.Command, flags runFlags) (w *watcher, err error) {
 	if w.flags.change, err = flags.resolve(cmd); err != nil {
 		return nil, err
 	}
-	commits, err := settings.Resolve(cmd.Context(), w.repo, w.flags.base, w.flags.head)
+	commits, err := policy.Resolve(cmd.Context(), w.repo, w.flags.base, w.flags.head)
 	w.first = commits.Head
 	return w, err
 }

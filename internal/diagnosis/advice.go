@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -85,7 +85,7 @@ var adviceFor = map[Kind]advice{
 type words map[string]string
 
 func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
-	w := words{"endpoint": figure.Quote(in.name), "users": amount(in.users())}
+	w := words{"endpoint": format.Quote(in.name), "users": amount(in.users())}
 	set := func(blank string, known bool, text string) {
 		if known {
 			w[blank] = text
@@ -95,15 +95,15 @@ func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
 		w["where"], w["place"] = quotePlace(suspects[0].Location), plainPlace(suspects[0].Location)
 	}
 	if lead := h.evidence[0]; h.proven && !lead.said() || h.kind == NewErrors {
-		set("subject", lead.Subject != "", figure.Quote(lead.Subject))
-		w["base"], w["head"], w["baseMS"] = amount(lead.Base), amount(lead.Head), figure.MS(lead.Base)
+		set("subject", lead.Subject != "", format.Quote(lead.Subject))
+		w["base"], w["head"], w["baseMS"] = amount(lead.Base), amount(lead.Head), format.MS(lead.Base)
 	}
 	scan, each := in.scan(), in.leakedByEach()
-	set("table", scan.Table != "", figure.Quote(scan.Table))
-	set("filter", scan.Filter != "", figure.Quote(scan.Filter))
+	set("table", scan.Table != "", format.Quote(scan.Table))
+	set("filter", scan.Filter != "", format.Quote(scan.Filter))
 	set("rate", in.seen.Rate.Head > 0 && in.Result.Method.Rate == 0 && in.seen.Median.Head > 2*in.seen.Fastest.Head, amount(in.seen.Rate.Head))
 	set("requests", in.seen.Requests.Head > 1, amount(in.seen.Requests.Head))
-	set("failures", in.fails() && in.row.Head.ErrorRate > 0, figure.Percent(in.row.Head.ErrorRate))
+	set("failures", in.fails() && in.row.Head.ErrorRate > 0, format.Percent(in.row.Head.ErrorRate))
 	set("gigabyte", each >= 1, amount((1<<30)/max(each, 1)))
 	return w
 }

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/measure"
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -32,14 +32,14 @@ func departure(result measure.Result, row measure.Measured) (report.Finding, boo
 		at := thousandths(result.End.Sub(result.Start).Seconds())
 		return report.Finding{Kind: "anomaly", Source: fromLoad, Subject: "life", Text: "head was found dead " + seconds(at) + " into the test", At: &at}, true
 	case report.Memory:
-		return leaving("", "memory", "bytes", figure.Bytes, memoryBand(result.Memory))
+		return leaving("", "memory", "bytes", format.Bytes, memoryBand(result.Memory))
 	case report.Latency, report.Growth:
-		if f, ok := leaving(NameOf(row), "median", "ms", figure.MS, latencyBand(row.Timeline, func(m measure.Moment) float64 { return m.P50 })); ok {
+		if f, ok := leaving(NameOf(row), "median", "ms", format.MS, latencyBand(row.Timeline, func(m measure.Moment) float64 { return m.P50 })); ok {
 			return f, true
 		}
-		return leaving(NameOf(row), "p95", "ms", figure.MS, latencyBand(row.Timeline, func(m measure.Moment) float64 { return m.P95 }))
+		return leaving(NameOf(row), "p95", "ms", format.MS, latencyBand(row.Timeline, func(m measure.Moment) float64 { return m.P95 }))
 	default:
-		return leaving(NameOf(row), "share of failures", "of requests", figure.Percent, failureBand(row.Timeline))
+		return leaving(NameOf(row), "share of failures", "of requests", format.Percent, failureBand(row.Timeline))
 	}
 }
 

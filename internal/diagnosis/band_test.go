@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/measure"
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
 

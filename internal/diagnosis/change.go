@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -21,7 +21,7 @@ type Diff struct {
 	// Paths are head's files.
 	Paths []string
 	// Reach is the changed code that each endpoint is known to run.
-	Reach map[string][]impact.Span
+	Reach map[string][]trace.Span
 	// Dir is the service's folder, and OtherDirs are those of all the repository's services.
 	Dir       string
 	OtherDirs []string
@@ -66,7 +66,7 @@ func (c Change) irrelevant(change git.Change) bool {
 	if !within(c.Dir) && slices.ContainsFunc(c.OtherDirs, within) {
 		return true
 	}
-	return change.Binary || change.Submodule || change.Symlink || wordy.MatchString(file) || impact.Inert(file) || c.Ignore != nil && c.Ignore(file)
+	return change.Binary || change.Submodule || change.Symlink || wordy.MatchString(file) || trace.Inert(file) || c.Ignore != nil && c.Ignore(file)
 }
 
 func (c Change) linesOf(change git.Change) []line {
@@ -138,7 +138,7 @@ func markMoved(added, removed []line) {
 func (c Change) relevantTo(endpoint string) []line {
 	var relevant []line
 	for _, l := range c.lines {
-		within := func(span impact.Span) bool { return span.File == l.File && span.First <= l.Line && l.Line <= span.Last }
+		within := func(span trace.Span) bool { return span.File == l.File && span.First <= l.Line && l.Line <= span.Last }
 		elsewhere := false
 		for _, spans := range c.Reach {
 			elsewhere = elsewhere || slices.ContainsFunc(spans, within)

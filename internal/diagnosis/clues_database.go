@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -41,7 +41,7 @@ func (in *inquiry) examineCalls(q *probe.Queries, source string) {
 	}
 	if in.countClue(total, s.Calls) {
 		in.noteOn(s.Text, "statement", source, s.Calls, "calls a request", fmt.Sprintf("head runs %s %s a request, against %s on base",
-			figure.Quote(s.Text), amountOf(s.Calls.Head, "time", "times"), amount(s.Calls.Base)))
+			format.Quote(s.Text), amountOf(s.Calls.Head, "time", "times"), amount(s.Calls.Base)))
 	}
 }
 
@@ -67,9 +67,9 @@ func (in *inquiry) examineCosts(q *probe.Queries) {
 	if in.has(moreCPU) && in.seen.CPU.Added() > 2*q.MS.Added() && !exceeds(q.Rows, 3, 50) {
 		return
 	}
-	quoted := figure.Quote(s.Text)
+	quoted := format.Quote(s.Text)
 	in.clues[slowerQuery] = in.noteOn(s.Text, "query_time", fromPostgres, q.MS, "ms a request", fmt.Sprintf(
-		"head spends %s a request in Postgres where base spends %s, most of the difference in %s", figure.MS(q.MS.Head), figure.MS(q.MS.Base), quoted))
+		"head spends %s a request in Postgres where base spends %s, most of the difference in %s", format.MS(q.MS.Head), format.MS(q.MS.Base), quoted))
 	if exceeds(q.Rows, 3, 50) {
 		in.clues[moreRows] = in.noteOn(s.Text, "rows", fromPostgres, q.Rows, "rows a request",
 			fmt.Sprintf("head fetches %s rows a request where base fetches %s", amount(q.Rows.Head), amount(q.Rows.Base)))
@@ -86,7 +86,7 @@ func (in *inquiry) examineCosts(q *probe.Queries) {
 	// No index spares a statement the rows that it returns.
 	if s.Scan != nil && (!in.has(moreRows) || s.Rows.Head < s.Blocks.Head) {
 		in.clues[tableScan] = in.noteOn(s.Text, "sequential_scan", fromPostgres, q.Blocks, "blocks a request",
-			fmt.Sprintf("head reads all of the table %s in a sequential scan, %s", figure.Quote(s.Scan.Table), blocks))
+			fmt.Sprintf("head reads all of the table %s in a sequential scan, %s", format.Quote(s.Scan.Table), blocks))
 	}
 }
 
@@ -122,7 +122,7 @@ func (in *inquiry) examineConnections() {
 		return
 	}
 	used := in.note("connections", fromPostgres, c.Used, "connections", fmt.Sprintf("head serves %s with %s where base uses %s",
-		figure.Count(int(in.users()), "user"), amountOf(c.Used.Head, "database connection", "database connections"), amount(c.Used.Base)))
+		format.Count(int(in.users()), "user"), amountOf(c.Used.Head, "database connection", "database connections"), amount(c.Used.Base)))
 	fewer := c.Used.Head <= 0.7*c.Used.Base
 	if fewer {
 		in.clues[fewerConnections] = used

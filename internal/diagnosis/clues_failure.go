@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/logdigest"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/logs"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -71,8 +71,8 @@ func (in *inquiry) examineLog() {
 		if !l.Alarming && !inStep {
 			continue
 		}
-		in.noteOn(figure.Excerpt(l.Message), "log_template", fromLogs, probe.Pair{Base: float64(l.Base), Head: float64(l.Head)}, "lines",
-			logCounts(l)+": "+figure.Quote(l.Message))
+		in.noteOn(format.Excerpt(l.Message), "log_template", fromLogs, probe.Pair{Base: float64(l.Base), Head: float64(l.Head)}, "lines",
+			logCounts(l)+": "+format.Quote(l.Message))
 		f := &in.findings[len(in.findings)-1]
 		if !l.First.IsZero() {
 			f.At = new(thousandths(max(l.First.Sub(in.Result.Start).Seconds(), 0)))
@@ -91,7 +91,7 @@ func (in *inquiry) examineLog() {
 // inStep reports whether a line comes about as often as the endpoint's requests fail. One that does not
 // is a stray, another endpoint's, or printed for successes too. An error gets more room, since
 // retries multiply it and loggers thin it out.
-func (in *inquiry) inStep(l logdigest.NewLine) bool {
+func (in *inquiry) inStep(l logs.NewLine) bool {
 	lines, failures := float64(l.Here), in.seen.Failures.Head
 	switch {
 	case failures == 0 || !in.fails() || in.row.Class == report.Crash:
@@ -104,22 +104,22 @@ func (in *inquiry) inStep(l logdigest.NewLine) bool {
 	}
 }
 
-func logCounts(l logdigest.NewLine) string {
+func logCounts(l logs.NewLine) string {
 	base, about := "none", ""
 	if l.Base > 0 {
-		base = figure.Thousands(l.Base)
+		base = format.Thousands(l.Base)
 	}
 	if l.Estimated && l.Head > 1 {
 		about = "about "
 	}
-	return fmt.Sprintf("%s%s on head and %s on base", about, figure.Count(l.Head, "log line"), base)
+	return fmt.Sprintf("%s%s on head and %s on base", about, format.Count(l.Head, "log line"), base)
 }
 
 func (in *inquiry) examineReplies() {
 	rates := probe.Pair{Base: in.row.Base.ErrorRate, Head: in.row.Head.ErrorRate}
-	shares := fmt.Sprintf("%s of requests", figure.Percent(rates.Head))
+	shares := fmt.Sprintf("%s of requests", format.Percent(rates.Head))
 	if !in.row.New {
-		shares += fmt.Sprintf(" where base fails %s", figure.Percent(rates.Base))
+		shares += fmt.Sprintf(" where base fails %s", format.Percent(rates.Base))
 	}
 	reply := in.row.Reply
 	if reply == nil {
@@ -132,7 +132,7 @@ func (in *inquiry) examineReplies() {
 	}
 	body := gist(reply.Body)
 	if body != "" {
-		text += " and " + figure.Quote(body)
+		text += " and " + format.Quote(body)
 	}
 	f := in.noteOn(body, "error_reply", fromLoad, rates, "of requests", text)
 	if reply.Status != 0 && tells(reply.Body, reply.Status) {
@@ -165,7 +165,7 @@ func gist(body string) string {
 	if start := strings.ToLower(strings.TrimSpace(body)); strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html") {
 		body = html.UnescapeString(markup.ReplaceAllString(body, " "))
 	}
-	return figure.Excerpt(body)
+	return format.Excerpt(body)
 }
 
 // tells reports whether a reply says more than its status does.
@@ -182,7 +182,7 @@ func (in *inquiry) quote() string {
 		if f.Source == fromLogs {
 			return logCounts(in.seen.Lines[0]) + ": " + f.Subject
 		}
-		return logCounts(logdigest.NewLine{Base: int(f.Base), Head: int(f.Head)}) + ": " + figure.Excerpt(f.Subject)
+		return logCounts(logs.NewLine{Base: int(f.Base), Head: int(f.Head)}) + ": " + format.Excerpt(f.Subject)
 	}
 	if in.has(newError) {
 		return logged(newError)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/logdigest"
+	"github.com/loadgate/loadgate/internal/diagnosis/logs"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -23,7 +23,7 @@ func TestWhatAnErrorSaysHasRunOut(t *testing.T) {
 		"Error: EMFILE":                                                              FileLeak,
 		"TypeError: openFile is not a function":                                      NewErrors,
 	} {
-		if got := Diagnose(factsOf(report.Errors, answers(500, ""), logs(message)), Change{}, &Ledger{}).Diagnosis.Kind; got != string(want) {
+		if got := Diagnose(factsOf(report.Errors, answers(500, ""), logLines(message)), Change{}, &Ledger{}).Diagnosis.Kind; got != string(want) {
 			t.Errorf("%s: got %q, want %q", message, got, want)
 		}
 	}
@@ -31,18 +31,18 @@ func TestWhatAnErrorSaysHasRunOut(t *testing.T) {
 
 func TestALineIsACauseOnlyInStepWithTheFailures(t *testing.T) {
 	for name, c := range map[string]struct {
-		line  logdigest.NewLine
+		line  logs.NewLine
 		cause string
 	}{
-		"one for each":             {logdigest.NewLine{Head: 200, Here: 200, Alarming: true}, "200 log lines"},
-		"thinned out":              {logdigest.NewLine{Head: 5, Here: 5, Alarming: true}, "5 log lines"},
-		"a stray":                  {logdigest.NewLine{Head: 1, Here: 1, Alarming: true}, "The cause is unknown; 1 log line"},
-		"another endpoint's":       {logdigest.NewLine{Head: 200, Alarming: true}, "The cause is unknown; 200 log lines"},
-		"on every request":         {logdigest.NewLine{Head: 1000, Here: 1000, Alarming: true}, "The cause is unknown; 1,000 log lines"},
-		"chatter on every request": {logdigest.NewLine{Head: 1000, Here: 1000}, "The cause is unknown; head answered 500"},
+		"one for each":             {logs.NewLine{Head: 200, Here: 200, Alarming: true}, "200 log lines"},
+		"thinned out":              {logs.NewLine{Head: 5, Here: 5, Alarming: true}, "5 log lines"},
+		"a stray":                  {logs.NewLine{Head: 1, Here: 1, Alarming: true}, "The cause is unknown; 1 log line"},
+		"another endpoint's":       {logs.NewLine{Head: 200, Alarming: true}, "The cause is unknown; 200 log lines"},
+		"on every request":         {logs.NewLine{Head: 1000, Here: 1000, Alarming: true}, "The cause is unknown; 1,000 log lines"},
+		"chatter on every request": {logs.NewLine{Head: 1000, Here: 1000}, "The cause is unknown; head answered 500"},
 	} {
 		c.line.Message = "it is shut"
-		facts := factsOf(report.Errors, answers(500, ""), func(s *scene) { s.seen.Failures, s.seen.Lines = pair(0, 200), []logdigest.NewLine{c.line} })
+		facts := factsOf(report.Errors, answers(500, ""), func(s *scene) { s.seen.Failures, s.seen.Lines = pair(0, 200), []logs.NewLine{c.line} })
 		if got := Diagnose(facts, Change{}, &Ledger{}).Cause; !strings.HasPrefix(got, c.cause) {
 			t.Errorf("%s: got %q, want %q", name, got, c.cause)
 		}
@@ -67,8 +67,8 @@ func TestAFrameworksOwnErrorPageIsNoCause(t *testing.T) {
 
 func TestTheTraceOfAnotherErrorIsNotCited(t *testing.T) {
 	for lines, cited := range map[int]bool{979: true, 90: false} {
-		facts := factsOf(report.Errors, answers(500, ""), logs("saving failed"), func(s *scene) {
-			s.seen.Lines = append(s.seen.Lines, logdigest.NewLine{Message: "Error: x", Head: lines, Here: lines, Alarming: true, Frames: []logdigest.Frame{{File: "orders.go", Line: 2}}})
+		facts := factsOf(report.Errors, answers(500, ""), logLines("saving failed"), func(s *scene) {
+			s.seen.Lines = append(s.seen.Lines, logs.NewLine{Message: "Error: x", Head: lines, Here: lines, Alarming: true, Frames: []logs.Frame{{File: "orders.go", Line: 2}}})
 		})
 		if got := inquire(facts, facts.Result.Endpoints[0]).raisedAt(changeOf(map[string]string{"orders.go": plain}, nil)); (got != nil) != cited {
 			t.Errorf("with %d lines, it cites %+v", lines, got)

@@ -3,8 +3,8 @@ package diagnosis
 import (
 	"fmt"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -17,7 +17,7 @@ func (in *inquiry) cpuFinding() report.Finding {
 		return read[0]
 	}
 	return in.note("cpu", fromProcess, cpu.Pair, "ms a request",
-		fmt.Sprintf("head uses %s of CPU a request where base uses %s", figure.MS(cpu.Head), figure.MS(cpu.Base)))
+		fmt.Sprintf("head uses %s of CPU a request where base uses %s", format.MS(cpu.Head), format.MS(cpu.Base)))
 }
 
 // examineWork looks for more computing, reading and logging in each request.
@@ -31,14 +31,14 @@ func (in *inquiry) examineWork() {
 	switch reads, bytes := in.seen.Reads, in.seen.ReadBytes; {
 	case exceeds(bytes.Pair, 3, 64<<10):
 		in.clues[moreReading] = in.note("reads", fromProcess, bytes.Pair, "bytes a request",
-			fmt.Sprintf("head reads %s a request where base reads %s", figure.Bytes(bytes.Head), figure.Bytes(bytes.Base)))
+			fmt.Sprintf("head reads %s a request where base reads %s", format.Bytes(bytes.Head), format.Bytes(bytes.Base)))
 	case exceeds(reads.Pair, 3, 8):
 		in.clues[moreReading] = in.note("reads", fromProcess, reads.Pair, "calls a request",
 			fmt.Sprintf("head makes %s calls to read a request where base makes %s", amount(reads.Head), amount(reads.Base)))
 	}
 	if logged := in.seen.LogBytes; exceeds(logged.Pair, 3, 2<<10) && !in.has(newError) {
 		in.clues[moreLogging] = in.note("log_volume", fromLogs, logged.Pair, "bytes a request",
-			fmt.Sprintf("head logs %s a request where base logs %s", figure.Bytes(logged.Head), figure.Bytes(logged.Base)))
+			fmt.Sprintf("head logs %s a request where base logs %s", format.Bytes(logged.Head), format.Bytes(logged.Base)))
 	}
 }
 
@@ -74,9 +74,9 @@ func (in *inquiry) examineHoldings() {
 		return
 	}
 	if in.row.Class == report.Memory || exceeds(peak.Memory, 3, 256<<20) {
-		text := fmt.Sprintf("head comes to hold %s of memory where base holds %s", figure.Bytes(peak.Memory.Head), figure.Bytes(peak.Memory.Base))
+		text := fmt.Sprintf("head comes to hold %s of memory where base holds %s", format.Bytes(peak.Memory.Head), format.Bytes(peak.Memory.Base))
 		if each := in.leakedByEach(); each > 0 {
-			text += fmt.Sprintf(", and keeps %s more with each request", figure.Bytes(each))
+			text += fmt.Sprintf(", and keeps %s more with each request", format.Bytes(each))
 		}
 		in.clues[memoryGrows] = in.note("memory", fromProcess, peak.Memory, "bytes", text)
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/measure"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
 

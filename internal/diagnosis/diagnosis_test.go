@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/logdigest"
-	"github.com/loadgate/loadgate/internal/measure"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/logs"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -87,9 +87,9 @@ func connections(c probe.Connections) effect {
 	return func(s *scene) { c.Watched = true; s.seen.Database = &c }
 }
 
-func logs(message string, frames ...logdigest.Frame) effect {
+func logLines(message string, frames ...logs.Frame) effect {
 	return func(s *scene) {
-		s.seen.Lines = []logdigest.NewLine{{Message: message, Head: 979, Here: 979, Alarming: true, Frames: frames}}
+		s.seen.Lines = []logs.NewLine{{Message: message, Head: 979, Here: 979, Alarming: true, Frames: frames}}
 	}
 }
 
@@ -143,7 +143,7 @@ func TestCauses(t *testing.T) {
 		},
 		"a query in a loop that adds none": {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5), sameQueries), diff: perRowQuery, kind: CPUWork},
 		"N+1 that ends in timeouts": {
-			facts: factsOf(report.Errors, answers(500, ""), logs("context deadline exceeded"), counted(probe.Statement{Calls: pair(2, 900)})), diff: perRowQuery,
+			facts: factsOf(report.Errors, answers(500, ""), logLines("context deadline exceeded"), counted(probe.Statement{Calls: pair(2, 900)})), diff: perRowQuery,
 			kind: NPlusOne, cause: "for each row; 979 log lines on head and none on base: context deadline exceeded",
 		},
 		"a missing index": {
@@ -171,7 +171,7 @@ func TestCauses(t *testing.T) {
 			kind:  DatabaseLocks, cause: "6.2 database connections waiting for a lock",
 		},
 		"a locked SQLite": {
-			facts: factsOf(report.Errors, answers(500, "oops"), logs("database is locked")), diff: plain,
+			facts: factsOf(report.Errors, answers(500, "oops"), logLines("database is locked")), diff: plain,
 			kind: DatabaseLocks, cause: "^979 log lines on head and none on base: database is locked$",
 		},
 		"a smaller pool": {
@@ -186,7 +186,7 @@ func TestCauses(t *testing.T) {
 		},
 		"a hang before the query": {facts: factsOf(report.Timeouts, answers(0, "request timeout"), counted(probe.Statement{Calls: pair(1, 0)})), diff: plain, kind: Timeouts},
 		"a pool that says so": {
-			facts: factsOf(report.Errors, answers(503, ""), logs("TimeoutError: QueuePool limit of size 5 overflow 0 reached")), diff: lock, kind: PoolExhausted,
+			facts: factsOf(report.Errors, answers(503, ""), logLines("TimeoutError: QueuePool limit of size 5 overflow 0 reached")), diff: lock, kind: PoolExhausted,
 		},
 		"a pool that cannot be seen": {facts: factsOf(report.Latency, takes(4.8, 18)), diff: "-db.SetMaxOpenConns(20)\n+db.SetMaxOpenConns(2)\n", kind: PoolExhausted, capped: true},
 		"a lock around a query":      {facts: factsOf(report.Latency, queues, connections(probe.Connections{Used: pair(8, 2)}), sameQueries), diff: lock, kind: Serialized},
@@ -212,12 +212,12 @@ func TestCauses(t *testing.T) {
 		"a memory leak": {facts: factsOf(report.Memory, func(s *scene) { s.peak.Memory.Head = 90 << 20 }), diff: plain, kind: MemoryLeak, cause: "90 MB of memory"},
 		"a thread leak": {facts: factsOf(report.Memory, func(s *scene) { s.peak.Threads.Head = 900 }), diff: plain, kind: ThreadLeak, cause: "900 threads"},
 		"a file leak": {
-			facts: factsOf(report.Crash, dies, logs("Error: EMFILE"), func(s *scene) { s.peak.Files.Head = 1024 }), diff: plain, kind: FileLeak, cause: "closed; 979 log lines",
+			facts: factsOf(report.Crash, dies, logLines("Error: EMFILE"), func(s *scene) { s.peak.Files.Head = 1024 }), diff: plain, kind: FileLeak, cause: "closed; 979 log lines",
 		},
 		"a silent crash":                    {facts: factsOf(report.Crash, dies), kind: Crash, cause: "^head exited with status 2$"},
 		"throttling":                        {facts: factsOf(report.Throttling, answers(429, "slow down")), kind: Throttling, cause: "^head answered 429: slow down$"},
 		"a hang":                            {facts: factsOf(report.Timeouts, answers(0, "request timeout")), diff: plain, kind: Timeouts, cause: "mostly with no answer"},
-		"a panic that drops the connection": {facts: factsOf(report.Timeouts, answers(0, "EOF"), logs("panic serving: nil map")), kind: NewErrors},
+		"a panic that drops the connection": {facts: factsOf(report.Timeouts, answers(0, "EOF"), logLines("panic serving: nil map")), kind: NewErrors},
 		"an error that only a source saw": {
 			facts: factsOf(report.Errors, deployed, answers(500, ""), reads(report.Finding{Kind: "log_template", Subject: "no such column", Text: "x", Head: 12})),
 			kind:  NewErrors, cause: "^12 log lines on head and none on base: no such column$",
@@ -248,7 +248,7 @@ func TestCauses(t *testing.T) {
 
 func TestOnlyARegressionHasACause(t *testing.T) {
 	for _, verdict := range []report.Verdict{report.Pass, report.Inconclusive} {
-		facts := factsOf("", queues, logs("database is locked"), func(s *scene) { s.row.Verdict = verdict })
+		facts := factsOf("", queues, logLines("database is locked"), func(s *scene) { s.row.Verdict = verdict })
 		if got := Diagnose(facts, Change{}, &Ledger{}); got != nil || Departures(facts.Result) != nil {
 			t.Errorf("%s: got %+v", verdict, got)
 		}

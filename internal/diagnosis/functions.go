@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/impact/trace"
 )
 
 // functions finds out by name whether a function of the repository runs a query. It serves where the
@@ -87,7 +87,7 @@ func bodyQueries(file *sourceFile, name string, declares *regexp.Regexp) bool {
 
 func (f *functions) read() []string {
 	for size := 0; len(f.paths) > 0 && len(f.texts) < mostSourceFiles && size < mostSourceBytes; f.paths = f.paths[1:] {
-		if info, err := fs.Stat(f.files, f.paths[0]); err == nil && info.Size() < largestFile && !impact.Inert(f.paths[0]) {
+		if info, err := fs.Stat(f.files, f.paths[0]); err == nil && info.Size() < largestFile && !trace.Inert(f.paths[0]) {
 			data, _ := fs.ReadFile(f.files, f.paths[0]) // A file that cannot be read declares nothing.
 			f.texts, size = append(f.texts, strings.ToLower(string(data))), size+len(data)
 		}

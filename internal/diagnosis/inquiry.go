@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
-	"github.com/loadgate/loadgate/internal/measure"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -130,7 +130,7 @@ func (in *inquiry) mayExplain(addedMS float64) bool {
 // amount writes a count that is an average.
 func amount(value float64) string {
 	if value >= 9.95 {
-		return figure.Thousands(int(math.Round(value)))
+		return format.Thousands(int(math.Round(value)))
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0")
 }

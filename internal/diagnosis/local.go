@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/measure"
-	"github.com/loadgate/loadgate/internal/telemetry/source"
+	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
 

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/probe"
-	"github.com/loadgate/loadgate/internal/telemetry/source/sourcetest"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source/sourcetest"
 	"github.com/loadgate/loadgate/report"
 )
 
 func TestLocalSourcesPassTheSharedSuite(t *testing.T) {
-	facts := factsOf(report.Errors, waits, answers(500, "gone"), logs("two\nlines"), counted(probe.Statement{Calls: pair(2, 51)}))
+	facts := factsOf(report.Errors, waits, answers(500, "gone"), logLines("two\nlines"), counted(probe.Statement{Calls: pair(2, 51)}))
 	facts.Local.DatabaseProblem = "it went away"
 	var names []string
 	for _, local := range LocalSources(facts) {

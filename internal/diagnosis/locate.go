@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -160,4 +160,4 @@ func locationsOf(suspects []suspect) []report.Location {
 
 func place(l report.Location) string { return fmt.Sprintf("%s:%d", l.File, l.Line) }
 
-func quotePlace(l report.Location) string { return figure.Quote(place(l)) }
+func quotePlace(l report.Location) string { return format.Quote(place(l)) }

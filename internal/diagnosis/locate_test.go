@@ -7,15 +7,15 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/loadgate/loadgate/internal/git"
-	"github.com/loadgate/loadgate/internal/impact"
-	"github.com/loadgate/loadgate/internal/logdigest"
-	"github.com/loadgate/loadgate/internal/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/logs"
+	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/report"
 )
 
 // changeOf reads files in which + and - start the added and the removed lines.
-func changeOf(files map[string]string, reach map[string][]impact.Span) Change {
+func changeOf(files map[string]string, reach map[string][]trace.Span) Change {
 	base, head := fstest.MapFS{}, fstest.MapFS{}
 	diff := Diff{Base: base, Head: head, Reach: reach, Paths: slices.Sorted(maps.Keys(files)), Redact: strings.NewReplacer("hush", "[redacted]").Replace}
 	extend := func(ranges []git.LineRange, number int) []git.LineRange {
@@ -51,12 +51,12 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 	for name, c := range map[string]struct {
 		facts Facts
 		files map[string]string
-		reach map[string][]impact.Span
+		reach map[string][]trace.Span
 		want  string
 	}{
 		"that the endpoint reaches": {
 			facts: factsOf(report.Latency, waits), files: map[string]string{"a.go": sleep, "b.go": plain},
-			reach: map[string][]impact.Span{"GET /other": {{File: "a.go", First: 1, Last: 3}}, orders: {{File: "b.go", First: 1, Last: 3}}}, want: "b.go:2",
+			reach: map[string][]trace.Span{"GET /other": {{File: "a.go", First: 1, Last: 3}}, orders: {{File: "b.go", First: 1, Last: 3}}}, want: "b.go:2",
 		},
 		"not a test, a comment or a document": {
 			facts: factsOf(report.Latency, waits), want: "z.go:3",
@@ -67,16 +67,16 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			files: map[string]string{"a.go": "+q = `SELECT total FROM orders`\n", "b.go": "x\r\n+q = `SELECT name FROM items WHERE id = $1`\r\n"},
 		},
 		"of the message": {
-			facts: failing(logs("saving 7: the stock is gone")), want: "b.go:1",
+			facts: failing(logLines("saving 7: the stock is gone")), want: "b.go:1",
 			files: map[string]string{"a.go": "+return errors.New(\"something else\")\n", "b.go": "+report(\"saving %d: the stock is gone\", id)\n"},
 		},
 		"of a Java frame": {
-			facts: failing(logs("NullPointerException", logdigest.Frame{File: "shop/Util.java", Line: 1}, logdigest.Frame{File: "shop/Store.java", Line: 3})),
+			facts: failing(logLines("NullPointerException", logs.Frame{File: "shop/Util.java", Line: 1}, logs.Frame{File: "shop/Store.java", Line: 3})),
 			files: map[string]string{"src/main/java/shop/Api.java": "+throw x;\n", "src/main/java/shop/Store.java": "+a();\nb();\n+c();\n", "src/main/java/shop/Util.java": "u();\n"},
 			want:  "src/main/java/shop/Store.java:3",
 		},
 		"of a Go frame under its module's name": {
-			facts: failing(logs("panic", logdigest.Frame{File: "example.com/shop/store/db.go", Line: 2})),
+			facts: failing(logLines("panic", logs.Frame{File: "example.com/shop/store/db.go", Line: 2})),
 			files: map[string]string{"a.go": plain, "store/db.go": plain}, want: "store/db.go:2",
 		},
 		"where a removed one stood": {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -123,6 +123,6 @@ func (s *sign) finding(l line, endpoint string) report.Finding {
 	}
 	return report.Finding{
 		Kind: "changed_line", Source: fromDiff, Endpoint: endpoint, Subject: place(l.Location),
-		Text: fmt.Sprintf("the change at %s %s, %s %s", quotePlace(l.Location), s.does, how, figure.Quote(l.text())),
+		Text: fmt.Sprintf("the change at %s %s, %s %s", quotePlace(l.Location), s.does, how, format.Quote(l.text())),
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/calllog"
-	"github.com/loadgate/loadgate/internal/redact"
+	"github.com/loadgate/loadgate/internal/text/calllog"
+	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/calllog"
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/llm/llmtest"
+	"github.com/loadgate/loadgate/internal/text/calllog"
 )
 
 type env = map[string]string

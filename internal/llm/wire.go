@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/figure"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 const (
@@ -73,7 +73,7 @@ func (f *failure) Error() string { return f.summary }
 // describe is the whole of an error, for the call log.
 func describe(err error) string {
 	if f, ok := errors.AsType[*failure](err); ok && f.detail != "" {
-		return f.summary + ": " + figure.Excerpt(f.detail)
+		return f.summary + ": " + format.Excerpt(f.detail)
 	}
 	return err.Error()
 }

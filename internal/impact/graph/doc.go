@@ -48,6 +48,6 @@
 //     [Builder.Serve], their callers, and all that those refer to or [Builder.Load].
 //   - Otherwise nothing: it belongs to a tool or, behind [Builder.Spawn], to a background job.
 //
-// Package syntax parses with tree-sitter and computes hashes. Package impacttest runs tables of
+// Package syntax parses with tree-sitter and computes hashes. Package tracetest runs tables of
 // cases. Package java is a front end to read as an example.
 package graph

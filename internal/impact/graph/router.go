@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
 // Router is anything that holds routes. Make them in link: a Router belongs to one Builder.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/loadgate/loadgate/internal/textfile"
+	"github.com/loadgate/loadgate/internal/text/textfile"
 )
 
 // Clean returns source as UTF-8 with plain line ends. Bytes of a legacy encoding become U+FFFD.

@@ -1,0 +1,135 @@
+package app
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/loadgate/loadgate/internal/app/apptest"
+	"github.com/loadgate/loadgate/internal/app/githubtest"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/run"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden comments")
+
+// TestFromWebhookToComment uses real git, builds and k6. Its steps are one pull request's history.
+func TestFromWebhookToComment(t *testing.T) {
+	w := measured(t, quickExample(t))
+	var checks []string
+	expect := func(conclusion, golden string) {
+		t.Helper()
+		checks = append(checks, conclusion)
+		w.expectConcluded(checks)
+		w.expectGolden(golden)
+	}
+	push := func(files map[string]string) {
+		t.Helper()
+		w.commit("topic", files)
+		pushed, err := w.Synchronize(1)
+		w.check(err)
+		w.deliver(pushed)
+	}
+
+	w.commit("topic", map[string]string{"README.md": "Orders and quotes.\n"})
+	_, opened, err := w.Open(githubtest.Pull{Branch: "topic"})
+	w.check(err)
+	w.deliver(opened)
+	expect("skipped", "docs-only")
+
+	w.deliver(opened)
+	w.say(githubtest.Reader, "/loadtest")
+	w.say(githubtest.Writer, "> /loadtest\n\nWhat does that do?")
+	w.expectChecks(checks...)
+	w.say(githubtest.Writer, "/loadtest")
+	expect("skipped", "docs-only")
+
+	w.say(githubtest.Writer, "/loadtest zebras @everyone")
+	checks = append(checks, "skipped")
+	w.expectConcluded(checks)
+	w.expectReplies("`GET /api/")
+
+	push(map[string]string{"shipping.go": "package main\n\nfunc shippingPrice(string, int) int { return free }\n"})
+	expect("failure", "does-not-build")
+	push(apptest.Lock())
+	expect("failure", "regression")
+	w.expectReport("**Cause:**", "shipping.go")
+	push(apptest.Fix())
+	expect("success", "pass")
+}
+
+func TestRepositoryWithNoConfig(t *testing.T) {
+	files := quickExample(t)
+	delete(files, config.FileName)
+	w := measured(t, files)
+	w.commit("topic", apptest.Lock())
+	_, opened, err := w.Open(githubtest.Pull{Branch: "topic"})
+	w.check(err)
+	w.deliver(opened)
+	w.expectConcluded([]string{"skipped"})
+	w.expectGolden("no-config")
+}
+
+func measured(t *testing.T, files map[string]string) *world {
+	t.Helper()
+	w := newWorld(t, files)
+	w.walk, w.patience = run.Run, 5*time.Minute
+	w.start()
+	return w
+}
+
+// quickExample has thresholds that a busy machine's noise stays under.
+func quickExample(t *testing.T) map[string]string {
+	t.Helper()
+	files, err := apptest.Files()
+	if err != nil {
+		t.Fatal(err)
+	}
+	files[config.FileName] += "thresholds: {latency: 100%, tail: 200%}\n"
+	return files
+}
+
+// expectConcluded fails as soon as the newest check concludes otherwise than wanted.
+func (w *world) expectConcluded(want []string) {
+	w.t.Helper()
+	last := len(want) - 1
+	w.await("a conclusion", func() bool { return len(w.Checks()) > last && w.Checks()[last].Conclusion != "" })
+	if check := w.Checks()[last]; check.Conclusion != want[last] {
+		w.t.Fatalf("the check concluded %s, want %s:\n%s", check.Conclusion, want[last], check.Output.Summary)
+	}
+	w.expectChecks(want...)
+}
+
+var (
+	commitID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
+	figure   = regexp.MustCompile(`[-+−]?\b\d+([.,]\d+)*( ?(%|×|µs\b|ms\b|s\b))?`)
+	// unsteady matches what depends on the machine's speed or on k6's version: the diagnosis, and the citations.
+	unsteady = regexp.MustCompile(`(?s)\*\*Cause:\*\*.*?(<details><summary>Why each)|The script rests on.*?(</details>)|<details><summary>What to do next.*?</details>\n\n`)
+)
+
+// expectGolden compares the comment with testdata/NAME.md, commits, figures and the unsteady parts aside.
+func (w *world) expectGolden(name string) {
+	w.t.Helper()
+	checks := w.Checks()
+	check := checks[len(checks)-1]
+	summary, _, _ := strings.Cut(check.Output.Summary, "\nTo check that this run's journal")
+	body := w.expectReport(check.Head[:7], summary).Body
+	body = unsteady.ReplaceAllString(body, "$1$2")
+	masked := figure.ReplaceAllString(commitID.ReplaceAllString(body, "N"), "N")
+
+	file := filepath.Join("testdata", name+".md")
+	if *update {
+		w.check(os.WriteFile(file, []byte(masked), 0o644))
+	}
+	golden, err := os.ReadFile(file)
+	w.check(err)
+	if diff := cmp.Diff(string(golden), masked); diff != "" {
+		w.t.Errorf("the comment differs from %s (-want +got; -update rewrites it):\n%s", file, diff)
+	}
+}

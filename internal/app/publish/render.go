@@ -1,0 +1,150 @@
+package publish
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/app/github"
+	"github.com/loadgate/loadgate/internal/app/store"
+	"github.com/loadgate/loadgate/pipeline"
+	"github.com/loadgate/loadgate/report"
+)
+
+const (
+	reportMarker = "<!-- loadgate -->"
+	// maxReportBytes leaves room for the marker, the link and the anchor under GitHub's 65,535 bytes.
+	maxReportBytes = 64_000
+	maxTitleBytes  = 255
+)
+
+func replyMarker(id string) string { return "<!-- reply " + id + " -->" }
+
+var stepTitles = map[pipeline.Action]string{
+	"":                        "Fetching the commits",
+	pipeline.SelectMode:       "Reading the config",
+	pipeline.ReadDiff:         "Reading the diff",
+	pipeline.ExtractEndpoints: "Finding the endpoints that the diff reaches",
+	pipeline.DocLookup:        "Looking up k6's documentation",
+	pipeline.GenerateScript:   "Improving the requests",
+	pipeline.Preflight:        "Checking the telemetry sources",
+	pipeline.Correlate:        "Reading the telemetry",
+	pipeline.DetectAnomalies:  "Finding when head departed from base",
+	pipeline.TryFix:           "Measuring a proposed fix",
+	pipeline.Scaffold:         "Writing the k6 script",
+	pipeline.ValidateScript:   "Starting both sides and trying each request",
+	pipeline.FixScript:        "Mending the requests that were refused",
+	pipeline.RunTest:          "Measuring base against head",
+	pipeline.Analyze:          "Writing the analysis",
+	pipeline.Screen:           "Checking the analysis",
+	pipeline.Report:           "Writing the report",
+}
+
+// Describe returns a run's state as one plain line, and at length in Markdown.
+func Describe(run store.Run) (title, markdown string) {
+	head := "`" + run.Head[:7] + "`"
+	switch run.Status {
+	case store.Reported:
+		if title = run.Report.Headline(); run.Report.Accepted != nil {
+			title = "Accepted by " + run.Report.Accepted.By + ". " + title
+		}
+		return title, run.Report.Markdown(maxReportBytes)
+	case store.Unapproved:
+		return "Waiting for approval from someone with write access", fmt.Sprintf(
+			"**Waiting for approval.** Commit %s comes from a fork, and testing it runs its code on the loadgate server. "+
+				"Someone with write access can read it, then comment:\n\n```\n/loadtest %s\n```\n\n"+
+				"The approval is for that commit alone, which gets no secrets.\n", head, run.Head)
+	case store.Cancelled:
+		return run.Reason, fmt.Sprintf("%s, so this run of %s has no result. `/loadtest` starts another.\n", run.Reason, head)
+	case store.Running:
+		title = cmp.Or(stepTitles[pipeline.Action(run.Step)], run.Step)
+		return title, fmt.Sprintf("Testing %s. Step: `%s`.\n", head, cmp.Or(run.Step, "fetch"))
+	default:
+		return queuedTitle(run), fmt.Sprintf("The run of %s is queued. Repositories take turns, so its place can move either way.\n", head)
+	}
+}
+
+func queuedTitle(run store.Run) string {
+	switch {
+	case run.Epoch > 0:
+		return "Waiting for a worker, to resume"
+	case run.Place > 0:
+		return fmt.Sprintf("Waiting for a worker: position %d in the queue", run.Place)
+	default:
+		return "Waiting for a worker"
+	}
+}
+
+// anchor publishes the journal's end outside the database, where whoever rewrites the journal cannot reach it.
+func anchor(run store.Run) string {
+	if run.JournalLength == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nTo check that this run's journal is whole:\n\n```\nloadgate runs verify %s --length %d --hash %x\n```\n",
+		run.ID, run.JournalLength, run.JournalHash)
+}
+
+func (p publisher) checkFor(run store.Run) github.Check {
+	title, summary := Describe(run)
+	if len(title) > maxTitleBytes {
+		title = strings.ToValidUTF8(title[:maxTitleBytes-len("…")], "") + "…"
+	}
+	check := github.Check{RunID: run.ID, Head: run.Head, Title: title, Summary: summary, DetailsURL: p.RunURL(run.ID)}
+	switch check.Conclusion = conclusion(run); {
+	case check.Conclusion != "":
+		check.Status, check.Summary = "completed", summary+anchor(run)
+	case run.Status == store.Queued && run.Epoch == 0:
+		check.Status = "queued"
+	default:
+		check.Status = "in_progress"
+	}
+	return check
+}
+
+// conclusion is empty for a run that has not ended.
+func conclusion(run store.Run) string {
+	switch run.Status {
+	case store.Reported:
+		return conclusionOf(*run.Report)
+	case store.Unapproved:
+		return "action_required"
+	case store.Cancelled:
+		return "cancelled"
+	default:
+		return ""
+	}
+}
+
+func conclusionOf(r report.Report) string {
+	switch {
+	case r.Verdict == report.Pass, r.Verdict == report.Regression && r.Accepted != nil:
+		return "success"
+	case r.Verdict == report.Skipped:
+		return "skipped"
+	case !r.Policy.Gate, r.Verdict == report.Inconclusive && !r.Policy.Strict:
+		return "neutral"
+	default:
+		return "failure"
+	}
+}
+
+// deservesComment says whether a run is worth a new comment. One that exists is always updated.
+func deservesComment(run store.Run) bool {
+	r := run.Report
+	return r == nil || !r.Policy.CommentOnChanges || r.Verdict == report.Regression ||
+		slices.ContainsFunc(r.Endpoints, func(e report.Endpoint) bool { return e.Improved })
+}
+
+func (p publisher) commentBody(run store.Run) string {
+	_, markdown := Describe(run)
+	body := reportMarker + "\n" + markdown
+	if r := run.Report; r != nil && r.Fix != nil && r.Fix.Patch != "" && !run.Fork {
+		body += "\n`/loadtest fix` opens a pull request with that patch.\n"
+	}
+	// A skipped run's comment stays a single line.
+	if page := p.RunURL(run.ID); page != "" && run.Report != nil && run.Report.Verdict != report.Skipped {
+		body += "\n<sub>[This run](" + page + ")</sub>\n"
+	}
+	return body
+}

@@ -1,0 +1,161 @@
+// Package app puts the GitHub App together: the database, the receiver and the workers.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/loadgate/loadgate/internal/app/keyproxy"
+	"github.com/loadgate/loadgate/internal/app/metrics"
+	"github.com/loadgate/loadgate/internal/app/triage"
+	"github.com/loadgate/loadgate/internal/app/worker"
+	"github.com/loadgate/loadgate/internal/host/disk"
+	"github.com/loadgate/loadgate/internal/run"
+)
+
+// Server is the GitHub App.
+type Server struct {
+	Settings Settings
+	Log      *slog.Logger
+	// OnReady, if set, is called with the address once deliveries are being taken.
+	OnReady func(net.Addr)
+
+	walk        worker.Walk
+	lease, beat time.Duration
+	checkDisk   func() error
+}
+
+// New returns a server that has yet to start.
+func New(settings Settings, log *slog.Logger) *Server {
+	return &Server{
+		Settings: settings, Log: log, walk: run.Run, lease: worker.DefaultLease, beat: worker.DefaultBeat,
+		checkDisk: func() error { return disk.Check(settings.dataDir, os.TempDir()) },
+	}
+}
+
+// Run serves until ctx ends. It then hands back the runs under way, or cancels them when the cause
+// is worker.ErrInterrupted, and returns nil.
+func (s *Server) Run(ctx context.Context) error {
+	if err := s.checkMachine(ctx); err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Settings.listen)
+	if err != nil {
+		return fmt.Errorf("%w; set LOADGATE_LISTEN to a free address, such as :8080", err)
+	}
+	defer func() { _ = listener.Close() }()
+
+	databaseURL, stopDatabase, err := s.database(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopDatabase()
+	store, err := s.openStore(ctx, databaseURL)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+
+	rt := routes{settings: s.Settings, store: store, metrics: metrics.New(store, s.Settings.app), log: s.Log}
+	if rt.pages, err = s.openPages(ctx, store); err != nil {
+		return err
+	}
+	pool := s.pool(rt)
+	pool.Shared.Sandbox = s.openSandbox(ctx, listener, databaseURL)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.serve(ctx, listener, rt) })
+	group.Go(func() error { return s.work(ctx, pool) })
+	if app := s.Settings.app; app != nil {
+		group.Go(func() error {
+			triage.Recoverer{Store: store, App: app, Log: s.Log}.Run(ctx, 30*s.beat)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (s *Server) pool(rt routes) worker.Pool {
+	return worker.Pool{
+		Store:     rt.store,
+		App:       s.Settings.app,
+		GitHub:    keyproxy.Direct{Store: rt.store, App: s.Settings.app},
+		Grants:    s.Settings.grants,
+		Shared:    run.Options{DataDir: s.Settings.dataDir, Environ: s.Settings.environ, Integrations: s.Settings.integrations},
+		RunURL:    rt.runURL,
+		Workers:   s.Settings.workers,
+		Alone:     s.Settings.databaseURL == "",
+		Lease:     s.lease,
+		Beat:      s.beat,
+		Retention: s.Settings.retention,
+		Walk:      s.walk,
+		CheckDisk: s.checkDisk,
+		Metrics:   rt.metrics,
+		Log:       s.Log,
+	}
+}
+
+// work has a worker take no run before its receiver has accepted it, or it could only fail them.
+func (s *Server) work(ctx context.Context, pool worker.Pool) error {
+	if s.Settings.role != workerRole {
+		return pool.Run(ctx)
+	}
+	receiver := keyproxy.Client{URL: s.Settings.receiverURL, Token: s.Settings.workerToken}
+	pool.GitHub = receiver
+	for try := 0; ; try++ {
+		err := receiver.Hello(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
+			return pool.Run(ctx)
+		case !errors.Is(err, keyproxy.ErrUnavailable):
+			return err
+		case try%60 == 0:
+			s.Log.Warn("waiting for the receiver", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(s.beat):
+		}
+	}
+}
+
+func (s *Server) serve(ctx context.Context, listener net.Listener, rt routes) error {
+	handler, err := rt.handler()
+	if err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      40 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	s.Log.Info("listening", "address", listener.Addr().String(), "role", s.Settings.role, "workers", s.Settings.workers, "data", s.Settings.dataDir)
+	if s.OnReady != nil {
+		s.OnReady(listener.Addr())
+	}
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if web.Shutdown(stopCtx) != nil {
+		return web.Close()
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/loadgate/loadgate/pipeline"
+	"github.com/loadgate/loadgate/report"
+)
+
+// ErrLeaseLost is the error of every write by a worker whose run was cancelled or given to another.
+var ErrLeaseLost = errors.New("the run was cancelled or given to another worker")
+
+// held is the fence: $1 is the run and $2 the lease's epoch.
+const held = `id = $1 AND epoch = $2 AND status = 'running'`
+
+// Lease is the right to work on a run. It is also the run's pipeline.Journal.
+type Lease struct {
+	// Run is as it was when the lease was taken.
+	Run   Run
+	store *Store
+}
+
+// Claim takes a queued run for the term. ok is false when the run is no longer queued.
+func (s *Store) Claim(ctx context.Context, runID string, term time.Duration) (_ *Lease, ok bool, _ error) {
+	run, ok, err := s.Run(ctx, runID)
+	if !ok || run.Status != Queued {
+		return nil, false, err
+	}
+	err = s.change(ctx, run.PullID, func(tx pgx.Tx) (err error) {
+		run, err = scanRun(tx.QueryRow(ctx, `
+			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '',
+				lease_until = now() + $2, started_at = coalesce(started_at, now())
+			WHERE id = $1 AND status = 'queued' RETURNING `+runColumns, runID, term))
+		if err != nil {
+			return err
+		}
+		return takeTurn(ctx, tx, run.PullID)
+	})
+	return optional(&Lease{Run: run, store: s}, err)
+}
+
+// Holder returns the run that a lease with that epoch holds now, or ErrLeaseLost.
+func (s *Store) Holder(ctx context.Context, runID string, epoch int64) (Run, error) {
+	run, ok, err := s.Run(ctx, runID)
+	if ok {
+		err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM runs WHERE `+held+` AND lease_until > now())`, run.ID, epoch).Scan(&ok)
+	}
+	if err == nil && !ok {
+		err = ErrLeaseLost
+	}
+	return run, err
+}
+
+// Renew extends the lease to the term from now.
+func (l *Lease) Renew(ctx context.Context, term time.Duration) error {
+	return fenced(l.store.pool.Exec(ctx, `UPDATE runs SET lease_until = now() + $3 WHERE `+held, l.Run.ID, l.Run.Epoch, term))
+}
+
+// SetInputs records what the run is about to test.
+func (l *Lease) SetInputs(ctx context.Context, inputs Inputs) error {
+	err := fenced(l.store.pool.Exec(ctx, `UPDATE runs SET inputs = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, inputs))
+	if err == nil {
+		l.Run.Inputs = &inputs
+	}
+	return err
+}
+
+// KnownPolicy returns the run's policy, or else that of the pull request's last run to have one.
+func (l *Lease) KnownPolicy(ctx context.Context) (_ report.Policy, ok bool, _ error) {
+	if l.Run.Inputs != nil {
+		return l.Run.Inputs.Policy, true, nil
+	}
+	var inputs Inputs
+	err := l.store.pool.QueryRow(ctx, `
+		SELECT inputs FROM runs WHERE pull_id = $1 AND inputs IS NOT NULL ORDER BY position DESC LIMIT 1`, l.Run.PullID).Scan(&inputs)
+	return optional(inputs.Policy, err)
+}
+
+// SetStep records the step under way, for the check to show.
+func (l *Lease) SetStep(ctx context.Context, step pipeline.Action) error {
+	return l.store.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		return fenced(tx.Exec(ctx, `UPDATE runs SET step = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, step))
+	})
+}
+
+// Finish ends the run with its report, and with a reply to the command that started it, if any.
+func (l *Lease) Finish(ctx context.Context, result report.Report, reply string) error {
+	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		result, err := underAcceptance(ctx, tx, l.Run, result)
+		if err != nil {
+			return err
+		}
+		encoded, err := json.Marshal(result)
+		if err != nil {
+			return err
+		}
+		err = fenced(tx.Exec(ctx, `UPDATE runs SET status = 'reported', report = $3, verdict = $4, finished_at = now() WHERE `+held,
+			l.Run.ID, l.Run.Epoch, encoded, result.Verdict))
+		if err != nil {
+			return err
+		}
+		return addReply(ctx, tx, l.Run.PullID, reply)
+	})
+}
+
+// Cancel ends the run with no report.
+func (l *Lease) Cancel(ctx context.Context, reason string) error {
+	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		return fenced(tx.Exec(ctx, `UPDATE runs SET status = 'cancelled', reason = $3, finished_at = now() WHERE `+held,
+			l.Run.ID, l.Run.Epoch, reason))
+	})
+}
+
+// Retry queues the run again after an attempt that failed.
+func (l *Lease) Retry(ctx context.Context, delay time.Duration) error {
+	return l.requeue(ctx, l.Run.Attempts, delay)
+}
+
+// HandBack queues the run again without counting this attempt against it.
+func (l *Lease) HandBack(ctx context.Context, delay time.Duration) error {
+	return l.requeue(ctx, l.Run.Attempts-1, delay)
+}
+
+func (l *Lease) requeue(ctx context.Context, attempts int, delay time.Duration) error {
+	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		if err := fenced(tx.Exec(ctx, `UPDATE runs SET attempts = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, attempts)); err != nil {
+			return err
+		}
+		return enqueue(ctx, tx, l.Run.ID, delay)
+	})
+}
+
+// Append adds a record to the run's journal. It waits out a restart of Postgres, so that a finished
+// measurement is not lost to one. Earlier attempts no longer count against a run that gets further.
+func (l *Lease) Append(ctx context.Context, record pipeline.Record) error {
+	err := Patiently(ctx, func() error {
+		// The update's row lock keeps a new claim from slipping in between the fence and the insert.
+		// A record that an unanswered try has already stored is left as it is.
+		return fenced(l.store.pool.Exec(ctx, `
+			WITH fence AS (
+				UPDATE runs SET journal_length = $3 + 1, journal_hash = $5, attempts = 1 WHERE `+held+` RETURNING id
+			), added AS (
+				INSERT INTO journal (run_id, seq, entry, hash) SELECT id, $3, $4, $5 FROM fence
+				WHERE NOT EXISTS (SELECT FROM journal WHERE run_id = $1 AND seq = $3 AND hash = $5))
+			SELECT FROM fence`, l.Run.ID, l.Run.Epoch, record.Seq, record.Entry, record.Hash))
+	})
+	if err == nil {
+		l.Run.Attempts = 1
+	}
+	return err
+}
+
+// Records returns the run's journal in order.
+func (l *Lease) Records(ctx context.Context) (records []pipeline.Record, err error) {
+	err = Patiently(ctx, func() error {
+		rows, err := l.store.pool.Query(ctx, `SELECT seq, entry, hash FROM journal WHERE run_id = $1 ORDER BY seq`, l.Run.ID)
+		if err == nil {
+			records, err = pgx.CollectRows(rows, pgx.RowToStructByPos[pipeline.Record])
+		}
+		return err
+	})
+	return records, err
+}
+
+func fenced(tag pgconn.CommandTag, err error) error {
+	if err == nil && tag.RowsAffected() == 0 {
+		return ErrLeaseLost
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/loadgate/loadgate/pipeline"
+	"github.com/loadgate/loadgate/report"
+)
+
+// LinkKey returns the key that signs links to pages.
+func (s *Store) LinkKey(ctx context.Context) (key []byte, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT key FROM link_key`).Scan(&key)
+	return key, err
+}
+
+// RetainedRun is like Run, but leaves out one that has outlived the retention and is yet to be
+// pruned. A retention of zero keeps all.
+func (s *Store) RetainedRun(ctx context.Context, id string, retention time.Duration) (_ Run, ok bool, _ error) {
+	return optional(scanRun(s.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1 AND `+retained, id, retention)))
+}
+
+// retained takes the retention as $2.
+const retained = `($2::interval = '0' OR finished_at IS NULL OR finished_at >= now() - $2::interval)`
+
+// Journal returns a run's records in order.
+func (s *Store) Journal(ctx context.Context, runID string) ([]pipeline.Record, error) {
+	rows, err := s.pool.Query(ctx, `SELECT seq, entry, hash FROM journal WHERE run_id = $1 ORDER BY seq`, runID)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[pipeline.Record])
+}
+
+// ListedRun is a run's line on the operator's page.
+type ListedRun struct {
+	ID         string
+	Repository string
+	// Number is zero for a merge group.
+	Number  int
+	Head    string
+	Status  Status
+	Verdict report.Verdict
+	Step    string
+	// Place is a queued run's place in line.
+	Place     int
+	CreatedAt time.Time
+	// Seconds is from the first attempt's start to the end, and zero until there are both.
+	Seconds float64
+}
+
+const listedColumns = `runs.id::text, repository, coalesce(number, 0), head_sha, status, verdict, step`
+
+// ActiveRuns lists the runs under way, then the queue from its front.
+func (s *Store) ActiveRuns(ctx context.Context, limit int) ([]ListedRun, error) {
+	return collectListed(s.pool.Query(ctx, line+`
+		SELECT `+listedColumns+`, coalesce(line.place, 0), created_at, 0::float8
+		FROM runs JOIN pulls ON pulls.id = runs.pull_id LEFT JOIN line ON line.id = runs.id
+		WHERE status IN ('queued', 'running') ORDER BY line.place NULLS FIRST, created_at LIMIT $1`, limit))
+}
+
+// RecentRuns lists the retained runs that ended last.
+func (s *Store) RecentRuns(ctx context.Context, limit int, retention time.Duration) ([]ListedRun, error) {
+	return collectListed(s.pool.Query(ctx, `
+		SELECT `+listedColumns+`, 0, created_at, coalesce(extract(epoch FROM finished_at - started_at), 0)::float8
+		FROM runs JOIN pulls ON pulls.id = pull_id
+		WHERE finished_at IS NOT NULL AND `+retained+` ORDER BY finished_at DESC LIMIT $1`, limit, retention))
+}
+
+func collectListed(rows pgx.Rows, err error) ([]ListedRun, error) {
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[ListedRun])
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// line orders the queued runs. Interrupted ones come first. After them the repositories take turns:
+// the one with the fewest runs under way or further ahead, then the one that was served longest ago.
+const line = `
+	WITH active AS (
+		SELECT runs.id, pull_id, repository_id, status, epoch, position, available_at, place,
+			row_number() OVER (PARTITION BY repository_id ORDER BY status = 'queued', position) AS round
+		FROM runs JOIN pulls ON pulls.id = pull_id WHERE status IN ('queued', 'running')
+	), line AS (
+		SELECT id, pull_id, epoch, available_at, place AS shown,
+			row_number() OVER (ORDER BY epoch = 0, round, served_at NULLS FIRST, position) AS place
+		FROM active LEFT JOIN turns USING (repository_id) WHERE status = 'queued'
+	)`
+
+// A check's place is kept exact near the front. Further back it is rewritten only when it is off by
+// a quarter, so that a run costs few writes however long the line is.
+const (
+	exactPlaces      = 5
+	placesPerRefresh = 10
+)
+
+// ClaimNext takes the first run in line for the term. ok is false when none is ready.
+func (s *Store) ClaimNext(ctx context.Context, term time.Duration) (_ *Lease, ok bool, _ error) {
+	for {
+		var id string
+		err := s.pool.QueryRow(ctx, line+`SELECT id FROM line WHERE available_at <= now() ORDER BY place LIMIT 1`).Scan(&id)
+		if _, ok, err := optional(id, err); !ok {
+			return nil, false, err
+		}
+		// Another worker may get there first.
+		if lease, ok, err := s.Claim(ctx, id, term); ok || err != nil {
+			return lease, ok, err
+		}
+	}
+}
+
+// TakePlace gives a run its first place in line, and returns zero when it is no longer queued.
+func (s *Store) TakePlace(ctx context.Context, runID string) (int, error) {
+	var place int
+	err := s.pool.QueryRow(ctx, line+`
+		UPDATE runs SET place = line.place FROM line WHERE runs.id = $1 AND line.id = $1 RETURNING line.place`, runID).Scan(&place)
+	place, _, err = optional(place, err)
+	return place, err
+}
+
+// RefreshPlaces has a few of the checks whose places are out of date rewritten, from the front.
+func (s *Store) RefreshPlaces(ctx context.Context) error {
+	type move struct {
+		RunID        string
+		PullID       int64
+		Shown, Place int
+	}
+	rows, err := s.pool.Query(ctx, line+`
+		SELECT id, pull_id, shown, place FROM line
+		WHERE epoch = 0 AND shown NOT IN (0, place) AND (place <= $1 OR 4 * abs(place - shown) >= shown)
+		ORDER BY place LIMIT $2`, exactPlaces, placesPerRefresh)
+	if err != nil {
+		return err
+	}
+	moves, err := pgx.CollectRows(rows, pgx.RowToStructByPos[move])
+	for i := 0; err == nil && i < len(moves); i++ {
+		m := moves[i]
+		err = s.changeSoon(ctx, m.PullID, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, `UPDATE runs SET place = $3 WHERE id = $1 AND place = $2`, m.RunID, m.Shown, m.Place)
+			return err
+		})
+	}
+	return err
+}
+
+func enqueue(ctx context.Context, tx pgx.Tx, runID string, delay time.Duration) error {
+	_, err := tx.Exec(ctx, `UPDATE runs SET status = 'queued', available_at = now() + $2, lease_until = NULL WHERE id = $1`, runID, delay)
+	return err
+}
+
+func takeTurn(ctx context.Context, tx pgx.Tx, pullID int64) error {
+	_, err := tx.Exec(ctx, `
+		INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1
+		ON CONFLICT (repository_id) DO UPDATE SET served_at = now()`, pullID)
+	return err
+}

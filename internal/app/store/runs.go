@@ -1,0 +1,212 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/loadgate/loadgate/report"
+	"github.com/loadgate/loadgate/webhook"
+)
+
+// Status is where a run is in its life.
+type Status string
+
+// The statuses. The last three are final.
+const (
+	// Received is a run whose delivery is not yet known to be current. It has no check.
+	Received   Status = "received"
+	Queued     Status = "queued"
+	Running    Status = "running"
+	Reported   Status = "reported"
+	Unapproved Status = "unapproved"
+	Cancelled  Status = "cancelled"
+)
+
+// Pull is a pull request that the server has heard of.
+type Pull struct {
+	ID         int64
+	Repository webhook.Repository
+	// Number is zero for a merge queue's group, which is kept like a pull request.
+	Number int
+	Group  *webhook.MergeGroup
+	// CommentID is the report comment, or zero. It shows that revision of that run.
+	CommentID       int64
+	CommentRunID    string
+	CommentRevision int
+	Version         int64
+	// Published is true when GitHub shows everything up to Version.
+	Published bool
+	// Unsettled is how much longer a write that GitHub never answered may take effect.
+	Unsettled time.Duration
+}
+
+// PullRequest is the number of the pull request itself or, for a merge group, of the one that it
+// adds to the queue. It is zero when the group's branch does not say.
+func (p Pull) PullRequest() int {
+	if p.Group != nil {
+		return p.Group.PullRequest
+	}
+	return p.Number
+}
+
+// Run is one test of one head.
+type Run struct {
+	ID         string
+	PullID     int64
+	DeliveryID string
+	Status     Status
+	Head       string
+	Fork       bool
+	AlsoIntent string
+	Fix        bool
+	// Inputs is nil until a worker has fetched the commits.
+	Inputs *Inputs
+	Step   string
+	// Reason says why the run was cancelled.
+	Reason string
+	Report *report.Report
+	// Attempts counts those since the journal last grew.
+	Attempts  int
+	Epoch     int64
+	Check     Check
+	CreatedAt time.Time
+	// RequestedAt is by GitHub's clock, and zero when the event did not say.
+	RequestedAt time.Time
+	// StartedAt is when a worker first took the run.
+	StartedAt  time.Time
+	FinishedAt time.Time
+	// RerunOf describes the pull request as a click on Re-run found it. It is empty for other runs.
+	RerunOf string
+	// Place is the place in line that the check shows, or zero.
+	Place int
+	// JournalLength and JournalHash are of the journal's end.
+	JournalLength int
+	JournalHash   []byte
+	// Revision counts the changes to the result after the run ended.
+	Revision int
+}
+
+// BaseBranch is empty until a worker has fetched the commits.
+func (r Run) BaseBranch() string {
+	if r.Inputs == nil {
+		return ""
+	}
+	return r.Inputs.BaseBranch
+}
+
+// Inputs holds what a run's first attempt saw.
+type Inputs struct {
+	Base       string   `json:"base"`
+	BaseBranch string   `json:"base_branch,omitempty"`
+	Draft      bool     `json:"draft"`
+	Labels     []string `json:"labels"`
+	// SkipLabels tells which later changes of label call for another run.
+	SkipLabels []string `json:"skip_labels"`
+	// Policy decides how the run is published if it breaks before it has a report.
+	Policy report.Policy `json:"policy"`
+}
+
+// Check is what GitHub was last told about a run.
+type Check struct {
+	// Sent is true once a request to create the check run may have reached GitHub.
+	Sent   bool
+	ID     int64
+	Title  string
+	Closed bool
+}
+
+const runColumns = `id, pull_id, delivery_id, status, head_sha, fork, also_intent, inputs, step, reason, report,
+	attempts, epoch, check_sent, check_id, check_title, check_closed, created_at, requested_at, started_at, finished_at,
+	fix, rerun_of, place, journal_length, journal_hash, revision, accepted`
+
+func scanRun(row pgx.Row) (Run, error) {
+	var r Run
+	var encoded, accepted []byte
+	err := row.Scan(&r.ID, &r.PullID, &r.DeliveryID, &r.Status, &r.Head, &r.Fork, &r.AlsoIntent, &r.Inputs, &r.Step,
+		&r.Reason, &encoded, &r.Attempts, &r.Epoch, &r.Check.Sent, &r.Check.ID, &r.Check.Title, &r.Check.Closed, &r.CreatedAt,
+		(*zeronull.Timestamptz)(&r.RequestedAt), (*zeronull.Timestamptz)(&r.StartedAt), (*zeronull.Timestamptz)(&r.FinishedAt),
+		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted)
+	if err != nil || encoded == nil {
+		return r, err
+	}
+	if err = json.Unmarshal(encoded, &r.Report); err == nil && accepted != nil {
+		r.Report.Accepted = nil
+		err = json.Unmarshal(accepted, &r.Report.Accepted)
+	}
+	if err != nil {
+		return r, fmt.Errorf("reading the report of run %s: %w", r.ID, err)
+	}
+	return r, nil
+}
+
+func collectRuns(rows pgx.Rows, err error) ([]Run, error) {
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Run, error) { return scanRun(row) })
+}
+
+// Pull returns the pull request with that id.
+func (s *Store) Pull(ctx context.Context, id int64) (Pull, error) {
+	p := Pull{ID: id}
+	err := s.pool.QueryRow(ctx, `
+		SELECT repository_id, installation_id, repository, clone_url, coalesce(number, 0), merge_group,
+			comment_id, coalesce(comment_run_id::text, ''), comment_revision, version, published_version >= version,
+			greatest(writing_until - now(), '0')
+		FROM pulls WHERE id = $1`, id).Scan(&p.Repository.ID, &p.Repository.InstallationID, &p.Repository.FullName,
+		&p.Repository.CloneURL, &p.Number, &p.Group, &p.CommentID, &p.CommentRunID, &p.CommentRevision, &p.Version, &p.Published, &p.Unsettled)
+	return p, err
+}
+
+// Run returns the run with that id, which may be any text.
+func (s *Store) Run(ctx context.Context, id string) (_ Run, ok bool, _ error) {
+	var uuid pgtype.UUID
+	if isUUID := uuid.Scan(id) == nil; !isUUID {
+		return Run{}, false, nil
+	}
+	return optional(scanRun(s.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1`, uuid)))
+}
+
+// NewestRun returns the run that was last found to be for the pull request's present head.
+func (s *Store) NewestRun(ctx context.Context, pullID int64) (_ Run, ok bool, _ error) {
+	return optional(scanRun(s.pool.QueryRow(ctx, `
+		SELECT `+runColumns+` FROM runs WHERE pull_id = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT 1`, pullID)))
+}
+
+// CancelAllRuns cancels every run that is queued or under way.
+func (s *Store) CancelAllRuns(ctx context.Context, reason string) error {
+	rows, err := s.pool.Query(ctx, `SELECT DISTINCT pull_id FROM runs WHERE status IN ('queued', 'running')`)
+	if err != nil {
+		return err
+	}
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	for i := 0; err == nil && i < len(ids); i++ {
+		err = s.change(ctx, ids[i], func(tx pgx.Tx) error { return cancelRuns(ctx, tx, ids[i], reason, time.Time{}) })
+	}
+	return err
+}
+
+// Count is how many runs have one status and verdict.
+type Count struct {
+	Status  Status
+	Verdict report.Verdict
+	Runs    int
+	// OldestSeconds is the age of the oldest of them.
+	OldestSeconds float64
+}
+
+// CountRuns counts the stored runs.
+func (s *Store) CountRuns(ctx context.Context) ([]Count, error) {
+	rows, err := s.pool.Query(ctx, `
+		SELECT status, verdict, count(*), extract(epoch FROM now() - min(created_at))::float8 FROM runs GROUP BY 1, 2`)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Count])
+}

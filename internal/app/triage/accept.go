@@ -1,0 +1,40 @@
+package triage
+
+import (
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/app/acceptance"
+	"github.com/loadgate/loadgate/internal/app/store"
+	"github.com/loadgate/loadgate/internal/text/redact"
+	"github.com/loadgate/loadgate/report"
+)
+
+const maxReasonRunes = 1000
+
+// onAccept accepts the regression that the comment shows. A run under way is held against it when it ends.
+func (f facts) onAccept(reason string) store.Decision {
+	result, underWay := f.result, f.underWay()
+	regressed := result.Report != nil && result.Report.Verdict == report.Regression
+	switch {
+	case !f.present.Open:
+		return reply("This pull request is closed, so nothing was accepted.")
+	case strings.TrimSpace(reason) == "":
+		return reply("Nothing was accepted: give a reason, as in `/loadtest accept the new fraud check is worth it`.")
+	case !regressed && underWay:
+		return reply("Nothing was accepted: the run under way has not reported a regression yet.")
+	case result.Report == nil:
+		return reply("Nothing was accepted: this pull request has no result on record. `/loadtest` measures it.")
+	case !regressed:
+		return reply("Nothing was accepted: the newest result is not a regression.")
+	case result.FinishedAt.After(f.receivedAt), !f.delivery.At.IsZero() && result.RequestedAt.After(f.delivery.At):
+		return reply("Nothing was accepted: that comment is older than the newest result. Read the result, then comment again.")
+	}
+	runes := []rune(redact.New().String(strings.TrimSpace(reason)))
+	reason = string(runes[:min(len(runes), maxReasonRunes)])
+	decision := store.Decision{Accept: &store.Accept{RunID: result.ID, Terms: acceptance.Of(*result.Report, f.delivery.Comment.Author, reason)}}
+	decision.Accept.Terms.Commit, decision.Accept.Terms.Branch = result.Head, result.BaseBranch()
+	if f.newest.Status == store.Cancelled {
+		decision.Reply = "Accepted, but the newest run was cancelled, and its check with it. `/loadtest` starts one that can pass."
+	}
+	return decision
+}

@@ -1,0 +1,226 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/app/audit"
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/run"
+	"github.com/loadgate/loadgate/pipeline"
+	"github.com/loadgate/loadgate/report"
+)
+
+// WriteRun writes a journal's page as one file.
+func WriteRun(w io.Writer, id, repository string, records []pipeline.Record) error {
+	return render(w, "run.html", newRunPage(runSource{ID: id, Repository: repository, records: records}))
+}
+
+// runSource is a journal, and what a server knows of its run besides.
+type runSource struct {
+	ID, Repository string
+	// Change is such as "#12", and ChangeURL its page on GitHub.
+	Change, ChangeURL string
+	Head              string
+	Started           time.Time
+	// Approval is the command that would let a fork's commit run.
+	Approval string
+
+	records []pipeline.Record
+	// journalLength is where the server noted the journal's end.
+	journalLength int
+	// result outranks the journal's report: a run can break between steps, or be accepted later.
+	result *report.Report
+	// state and doing describe a run that has no result.
+	state       badge
+	doing       string
+	live        string
+	historyLink func(memory.Endpoint) string
+}
+
+type runPage struct {
+	frame
+	runSource
+	Badge    badge
+	Headline []span
+	// Detail is a reason that the headline could not hold.
+	Detail string
+	Damage string
+	Report report.Report
+	// Base is the merge base.
+	Base, Intent, Config string
+
+	Tallies   []tally
+	Cause     []span
+	Evidence  []report.Finding
+	Analysis  [][]span
+	Endpoints []endpointCard
+	// Picks are the endpoints that have yet to be measured.
+	Picks   []pick
+	Memory  []memoryUse
+	Machine machine
+	Entries []audit.Step
+	Calls   []call
+	Scripts []script
+	Logs    []serviceLogs
+	Verify  string
+}
+
+type pick struct {
+	run.Picked
+	Service string
+}
+
+// call leaves out what was asked and answered, which can hold a text that the screen rejected.
+type call struct {
+	Kind, Target string
+	Started      time.Time
+	Seconds      float64
+}
+
+type serviceLogs struct{ Service, Base, Head string }
+
+func newRunPage(source runSource) runPage {
+	entries, view, damage := source.read()
+	p := runPage{
+		runSource: source, Damage: damage, Report: view.Report, Base: view.Base, Intent: view.Intent, Config: view.Config,
+		Machine: newMachine(entries, source.state == runningBadge), Entries: audit.Steps(entries), Scripts: scripts(view),
+	}
+	p.Head = cmp.Or(view.Head, source.Head)
+	if p.Started.IsZero() && len(entries) > 0 {
+		p.Started = entries[0].Started
+	}
+	switch {
+	case source.result != nil:
+		p.conclude(*source.result)
+	case view.Ended && source.doing == "":
+		p.conclude(view.Report)
+	default:
+		p.Badge, p.Headline = cmp.Or(source.state, unfinishedBadge), prose(cmp.Or(source.doing, "The run stopped before its report"), nil)
+		p.Report.Verdict, p.Report.Analysis = "", ""
+	}
+	p.frame = frame{Title: strings.TrimSpace(fmt.Sprintf("%s · %s %s", p.Badge.Word, source.Repository, source.Change)), Live: source.live}
+	p.Endpoints = endpointCards(p.Report, view.Services, source.historyLink)
+	p.Tallies = tallies(p.Endpoints, len(p.Report.LeftOut))
+	p.explain()
+	p.addServices(view.Services)
+	for _, c := range view.Calls {
+		p.Calls = append(p.Calls, call{c.Kind, c.Target, c.Started, c.Seconds})
+	}
+	if n := len(source.records); n > 0 && source.live == "" {
+		p.Verify = fmt.Sprintf("loadgate runs verify %s --length %d --hash %x", source.ID, n, source.records[n-1].Hash)
+	}
+	return p
+}
+
+// read decodes as much of the journal as is sound.
+func (s runSource) read() (_ []pipeline.Entry, _ run.View, damage string) {
+	entries, err := pipeline.History(s.records)
+	if err != nil {
+		damage = err.Error()
+	} else if len(entries) < s.journalLength {
+		damage = fmt.Sprintf("it has %d of the %d entries that were written", len(entries), s.journalLength)
+	}
+	state := audit.Latest(entries).State
+	if state.Stage == "" {
+		return entries, run.View{}, damage
+	}
+	view, err := run.Inspect(state)
+	view.RecallScripts(entries)
+	if err != nil {
+		damage = cmp.Or(damage, err.Error())
+	}
+	return entries, view, damage
+}
+
+func (p *runPage) conclude(result report.Report) {
+	p.Report, p.Badge = result, verdictBadge(result.Verdict)
+	headline := result.Headline()
+	if reason := strings.TrimRight(result.Reason, ".: \n"); !strings.Contains(headline, reason) {
+		p.Detail = result.Reason
+	}
+	// The badge says the verdict.
+	if _, rest, ok := strings.Cut(headline, ": "); ok {
+		headline = rest
+	}
+	for _, e := range result.Endpoints {
+		name := e.Method + " " + e.Path
+		if e.Service != "" {
+			name = e.Service + ": " + name
+		}
+		if rest, ok := strings.CutPrefix(headline, name+" "); ok {
+			p.Headline, headline = []span{{Text: name, Code: true}}, " "+rest
+			break
+		}
+	}
+	p.Headline = append(p.Headline, prose(capitalized(headline), nil)...)
+}
+
+func (p *runPage) explain() {
+	findings := map[string]report.Finding{}
+	for _, f := range p.Report.Findings {
+		findings[f.ID] = f
+	}
+	if p.Report.Cause != "" {
+		p.Cause = prose(p.Report.Cause, findings)
+	}
+	if d := p.Report.Diagnosis; d != nil {
+		for _, id := range d.Evidence {
+			if f, ok := findings[id]; ok {
+				p.Evidence = append(p.Evidence, f)
+			}
+		}
+	}
+	// For a run that ended early, the analysis may only repeat the headline.
+	if strings.TrimRight(p.Report.Analysis, ". \n") == strings.TrimRight(p.Report.Reason, ". \n") {
+		return
+	}
+	for text := range strings.Lines(p.Report.Analysis) {
+		if text = strings.TrimSpace(text); text != "" {
+			p.Analysis = append(p.Analysis, prose(text, findings))
+		}
+	}
+}
+
+func (p *runPage) addServices(services []run.ServiceView) {
+	for _, s := range services {
+		if s.Result != nil {
+			if use := newMemoryUse(s.Name, s.Result.Memory); use.Chart != nil {
+				p.Memory = append(p.Memory, use)
+			}
+			p.Logs = append(p.Logs, serviceLogs{s.Name, s.BaseLog, s.HeadLog})
+		} else if p.Report.Verdict == "" {
+			for _, picked := range s.Picks {
+				p.Picks = append(p.Picks, pick{picked, s.Name})
+			}
+		}
+	}
+}
+
+type script struct {
+	Service, Text string
+	// RestAs names the service whose script has the lines that this one leaves out.
+	RestAs string
+}
+
+// scripts shows once the long runtime with which every service's script ends.
+func scripts(view run.View) []script {
+	all := audit.Scripts(view)
+	shown := make([]script, len(all))
+	for i, s := range all {
+		if shown[i] = (script{Service: s.Service, Text: s.Text}); i == 0 {
+			continue
+		}
+		first, lines := slices.Collect(strings.Lines(all[0].Text)), slices.Collect(strings.Lines(s.Text))
+		for len(first) > 0 && len(lines) > 1 && first[len(first)-1] == lines[len(lines)-1] {
+			first, lines = first[:len(first)-1], lines[:len(lines)-1]
+			shown[i].RestAs = all[0].Service
+		}
+		shown[i].Text = strings.Join(lines, "")
+	}
+	return shown
+}

@@ -1,0 +1,140 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/app/store"
+	"github.com/loadgate/loadgate/pipeline"
+	"github.com/loadgate/loadgate/report"
+)
+
+// runTimeout is a last resort: every step has its own, shorter, limit.
+const runTimeout = 3 * time.Hour
+
+var errTimedOut = errors.New("it did not end within three hours")
+
+// attempt is one worker's turn at a run.
+type attempt struct {
+	Pool
+	lease *store.Lease
+	// ctx ends when the attempt must stop, and its cause says why.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// release stops renewing the lease.
+	release context.CancelFunc
+}
+
+// begin starts renewing the lease, which goes on until carryOut returns.
+func (p Pool) begin(ctx context.Context, lease *store.Lease) attempt {
+	a := attempt{Pool: p, lease: lease}
+	a.Log = a.Log.With("run", lease.Run.ID, "delivery", lease.Run.DeliveryID)
+	a.ctx, a.stop = context.WithCancelCause(ctx)
+	renewing, release := context.WithCancel(context.WithoutCancel(ctx))
+	a.release = release
+	go a.keepLease(renewing)
+	return a
+}
+
+// carryOut walks the run and records how it ended. server is the context of the whole pool.
+func (a attempt) carryOut(server context.Context) {
+	defer a.stop(nil)
+	defer a.release()
+	deadline := time.AfterFunc(runTimeout, func() { a.stop(errTimedOut) })
+	defer deadline.Stop()
+
+	result, err := a.walk(a.ctx)
+	if err != nil && a.ctx.Err() != nil {
+		err = context.Cause(a.ctx)
+	}
+	if err != nil && interrupted(server) {
+		err = obsoleteError(stoppedReason)
+	}
+	// If this fails too, the lease lapses and the sweep takes over.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(server), a.Lease/3)
+	defer cancel()
+	settle := a.settlement(result, err, server.Err() != nil)
+	if err := store.Patiently(ctx, func() error { return settle(ctx) }); err != nil && !errors.Is(err, store.ErrLeaseLost) {
+		a.Log.Error("could not record how the run ended", "error", err)
+	}
+}
+
+// keepLease stops the attempt once the lease is lost or has gone a whole term without renewal, and
+// when the disk fills: whatever failed after that would be blamed on the pull request.
+func (a attempt) keepLease(ctx context.Context) {
+	expiry := time.Now().Add(a.Lease)
+	for sleep(ctx, a.Beat) == nil {
+		next := time.Now().Add(a.Lease)
+		renewCtx, cancel := context.WithTimeout(ctx, a.Lease/3)
+		err := a.lease.Renew(renewCtx, a.Lease)
+		cancel()
+		switch {
+		case err == nil:
+			expiry = next
+		case errors.Is(err, store.ErrLeaseLost) || time.Now().After(expiry):
+			a.stop(store.ErrLeaseLost)
+			return
+		}
+		if err := a.CheckDisk(); err != nil {
+			a.stop(err)
+		}
+	}
+}
+
+func (a attempt) walk(ctx context.Context) (_ report.Report, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			a.Log.Error("a run panicked", "panic", fault, "stack", string(debug.Stack()))
+			err = errors.New("loadgate hit a bug of its own, which the server's log describes")
+		}
+	}()
+	if err := a.ensureRoom(); err != nil {
+		return report.Report{}, err
+	}
+	clock := stepClock{attempt: a, step: "fetch", started: time.Now()}
+	options, release, err := a.prepare(ctx)
+	if err != nil {
+		return report.Report{}, err
+	}
+	defer release()
+	options.OnStep = func(step pipeline.Action) {
+		clock.next(step)
+		if err := a.lease.SetStep(ctx, step); unlessDone(ctx, err) != nil && !errors.Is(err, store.ErrLeaseLost) {
+			a.Log.Warn("could not record a step", "step", step, "error", err)
+		}
+	}
+	result, err := a.Walk(ctx, guardedJournal{a.lease, a.CheckDisk}, options)
+	if err == nil {
+		clock.next("")
+	}
+	return result, err
+}
+
+// guardedJournal keeps out a step that ended on a full disk, so that the next attempt takes it again.
+type guardedJournal struct {
+	pipeline.Journal
+	checkDisk func() error
+}
+
+func (j guardedJournal) Append(ctx context.Context, record pipeline.Record) error {
+	if err := j.checkDisk(); err != nil {
+		return err
+	}
+	return j.Journal.Append(ctx, record)
+}
+
+// stepClock times the steps that finish.
+type stepClock struct {
+	attempt
+	step    pipeline.Action
+	started time.Time
+}
+
+func (c *stepClock) next(step pipeline.Action) {
+	took := time.Since(c.started)
+	c.Metrics.StepTook(string(c.step), took)
+	c.Log.Info("step ended", "step", c.step, "seconds", took.Round(time.Millisecond).Seconds())
+	c.step, c.started = step, time.Now()
+}

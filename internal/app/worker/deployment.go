@@ -1,0 +1,78 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/app/keyproxy"
+	"github.com/loadgate/loadgate/webhook"
+)
+
+const (
+	// deploymentGrace is how long after a run is asked for its commit may still get a first
+	// deployment, when the config names no environment and so promises none.
+	deploymentGrace = 10 * time.Second
+	// deploymentPoll is how often the API is asked, in case an event is lost.
+	deploymentPoll = 15 * time.Second
+)
+
+// deploymentWatch follows the deployments of a run's head.
+type deploymentWatch struct {
+	attempt
+	repository webhook.Repository
+}
+
+func (w deploymentWatch) await(ctx context.Context, environment string) (string, error) {
+	var polledAt time.Time
+	for {
+		if time.Since(polledAt) > deploymentPoll {
+			polledAt = time.Now()
+			// Any other failure is left to the next poll, or to an event.
+			switch err := w.GitHub.NoteDeployments(ctx, w.lease.Run); {
+			case errors.Is(err, keyproxy.ErrNoDeployments) && environment == "":
+				return "", nil
+			case errors.Is(err, keyproxy.ErrNoDeployments):
+				return "", err
+			case err != nil:
+				w.Log.Warn("could not read the deployments", "error", err)
+			}
+		}
+		deployments, err := w.Store.Deployments(ctx, w.repository.ID, w.lease.Run.Head, environment)
+		if err == nil && len(deployments) == 0 && environment == "" && time.Since(w.lease.Run.CreatedAt) > deploymentGrace {
+			return "", nil
+		}
+		if url, settled, err := outcome(deployments); settled {
+			return url, err
+		}
+		if err := sleep(ctx, w.Beat); err != nil {
+			return "", err
+		}
+	}
+}
+
+// outcome is settled once one deployment is up at a URL, or all of them have ended.
+func outcome(deployments []webhook.Deployment) (url string, settled bool, _ error) {
+	var failure error
+	pending, succeeded := len(deployments) == 0, false
+	for _, d := range deployments {
+		switch d.State {
+		case "success":
+			url, succeeded = cmp.Or(url, d.URL), true
+		case "failure", "error", "inactive":
+			failure = fmt.Errorf("head's deployment to %q has the state %s", d.Environment, d.State)
+		default:
+			pending = true
+		}
+	}
+	switch {
+	case url == "" && pending:
+		return "", false, nil
+	case succeeded:
+		return url, true, nil
+	default:
+		return "", true, failure
+	}
+}

@@ -1,0 +1,184 @@
+// Package impact decides which endpoints a run tests, and says why.
+package impact
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+)
+
+// Input is what is known of a change to one service.
+type Input struct {
+	Impact trace.Result
+	// Base and Head may each be nil. Documents from the repository are compared only when
+	// Impact.Documents lists a change; documents that the sides served always are.
+	Base, Head *openapi.Spec
+	Rules      config.Endpoints
+	Intent     string
+}
+
+// PicksBeyondDiff reports whether endpoints may be picked although the diff reaches none.
+func (in Input) PicksBeyondDiff() bool { return in.Intent != "" || len(in.Rules.Always) > 0 }
+
+// Result is the choice.
+type Result struct {
+	// Picks is ranked: when time runs short, the last go first.
+	Picks   []Pick
+	LeftOut []LeftOut
+	Notes   []string
+	// Nearest suggests endpoints when Intent matched nothing.
+	Nearest []endpoint.Endpoint
+	// NothingToPick is set when Picks is empty although the change may affect the service, because
+	// no endpoint that could show it is known. Such a run is inconclusive, not skipped.
+	NothingToPick bool
+	// Prefix is where the code mounts a document that does not say so itself. Picks include it, so
+	// look them up in Spec.Under(Prefix).
+	Prefix string
+
+	// asked records what each rule and the intent came to, for Reconcile.
+	asked []request
+	// unanswered is set by a change that no known endpoint can show.
+	unanswered bool
+}
+
+// Pick is an endpoint to test.
+type Pick struct {
+	endpoint.Endpoint
+	Reason string
+	// New is set when base is known to lack the endpoint.
+	New    bool
+	InSpec bool
+	// Requested is set when endpoints.always names the endpoint without a wildcard.
+	Requested bool
+	// Changed is the changed code that the endpoint is known to reach.
+	Changed []trace.Span
+}
+
+// LeftOut is an endpoint that the change reaches and that is not tested.
+type LeftOut struct {
+	endpoint.Endpoint
+	Reason string
+}
+
+type chooser struct {
+	Input
+	result     Result
+	base, head *side
+	picked     map[endpoint.Endpoint]bool
+	removed    map[string]bool
+	// broad is Impact.Broad, and the changes that could not be joined to an endpoint.
+	broad []trace.Broad
+}
+
+// Choose joins what a diff reaches to the documents, and applies the intent and the rules.
+func Choose(in Input) Result {
+	prefix := mountPrefix(in.Head, in.Impact.Head)
+	c := &chooser{
+		Input:   in,
+		result:  Result{Prefix: prefix},
+		base:    newSide(in.Base.Under(mountPrefix(in.Base, in.Impact.Base)), in.Impact.Base),
+		head:    newSide(in.Head.Under(prefix), in.Impact.Head),
+		picked:  map[endpoint.Endpoint]bool{},
+		removed: map[string]bool{},
+		broad:   slices.Clone(in.Impact.Broad),
+	}
+	c.pickReached()
+	c.pickChangedOperations()
+	c.pickRepresentatives()
+	c.pickAlways()
+	// After the rest, so that a sentence cannot push the diff's picks out of the time budget.
+	c.pickIntended()
+	c.dropNever()
+	c.result.NothingToPick = c.result.unanswered && len(c.result.Picks) == 0
+	return c.result
+}
+
+func (c *chooser) pickReached() {
+	for _, reach := range c.Impact.Reached {
+		if reach.Removed {
+			for _, e := range c.base.join(reach.Route) {
+				c.remove(e)
+			}
+			continue
+		}
+		joined := c.head.join(reach.Route)
+		for _, e := range joined {
+			c.pick(e, chain(reach.Chain, e), reach.Changed...)
+		}
+		if len(joined) == 0 && reach.Path == "" {
+			c.unjoined(reach.Route)
+		}
+	}
+}
+
+// unjoined deals with a generated handler whose path no document gives.
+func (c *chooser) unjoined(route trace.Route) {
+	if c.head.spec == nil {
+		why := fmt.Sprintf("handles the operation %s, whose path is in no OpenAPI document", route.OperationID)
+		c.broad = append(c.broad, trace.Broad{File: route.File, Why: why})
+		return
+	}
+	c.note("The change reaches %s in %s, which matches no operation of %s.", route.OperationID, route.File, c.head.spec.Source)
+	c.result.unanswered = true
+}
+
+func chain(from string, e endpoint.Endpoint) string {
+	if from == "" {
+		return e.String()
+	}
+	return from + " → " + e.String()
+}
+
+// pick adds an endpoint, unless an earlier reason has.
+func (c *chooser) pick(e endpoint.Endpoint, reason string, changed ...trace.Span) {
+	if c.picked[e] {
+		return
+	}
+	c.picked[e] = true
+	_, inSpec := c.head.spec.Lookup(e)
+	c.result.Picks = append(c.result.Picks, Pick{Endpoint: e, Reason: reason, InSpec: inSpec, New: c.isNew(e), Changed: changed})
+}
+
+// isNew asks for evidence, since a new endpoint is not compared with base.
+func (c *chooser) isNew(e endpoint.Endpoint) bool {
+	if c.base.knows(e) {
+		return false
+	}
+	if c.head.routes(e) && (len(c.base.served) > 0 || c.base.spec.Served()) {
+		return true
+	}
+	// An operation that is added to the document alone describes what base serves as well.
+	codeChanged := len(c.Impact.Reached)+len(c.Impact.Broad) > 0 || c.head.spec.Served()
+	_, documented := c.head.spec.Lookup(e)
+	return documented && c.base.spec != nil && codeChanged
+}
+
+func (c *chooser) remove(e endpoint.Endpoint) {
+	if c.removed[e.Key()] || c.head.routes(e) {
+		return
+	}
+	c.removed[e.Key()] = true
+	c.result.LeftOut = append(c.result.LeftOut, LeftOut{Endpoint: e, Reason: "the change removes it"})
+}
+
+// available lists head's endpoints: the document's, then those that only the code has.
+func (c *chooser) available() []endpoint.Endpoint {
+	return slices.DeleteFunc(c.head.endpoints(), func(e endpoint.Endpoint) bool { return c.removed[e.Key()] })
+}
+
+func (c *chooser) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(c.result.Notes, note) {
+		c.result.Notes = append(c.result.Notes, note)
+	}
+}
+
+func segments(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+}
+
+func isParameter(segment string) bool { return strings.Contains(segment, "{") }

@@ -1,0 +1,72 @@
+package impact
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+)
+
+func loadSpecs(ctx context.Context, request Request, mergeBase string) (Survey, error) {
+	head, err := request.Repo.Tree(ctx, request.Head)
+	if err != nil {
+		return Survey{}, err
+	}
+	defer head.Close()
+	base, err := request.Repo.Tree(ctx, mergeBase)
+	if err != nil {
+		return Survey{}, err
+	}
+	defer base.Close()
+
+	var result Survey
+	headFile := locate(head, request.HeadService, request.others())
+	if headFile != "" {
+		if result.Head, result.SpecErr = openapi.Load(head, headFile); result.Head != nil {
+			result.Warnings = append(result.Warnings, result.Head.Warnings...)
+		}
+	}
+	if baseFile := locateOnBase(base, request, headFile); baseFile != "" {
+		if result.Base, err = openapi.Load(base, baseFile); err != nil && result.SpecErr == nil {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("base's OpenAPI document is not used: %v", err))
+		}
+	}
+	return result, ctx.Err()
+}
+
+// locate returns "" for a document that a route serves, or that is not found.
+func locate(tree fs.FS, service config.Service, others []string) string {
+	switch {
+	case strings.HasPrefix(service.OpenAPI, "/"):
+		return ""
+	case service.OpenAPI != "":
+		return path.Join(service.Dir, service.OpenAPI)
+	}
+	file, _ := openapi.Find(tree, service.Dir, others...)
+	return file
+}
+
+// locateOnBase prefers head's file to a search, so that two unrelated documents are not compared.
+func locateOnBase(tree fs.FS, request Request, headFile string) string {
+	service := request.BaseService
+	if strings.HasPrefix(service.OpenAPI, "/") {
+		return ""
+	}
+	if named := path.Join(service.Dir, service.OpenAPI); service.OpenAPI != "" && exists(tree, named) {
+		return named
+	}
+	if headFile != "" && exists(tree, headFile) {
+		return headFile
+	}
+	service.OpenAPI = ""
+	return locate(tree, service, request.others())
+}
+
+func exists(tree fs.FS, file string) bool {
+	_, err := fs.Stat(tree, file)
+	return err == nil
+}

@@ -1,0 +1,142 @@
+package impact
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+)
+
+// Request names a diff and a service.
+type Request struct {
+	Repo *git.Repo
+	// The base side is the merge base of Base and Head.
+	Base, Head               string
+	BaseService, HeadService config.Service
+	Skip                     config.Skip
+	// OtherDirs are the folders of the repository's other services. The service's own may be among them.
+	OtherDirs []string
+	// AllRoutes lists the routes even when the diff reaches none.
+	AllRoutes bool
+}
+
+// Survey is what selection needs to know.
+type Survey struct {
+	Impact trace.Result
+	// Base and Head are nil when that side's document is served by a route, missing or broken.
+	Base, Head *openapi.Spec
+	// SpecErr is set when head's document is named or found, but cannot be read.
+	SpecErr error
+	// Warnings are about the documents. Those about the code are in Impact.
+	Warnings []string
+}
+
+// SurveyDiff analyses the diff for one service and loads its documents. It fails only when git does.
+func SurveyDiff(ctx context.Context, request Request) (Survey, error) {
+	from, err := request.Repo.MergeBase(ctx, request.Base, request.Head)
+	if err != nil {
+		return Survey{}, err
+	}
+	found, err := trace.Analyze(ctx, trace.Request{
+		Repo: request.Repo, Base: from, Head: request.Head,
+		Dir: request.HeadService.Dir, Ignore: request.Skip.MatchesPath, AllRoutes: request.AllRoutes,
+	})
+	if err != nil {
+		return Survey{}, err
+	}
+	result, err := loadSpecs(ctx, request, from)
+	if err != nil {
+		return Survey{}, err
+	}
+	changes, err := request.Repo.Changes(ctx, from, request.Head)
+	if err != nil {
+		return Survey{}, err
+	}
+	result.Impact = request.ownPart(found)
+	result.settleDocuments(request, changes)
+	return result, nil
+}
+
+// SurveyRoutes is SurveyDiff for a caller that goes by something other than the diff: it lists each side's
+// routes, and nothing as reached.
+func SurveyRoutes(ctx context.Context, request Request) (Survey, error) {
+	request.AllRoutes = true
+	result, err := SurveyDiff(ctx, request)
+	result.Impact = trace.Result{Base: result.Impact.Base, Head: result.Impact.Head}
+	return result, err
+}
+
+// SurveySpecs loads the documents alone, and leaves Impact empty.
+func SurveySpecs(ctx context.Context, request Request) (Survey, error) {
+	from, err := request.Repo.MergeBase(ctx, request.Base, request.Head)
+	if err != nil {
+		return Survey{}, err
+	}
+	return loadSpecs(ctx, request, from)
+}
+
+// others lists the folders that are another service's alone. A folder that holds this service's too,
+// such as the root, may hold what they share.
+func (r Request) others() []string {
+	var dirs []string
+	for _, dir := range r.OtherDirs {
+		if !within(path.Clean(r.HeadService.Dir), dir) && !within(path.Clean(r.BaseService.Dir), dir) {
+			dirs = append(dirs, path.Clean(dir))
+		}
+	}
+	return dirs
+}
+
+func within(file, dir string) bool {
+	dir = path.Clean(dir)
+	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
+}
+
+// ownPart drops what belongs to other services. A chain from their code to this one's routes stays.
+func (r Request) ownPart(found trace.Result) trace.Result {
+	others := r.others()
+	foreign := func(file string) bool {
+		return slices.ContainsFunc(others, func(dir string) bool { return within(file, dir) })
+	}
+	found.Broad = slices.DeleteFunc(found.Broad, func(b trace.Broad) bool { return foreign(b.File) })
+	found.Reached = slices.DeleteFunc(found.Reached, func(r trace.Reach) bool { return foreign(r.File) })
+	found.Base = slices.DeleteFunc(found.Base, func(r trace.Route) bool { return foreign(r.File) })
+	found.Head = slices.DeleteFunc(found.Head, func(r trace.Route) bool { return foreign(r.File) })
+	found.Documents = slices.DeleteFunc(found.Documents, foreign)
+	return found
+}
+
+// settleDocuments replaces the analysis's guess at which changed files make up the document with
+// the files that were really read.
+func (r *Survey) settleDocuments(request Request, changes []git.Change) {
+	parts := map[string]bool{}
+	for _, spec := range []*openapi.Spec{r.Base, r.Head} {
+		if spec != nil {
+			for _, file := range spec.Files {
+				parts[file] = true
+			}
+		}
+	}
+	for _, file := range r.Impact.Documents {
+		if r.Head != nil && request.HeadService.OpenAPI == "" && !parts[file] && within(file, request.HeadService.Dir) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s changed, but %s is taken to be the service's document; set `openapi:` to choose another", file, r.Head.Source))
+		}
+	}
+	for _, change := range changes {
+		for _, file := range []string{change.OldPath, change.NewPath} {
+			if parts[file] && !request.Skip.MatchesPath(file) && !slices.Contains(r.Impact.Documents, file) {
+				r.Impact.Documents = append(r.Impact.Documents, file)
+			}
+		}
+	}
+	r.Impact.Broad = slices.DeleteFunc(r.Impact.Broad, func(b trace.Broad) bool { return parts[b.File] })
+	if r.Head != nil && r.Base != nil {
+		r.Impact.Documents = slices.DeleteFunc(r.Impact.Documents, func(file string) bool { return !parts[file] })
+	}
+}

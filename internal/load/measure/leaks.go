@@ -1,0 +1,66 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
+)
+
+// leakWatch judges memory in windows, each as long as all before it. A cache that fills up also
+// grows at first, so a leak has to go on growing through a window that began over the threshold.
+type leakWatch struct {
+	// threshold is how far head's memory may be above base's.
+	threshold float64
+	window    stats.Memory
+	ends      time.Duration
+	// previous is the trend of the window before.
+	previous stats.MemoryTrend
+	// climbs counts the latest windows that each stood well above one that was over the threshold.
+	climbs int
+	// following means that every endpoint should stay under load, since any may be the one that leaks.
+	following bool
+	leak      *stats.MemoryTrend
+}
+
+// review closes the window when it is due, which it is early when nothing else keeps the session going.
+func (w *leakWatch) review(spent, budget time.Duration, lastCall bool) {
+	if w.leak != nil || spent < shortestMeasurement || spent < w.ends && (w.following || !lastCall) {
+		return
+	}
+	trend := w.window.Trend()
+	over := trend.Over(w.threshold, 0)
+	if !w.window.Enough() {
+		w.following = w.following || over && w.ends == 0
+		return
+	}
+	if w.leaks(trend) && w.previous.Over(w.threshold, 0) {
+		w.leak, w.following = &trend, false
+		return
+	}
+	// A collector that hands pages back hides the growth within a window, but not from one to the next.
+	if perRequest, outgrows := trend.Outgrows(w.previous); !outgrows || !over || !w.previous.Over(w.threshold, 0) {
+		w.climbs = 0
+	} else if w.climbs++; w.climbs == 2 {
+		trend.PerRequest = perRequest
+		w.leak, w.following = &trend, false
+		return
+	}
+	toCome := int(float64(trend.Requests) * float64(budget-spent) / float64(spent))
+	w.following = w.climbs > 0 || over && trend.Widening() || trend.Growing && trend.Widening() && trend.Over(w.threshold, toCome)
+	w.previous, w.window, w.ends = trend, stats.Memory{}, 2*spent
+}
+
+func (w *leakWatch) leaks(trend stats.MemoryTrend) bool {
+	return trend.Growing && trend.Widening() && trend.Over(w.threshold, 0)
+}
+
+// finish goes by the latest trend when the time is up.
+func (w *leakWatch) finish() {
+	trend := w.window.Trend()
+	if !w.window.Enough() && w.following {
+		trend = w.previous
+	}
+	if w.leak == nil && w.leaks(trend) {
+		w.leak = &trend
+	}
+}

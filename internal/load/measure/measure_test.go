@@ -1,0 +1,253 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/k6"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/report"
+)
+
+// wait is long enough that a busy machine adds little to it.
+const wait = 20 * time.Millisecond
+
+func sleeps(d time.Duration) http.HandlerFunc {
+	return func(http.ResponseWriter, *http.Request) { time.Sleep(d) }
+}
+
+// on handles one path its own way, and the others as an unchanged service does.
+func on(path string, handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == path {
+			handler(w, r)
+		} else {
+			time.Sleep(wait)
+		}
+	}
+}
+
+// newTest measures GET requests with real k6. A path that starts with /new is new on head.
+func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
+	t.Helper()
+	t.Parallel()
+	program, err := k6.Find(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	policy := config.DefaultPolicy()
+	// Coarse thresholds keep a verdict the same on a busy machine.
+	policy.Load.MaxWarmup, policy.Thresholds.Latency, policy.Thresholds.Tail = time.Second, 0.3, 2
+	test := Test{K6: program, Load: policy.Load, Thresholds: policy.Thresholds, Seed: 1}
+	input := traffic.Input{Policy: policy}
+	for i, path := range paths {
+		op := Operation{Endpoint: endpoint.Endpoint{Method: "GET", Path: path}, Index: i, New: strings.HasPrefix(path, "/new"), Weight: 1}
+		test.Operations = append(test.Operations, op)
+		input.Picks = append(input.Picks, traffic.Pick{Endpoint: op.Endpoint, New: op.New})
+	}
+	plan, err := traffic.NewPlan(input)
+	if err != nil {
+		t.Fatal(err)
+	}
+	baseServer, headServer := httptest.NewServer(base), httptest.NewServer(head)
+	t.Cleanup(baseServer.Close)
+	t.Cleanup(headServer.Close)
+	test.Script = func() (string, []string, error) {
+		dir := t.TempDir()
+		return dir, plan.Env(traffic.Side{URL: baseServer.URL}, traffic.Side{URL: headServer.URL}), plan.Write(dir)
+	}
+	return test
+}
+
+// expect measures, and checks each endpoint's verdict, class and finding against a prefix.
+func expect(t *testing.T, test Test, want ...string) Result {
+	t.Helper()
+	result, err := Run(t.Context(), test)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, e := range result.Endpoints {
+		got = append(got, strings.Join(strings.Fields(fmt.Sprint(e.Path, " ", e.Verdict, " ", e.Class, " ", e.Finding)), " "))
+	}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		t.Fatalf("got:\n%s\nwant them to start with:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	return result
+}
+
+func TestLockIsBlamedOnItsEndpointAlone(t *testing.T) {
+	var lock sync.Mutex
+	// The neighbour takes the lock too, so it would suffer if the two were loaded together.
+	head := func(_ http.ResponseWriter, r *http.Request) {
+		lock.Lock()
+		if r.URL.Path == "/locked" {
+			defer lock.Unlock()
+		} else {
+			lock.Unlock()
+		}
+		time.Sleep(wait)
+	}
+	result := expect(t, newTest(t, sleeps(wait), http.HandlerFunc(head), "/locked", "/neighbour"),
+		"/locked regression latency", "/neighbour pass shows no slowdown above")
+	if e := result.Endpoints[0]; e.Latency.Low < 1 || e.Head.P50 < 3*e.Base.P50 {
+		t.Errorf("eight users behind one lock gave %+v, with %+v against %+v", e.Latency, e.Head, e.Base)
+	}
+}
+
+func TestBothSidesGetTheSameRequestsAndNeverAtOnce(t *testing.T) {
+	var served, serving [2]atomic.Int64
+	var overlapped atomic.Bool
+	side := func(i int, d time.Duration) http.HandlerFunc {
+		return func(http.ResponseWriter, *http.Request) {
+			served[i].Add(1)
+			serving[i].Add(1)
+			defer serving[i].Add(-1)
+			if serving[1-i].Load() > 0 {
+				overlapped.Store(true)
+			}
+			time.Sleep(d)
+		}
+	}
+	result := expect(t, newTest(t, side(0, 2*wait), side(1, wait), "/a"), "/a pass is")
+	if e := result.Endpoints[0]; !e.Improved || e.Base.Requests != e.Head.Requests || served[0].Load() != served[1].Load() || overlapped.Load() {
+		t.Errorf("%+v, from %d and %d requests served; overlapped: %v", e, served[0].Load(), served[1].Load(), overlapped.Load())
+	}
+	if sent := result.Sent.Head; int64(sent.Requests) != served[1].Load() || len(result.Endpoints[0].Timeline) == 0 {
+		t.Errorf("counted %+v of %d, on a timeline of %d points", sent, served[1].Load(), len(result.Endpoints[0].Timeline))
+	}
+}
+
+func TestFastFailuresAreNoSpeedUp(t *testing.T) {
+	var n atomic.Int64
+	head := on("/a", func(w http.ResponseWriter, _ *http.Request) {
+		if n.Add(1)%2 == 0 {
+			http.Error(w, "database is locked", http.StatusInternalServerError)
+		}
+	})
+	e := expect(t, newTest(t, sleeps(wait), head, "/a"), "/a regression errors fails 50% of requests, against 0% on base").Endpoints[0]
+	if e.Improved || e.Reply == nil || !strings.Contains(e.Reply.Body, "database is locked") {
+		t.Errorf("%+v, with the reply %+v", e, e.Reply)
+	}
+}
+
+func TestHangIsATimeout(t *testing.T) {
+	test := newTest(t, sleeps(wait), on("/a", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), "/a")
+	test.Load.Timeout, test.Load.MaxDuration = time.Second, time.Second
+	expect(t, test, "/a regression timeouts times out or gives no answer on 100% of requests")
+}
+
+func TestNewEndpointIsMeasuredAloneAndGatedOnErrors(t *testing.T) {
+	base := func(_ http.ResponseWriter, r *http.Request) { t.Errorf("base was asked for %s", r.URL) }
+	head := on("/new-broken", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	expect(t, newTest(t, http.HandlerFunc(base), head, "/new", "/new-broken"),
+		"/new pass is new, so it was measured alone", "/new-broken regression errors is new, and fails 100%")
+}
+
+func TestRefusalsOnBothSidesAreInconclusive(t *testing.T) {
+	refuse := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "slow down", http.StatusTooManyRequests) })
+	e := expect(t, newTest(t, refuse, refuse, "/a"), "/a inconclusive has too few successes").Endpoints[0]
+	if !strings.Contains(e.Finding, "answered 429: `slow down`") {
+		t.Errorf("finding = %q, want the reply in it", e.Finding)
+	}
+}
+
+func TestTooLittleTimeIsInconclusiveAndLeavesTheRestOut(t *testing.T) {
+	test := newTest(t, sleeps(15*wait), sleeps(15*wait), "/a", "/b", "/c")
+	test.Load.MaxDuration, test.Load.MaxWarmup = time.Second, 4*time.Second
+	if result := expect(t, test, "/a inconclusive has too few samples"); fmt.Sprint(result.OutOfTime) != "[GET /b GET /c]" {
+		t.Errorf("out of time: %v", result.OutOfTime)
+	}
+}
+
+func TestGrossSlowdownNeedsFewPairsAndIsNotLeftOut(t *testing.T) {
+	test := newTest(t, sleeps(wait), on("/slow", sleeps(50*wait)), "/a", "/slow")
+	test.Load.MaxDuration, test.Load.MaxWarmup = 2*time.Second, time.Second
+	expect(t, test, "/slow regression latency")
+}
+
+func TestBacklogIsDrainedBeforeTheNextEndpoint(t *testing.T) {
+	// Head serves one /slow at a time, ahead of all else, even after its client has gone.
+	var queue sync.RWMutex
+	var backlog atomic.Int64
+	head := func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/slow" {
+			queue.RLock()
+			defer queue.RUnlock()
+			time.Sleep(wait)
+			return
+		}
+		backlog.Add(1)
+		defer backlog.Add(-1)
+		queue.Lock()
+		defer queue.Unlock()
+		time.Sleep(20 * wait)
+	}
+	test := newTest(t, sleeps(wait), http.HandlerFunc(head), "/slow", "/neighbour")
+	test.Load.Timeout, test.Load.VUs = 15*wait, 4
+	test.Drain = func(context.Context) bool {
+		for backlog.Load() > 0 {
+			time.Sleep(time.Millisecond)
+		}
+		return true
+	}
+	expect(t, test, "/slow regression timeouts", "/neighbour pass")
+}
+
+func TestBudgetFailsAnEndpointThatIsSlowOnBothSides(t *testing.T) {
+	test := newTest(t, sleeps(wait), sleeps(wait), "/over", "/within")
+	test.Operations[0].Budget.P95, test.Operations[1].Budget.P95 = wait/2, 50*wait
+	expect(t, test, "/over regression latency has a p95 of", "/within pass")
+}
+
+func TestOpenLoopKeepsItsRateAndSeesAQueueBuild(t *testing.T) {
+	// Head can serve 33 requests a second, which a rate of 60 overloads.
+	var lock sync.Mutex
+	head := on("/a", func(http.ResponseWriter, *http.Request) {
+		lock.Lock()
+		defer lock.Unlock()
+		time.Sleep(30 * time.Millisecond)
+	})
+	test := newTest(t, sleeps(30*time.Millisecond), head, "/a")
+	test.Load.Rate = 60
+	result := expect(t, test, "/a regression latency")
+	if e := result.Endpoints[0]; e.Base.Requests != 60*result.Method.Pairs || e.Head.P95 < 600 {
+		t.Errorf("%+v against %+v, in %d pairs", e.Head, e.Base, result.Method.Pairs)
+	}
+}
+
+// process stands for a side whose handler runs in the test itself.
+type process struct{}
+
+func (process) Exited() (string, bool)  { return "", false }
+func (process) Memory() (uint64, error) { return 50 << 20, nil }
+
+func TestSmallSlowdownIsConfirmedOnRestartedProcesses(t *testing.T) {
+	for name, c := range map[string]struct {
+		afterRestart time.Duration
+		want         report.Verdict
+	}{"luck": {wait, report.Pass}, "real": {wait * 12 / 10, report.Regression}} {
+		t.Run(name, func(t *testing.T) {
+			var delay atomic.Int64
+			delay.Store(int64(wait * 12 / 10))
+			head := on("/a", func(http.ResponseWriter, *http.Request) { time.Sleep(time.Duration(delay.Load())) })
+			test := newTest(t, sleeps(wait), head, "/a")
+			test.Base, test.Head, test.Thresholds.Latency = process{}, process{}, 0.08
+			test.Restart = func(context.Context) error { delay.Store(int64(c.afterRestart)); return nil }
+			result := expect(t, test, "/a "+string(c.want))
+			if finding := result.Endpoints[0].Finding; !result.Method.Restarted || strings.Contains(finding, "not confirmed") != (c.want == report.Pass) {
+				t.Errorf("restarted: %v; finding: %s", result.Method.Restarted, finding)
+			}
+		})
+	}
+}

@@ -1,0 +1,33 @@
+package service
+
+import (
+	"context"
+
+	"github.com/loadgate/loadgate/internal/host/port"
+)
+
+// reservePorts gives the service and each need a new port.
+func (s *Side) reservePorts(ctx context.Context) error {
+	ports := make([]*port.Port, 1+len(s.spec.Service.Needs))
+	for i := range ports {
+		var err error
+		if ports[i], err = port.Reserve(ctx); err != nil {
+			release(&ports)
+			return err
+		}
+	}
+	release(s.ports.Swap(&ports))
+	return nil
+}
+
+func (s *Side) ownPort() *port.Port       { return (*s.ports.Load())[0] }
+func (s *Side) needPort(i int) *port.Port { return (*s.ports.Load())[1+i] }
+
+func release(ports *[]*port.Port) {
+	if ports == nil {
+		return
+	}
+	for _, reserved := range *ports {
+		reserved.Release()
+	}
+}

@@ -1,0 +1,160 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/host/port"
+	"github.com/loadgate/loadgate/internal/host/sandbox"
+)
+
+const (
+	defaultReadyTimeout = time.Minute
+	// probeTimeout moves on from a request that a starting service has dropped.
+	probeTimeout = 10 * time.Second
+)
+
+var (
+	errEndedEarly   = errors.New("before it was ready")
+	errNotListening = errors.New("nothing listens")
+
+	prober = proberOn(nil)
+)
+
+// proberOn counts a redirect as an answer, and never follows it to wherever it may lead.
+func proberOn(network *sandbox.Network) *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: network.Dial, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       probeTimeout,
+	}
+}
+
+// AwaitReady waits until a deployed service answers readyPath with 2xx or 3xx. With no readyPath
+// any answer will do, except a gateway's 502, 503 or 504. It gives up when ctx ends, or after a
+// minute if ctx has no deadline; the error tells the last answer and wraps the context's.
+func AwaitReady(ctx context.Context, baseURL, readyPath string) error {
+	target, err := url.Parse(baseURL)
+	if err != nil || target.Host == "" {
+		return errors.New("the target is not a URL such as https://staging.example.com")
+	}
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, defaultReadyTimeout)
+		defer cancel()
+	}
+	isReady := isSuccess
+	if readyPath == "" {
+		isReady = func(status int) bool { return status < http.StatusBadGateway || status > http.StatusGatewayTimeout }
+	}
+	if err := poll(ctx, time.Second, func() error { return answers(ctx, prober, baseURL, readyPath, isReady) }); err != nil {
+		return fmt.Errorf("%s did not become ready: %w (%w)", target.Host, err, ctx.Err())
+	}
+	return nil
+}
+
+// await returns the loopback address on which a program has become ready.
+func (s *Side) await(parent context.Context, program *program, own *port.Port, route string) (host string, err error) {
+	timeout, capRemedy := s.spec.Network.CapTime(cmp.Or(s.spec.Service.ReadyTimeout, defaultReadyTimeout))
+	ctx, cancel := context.WithTimeout(parent, timeout)
+	defer cancel()
+	go func() {
+		select {
+		case <-program.Done():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	err = poll(ctx, 50*time.Millisecond, func() error {
+		index := slices.IndexFunc(port.Loopbacks, func(host string) bool { return accepts(ctx, s.spec.Network, own.On(host)) == nil })
+		if index < 0 {
+			return errNotListening
+		}
+		if host = port.Loopbacks[index]; route == "" {
+			return nil
+		}
+		return answers(ctx, proberOn(s.spec.Network), "http://"+own.On(host), route, isSuccess)
+	})
+	switch {
+	case program.Ended() && breached(program.Wait()):
+		return "", fmt.Errorf("%s, %w, %s", program.name, errEndedEarly, program.ending())
+	case program.Ended():
+		return "", fmt.Errorf("%s %s %w%s", program.name, program.ending(), errEndedEarly,
+			cmp.Or(shellAdvice(program.Wait()), ": it must keep running and listen on $PORT"))
+	case errors.Is(err, errNotListening):
+		return "", fmt.Errorf("%s was not ready after %s: it must listen on $PORT (%d)%s",
+			program.name, timeout, own.Number, listeningAdvice(program, cmp.Or(capRemedy, "raise ready_timeout if it needs longer")))
+	case err != nil:
+		return "", fmt.Errorf("%s was not ready after %s: it listens on $PORT, but %w; ready must name a route that answers 2xx or 3xx with no login",
+			program.name, timeout, err)
+	}
+	return host, nil
+}
+
+func listeningAdvice(program *program, remedy string) string {
+	var ports []string
+	for _, number := range slices.Sorted(maps.Keys(program.Listeners())) {
+		ports = append(ports, strconv.Itoa(number))
+	}
+	if len(ports) == 0 {
+		return " on localhost; " + remedy
+	}
+	return " on localhost, but listens on " + strings.Join(ports, " and ")
+}
+
+// poll repeats check, ever less often, until it passes or ctx ends. It returns the last failure that
+// the end of ctx did not cause, if there is one.
+func poll(ctx context.Context, longestPause time.Duration, check func() error) (last error) {
+	for pause := longestPause / 10; ; pause = min(pause+pause/2, longestPause) {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		deadline, _ := ctx.Deadline()
+		if cutShort := !time.Now().Before(deadline); last == nil || errors.Is(last, errNotListening) || !cutShort {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(pause):
+		}
+	}
+}
+
+func accepts(ctx context.Context, network *sandbox.Network, address string) error {
+	conn, err := network.Dial(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func isSuccess(status int) bool { return status >= 200 && status < 400 }
+
+func answers(ctx context.Context, client *http.Client, baseURL, route string, isReady func(status int) bool) error {
+	route = "/" + strings.TrimPrefix(route, "/")
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(baseURL, "/")+route, nil)
+	if err != nil {
+		return fmt.Errorf("%q is not a route", route)
+	}
+	request.Header.Set("Accept", "*/*")
+	response, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("GET %s got no answer: %w", route, cmp.Or(errors.Unwrap(err), err)) // without the URL, which may hold a password
+	}
+	defer response.Body.Close()
+	if !isReady(response.StatusCode) {
+		return fmt.Errorf("GET %s answered %d", route, response.StatusCode)
+	}
+	return nil
+}

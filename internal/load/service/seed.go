@@ -1,0 +1,92 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/loadgate/loadgate/internal/host/port"
+)
+
+// seedOrder is when the seed runs. Some seeds must come before the service, such as a migration,
+// and some need it, such as a script of HTTP calls. The first start finds out which this one is.
+type seedOrder int
+
+const (
+	seedNever seedOrder = iota // there is no seed, or its order is not known yet
+	seedFirst
+	seedLast
+	// seedFirstRegardless accepts a seed that asked for a missing table and still exited with 0.
+	seedFirstRegardless
+)
+
+// A seed may exit with 0 though it achieved nothing, as `curl -s` in a loop and `psql -f` do.
+var (
+	errSeedCalledService = errors.New("the seed called the service before it had started")
+	errSeedMissedTable   = errors.New("the seed used a table that did not exist")
+)
+
+// startSeeded tries the seed before the service and, if that is too early, starts over and runs it
+// once the service is ready. Each attempt begins from a clean state, so only one seed's data remains.
+func (s *Side) startSeeded(ctx context.Context) error {
+	if s.spec.Service.Seed == "" || s.seedOrder != seedNever {
+		return s.attempt(ctx, s.seedOrder)
+	}
+	try := func(order seedOrder) error {
+		err := s.attempt(ctx, order)
+		if err == nil {
+			s.seedOrder = order
+		}
+		return err
+	}
+	var early, late *Failure
+	if err := try(seedFirst); !errors.As(err, &early) || early.Stage != StageSeed || errors.Is(err, errTimedOut) || breached(err) {
+		return err
+	}
+	switch err := try(seedLast); {
+	case !errors.As(err, &late) || errors.Is(early, errSeedCalledService):
+		return err
+	case errors.Is(early, errSeedMissedTable):
+		return try(seedFirstRegardless)
+	}
+	return bothOrdersFailed(early, late)
+}
+
+func bothOrdersFailed(early, late *Failure) *Failure {
+	both := *early
+	both.Message += " before the service started; with the service started first, " + late.Message
+	if late.Log != early.Log && late.Log != "" {
+		both.Log = "Before the service started:\n" + early.Log + "\n\nWith the service started first:\n" + late.Log
+	}
+	return &both
+}
+
+// seedBeforeStart listens on the service's port meanwhile, to catch a seed that calls it, whether
+// that seed would then fail, carry on regardless or wait forever.
+func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedOrder) error {
+	ctx, abort := context.WithCancelCause(parent)
+	defer abort(nil)
+	for _, host := range port.Loopbacks {
+		listener, err := s.spec.Network.Listen(ctx, s.ownPort().On(host))
+		if err != nil {
+			continue // no IPv6 here
+		}
+		defer listener.Close()
+		go func() {
+			if conn, err := listener.(*net.TCPListener).AcceptTCP(); err == nil {
+				abort(errSeedCalledService)
+				_ = conn.SetLinger(0) // leaves nothing in the service's way
+				_ = conn.Close()
+			}
+		}()
+	}
+	logSize := s.database.logSize()
+	err := s.runToEnd(ctx, s.box, StageSeed, s.spec.Service.Seed, env)
+	switch {
+	case errors.Is(context.Cause(ctx), errSeedCalledService):
+		return s.fail(StageSeed, errSeedCalledService, nil)
+	case err == nil && order == seedFirst && s.database.missedATable(ctx, logSize):
+		return s.fail(StageSeed, errSeedMissedTable, nil)
+	}
+	return err
+}

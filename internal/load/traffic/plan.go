@@ -1,0 +1,132 @@
+// Package traffic turns an OpenAPI spec into k6 traffic that reaches a service's logic, tries it
+// against both sides, and repairs what it can.
+package traffic
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/traffic/request"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+	// absent is the recipe of an operation on a side that lacks it.
+	absent = -1
+)
+
+// Input is what a plan is made from.
+type Input struct {
+	Picks []Pick
+	// Base and Head may each be nil.
+	Base, Head *openapi.Spec
+	// Policy has its ${NAME} references unexpanded.
+	Policy config.Policy
+	// Allow says which methods may be sent, in set-up requests too. Nil allows all.
+	Allow func(method string) bool
+	// Functions is the text of Policy.Script.
+	Functions string
+}
+
+// Pick is an endpoint to test.
+type Pick struct {
+	endpoint.Endpoint
+	// New is set when base lacks the endpoint.
+	New bool
+	// Requested is set when the config names the endpoint exactly.
+	Requested bool
+}
+
+// Plan is all that the k6 runtime needs to know. It holds no secret, and round-trips through JSON.
+type Plan struct {
+	Operations []Operation       `json:"operations"`
+	LeftOut    []LeftOut         `json:"leftOut,omitempty"`
+	Recipes    []*request.Recipe `json:"recipes"`
+	Base       Book              `json:"base"`
+	Head       Book              `json:"head"`
+	Functions  string            `json:"functions,omitempty"`
+	// TimeoutMS is how long a set-up or validation request may wait.
+	TimeoutMS int64 `json:"timeoutMs"`
+	// Repairs counts the validations whose repairs were taken.
+	Repairs int `json:"repairs"`
+	// AuthRemedy is the `auth:` section that would answer a 401.
+	AuthRemedy string `json:"authRemedy,omitempty"`
+}
+
+// Operation is an endpoint under test.
+type Operation struct {
+	endpoint.Endpoint
+	// New is set when only head has the endpoint.
+	New bool `json:"new,omitempty"`
+	// HeadOnly is set when both sides have the endpoint, and it works on head but never succeeded on base.
+	HeadOnly bool `json:"headOnly,omitempty"`
+	// Problem is set when the operation cannot be exercised.
+	Problem *Problem `json:"problem,omitempty"`
+	// Proven is set when a validation found nothing to repair, so that the next can pass it over.
+	Proven bool `json:"proven,omitempty"`
+	// Sound is set when its requests worked on every side that has it.
+	Sound bool `json:"sound,omitempty"`
+	// Base and Head index Plan.Recipes, and are equal where both sides get the same request.
+	Base int `json:"base"`
+	Head int `json:"head"`
+}
+
+// Problem says why an operation cannot be exercised.
+type Problem struct {
+	// Status is zero when no answer came, or no request could be made.
+	Status int `json:"status"`
+	// Message is a clause: what happened, with the service's words.
+	Message string `json:"message"`
+	// Remedy is the lines of config that would mend it.
+	Remedy string `json:"remedy"`
+	// Refused is the request, the operation's own or one of its set-up, that other values might mend.
+	Refused string `json:"refused,omitempty"`
+}
+
+// LeftOut is a pick that is not sent, on purpose.
+type LeftOut struct {
+	endpoint.Endpoint
+	// Hazard is what sending it would do. Reason adds how to have it sent all the same.
+	Hazard string `json:"hazard"`
+	Reason string `json:"reason"`
+}
+
+// Book is what differs between the sides. Its maps are keyed by endpoint.
+type Book struct {
+	Recipes  map[string]int              `json:"recipes"`
+	Security map[string][]request.Scheme `json:"security"`
+	// Login and WhoAmI are keys of Recipes.
+	Login  string `json:"login,omitempty"`
+	WhoAmI string `json:"whoAmI,omitempty"`
+	// TokenPath is where the spec says that OAuth2 tokens come from.
+	TokenPath string `json:"tokenPath,omitempty"`
+	// TokenStyle counts through the ways to send a token that the spec does not describe.
+	TokenStyle int `json:"tokenStyle"`
+	// Refused lists the recipes that got 401 or 403 with a new token, and are not worth many logins.
+	Refused []string `json:"refused,omitempty"`
+	// Created names the rows that validation added. Reads pass them over for seeded ones.
+	Created []string `json:"created,omitempty"`
+}
+
+// NewPlan plans the requests of the picks, in their order.
+func NewPlan(in Input) (*Plan, error) {
+	p := newPlanner(in)
+	for _, pick := range in.Picks {
+		if name := in.Policy.RequestFor(pick.Endpoint).Function; name != "" && in.Functions == "" {
+			return nil, fmt.Errorf("requests: %s names the function %s, but there is no script to hold it; set `script:` to a file that exports it", pick, name)
+		}
+		p.add(pick)
+	}
+	if login := in.Policy.Auth.Login; login != nil {
+		if login.Request.Path == "" {
+			return nil, errors.New("auth.login needs a request, such as `request: POST /login`")
+		}
+		p.addLogin(login.Request)
+	}
+	p.addWhoAmI()
+	return p.plan, nil
+}

@@ -1,0 +1,100 @@
+package suggest
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	goMain       = regexp.MustCompile(`(?m)^func main\(\)`)
+	goServes     = regexp.MustCompile(`ListenAndServe|\bhttp\.(?:Serve\(|Server\{)|\b(?:gin\.(?:Default|New)|echo\.New|fiber\.New)\(`)
+	goServerName = regexp.MustCompile(`(?i)server|serve|api|web|http|app`)
+	goSubcommand = regexp.MustCompile(`(?:Use|Name):\s*"(serve|server)[" ]`)
+	goPortFlag   = regexp.MustCompile(`\.(?:String|Int|Uint)(?:Var)?\((?:&[\w.]+,\s*)?"((?:http[-.])?(?:port|addr|address|listen(?:-addr)?))"`)
+	goRouter     = regexp.MustCompile(`(\w+) :?= (?:http\.NewServeMux|chi\.NewRouter|mux\.NewRouter|gin\.Default|gin\.New|echo\.New|fiber\.New)\(`)
+	goPrefixes   = regexp.MustCompile(`\.(?:Route|Mount|StripPrefix)\(\s*"/\w`)
+	viperSetting = regexp.MustCompile(`viper\.Get(?:String|Int)\("(\w+)"`)
+	goPostgres   = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:jackc/pgx|lib/pq|driver/postgres|pgdriver|go-pg/pg)\S* v\S+$`)
+)
+
+func goServices(p *project) []service {
+	main, found := goServerPackage(p)
+	if !found {
+		return nil
+	}
+	binary := "app"
+	if p.has(binary) {
+		binary = "app.bin"
+	}
+	s := service{
+		stack: "Go",
+		build: "go build -o " + binary + " " + shellWord(strings.TrimSuffix("./"+main, "/.")),
+		start: "./" + binary,
+		ready: goReadyRoute(p),
+	}
+	if subcommand, ok := p.search(goSubcommand); ok {
+		s.start += " " + subcommand.value
+	}
+	read := p.variables()
+	// Viper reads a setting from the variable of the same name in upper case.
+	for _, setting := range p.searchAll(viperSetting) {
+		read = append(read, strings.ToUpper(setting.value))
+	}
+	switch flag, hasFlag := p.search(goPortFlag); {
+	case s.passPort(read):
+	case hasFlag && strings.HasSuffix(flag.value, "port"):
+		s.start += " --" + flag.value + " $PORT"
+	case hasFlag:
+		s.start += " --" + flag.value + " 127.0.0.1:$PORT"
+	default:
+		s.todo = append(s.todo, listenOnPort)
+	}
+	s.addStores(read, goPostgres.MatchString(p.read("go.mod")))
+	return []service{s}
+}
+
+// goServerPackage picks the main package that is most likely the server, in a module that has one.
+func goServerPackage(p *project) (string, bool) {
+	if _, serves := p.search(goServes); !serves {
+		return "", false
+	}
+	serving := p.searchAll(goServes)
+	best, bestScore := "", -1
+	for _, main := range p.searchAll(goMain) {
+		dir, score := path.Dir(main.file), 0
+		if asideFolder.MatchString(dir) || strings.Contains(p.read(main.file), "//go:build ignore") {
+			continue
+		}
+		if slices.ContainsFunc(serving, func(h hit) bool { return path.Dir(h.file) == dir }) {
+			score += 2
+		}
+		if dir == "." || goServerName.MatchString(path.Base(dir)) {
+			score += 3
+		}
+		if score > bestScore {
+			best, bestScore = dir, score
+		}
+	}
+	return best, best != ""
+}
+
+func goReadyRoute(p *project) string {
+	_, mounts := p.search(goPrefixes)
+	for _, router := range p.searchAll(goRouter) {
+		text := p.read(router.file)
+		// Where routers are mounted, only what the outermost registers before that has no prefix.
+		if mounts {
+			at := goPrefixes.FindStringIndex(text)
+			if at == nil {
+				continue
+			}
+			text = text[:at[0]]
+		}
+		if route := readyRoute(text, router.value); route != "" {
+			return route
+		}
+	}
+	return ""
+}

@@ -1,0 +1,142 @@
+package suggest
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+var (
+	javaManifests = []string{"pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
+
+	springApplication = regexp.MustCompile(`(?m)^@SpringBootApplication\b`)
+	springProperty    = regexp.MustCompile(`(?m)^ *([\w.-]+) *[=:] *(.*?) *$`)
+	springDefault     = regexp.MustCompile(`\$\{[\w.-]+:([^}]*)\}`)
+	plainRoute        = regexp.MustCompile(`^(/[\w.-]+)+$`)
+	otherDatabase     = regexp.MustCompile(`h2|hsql|derby|sqlite|mysql|mariadb`)
+)
+
+func javaServices(p *project) []service {
+	var services []service
+	for _, app := range p.searchAll(springApplication) {
+		if module, _, ok := strings.Cut(app.file, "src/main/"); ok && !asideFolder.MatchString(module) && !strings.Contains(module, " ") {
+			services = append(services, springService(p, path.Clean(module)))
+		}
+	}
+	if len(services) > 0 {
+		return services
+	}
+	switch manifests, out := javaBuildFiles(p, "."), javaOutput(p); {
+	case strings.Contains(manifests, "io.quarkus"):
+		return []service{{
+			stack: "Java (Quarkus)", build: javaBuild(p, ".", "assemble"), servesSpec: strings.Contains(manifests, "openapi"),
+			start: "java -Dquarkus.http.host=127.0.0.1 -Dquarkus.http.port=$PORT -jar " + strings.TrimSuffix(out, "/libs") + "/quarkus-app/quarkus-run.jar",
+		}}
+	case p.has("src/main") && !strings.Contains(manifests, "android"):
+		return []service{{stack: "Java", build: javaBuild(p, ".", "assemble"), start: "java -jar " + out + "/*.jar", todo: []string{listenOnPort}}}
+	}
+	return nil
+}
+
+func javaBuildFiles(p *project, module string) string {
+	var text strings.Builder
+	for _, name := range javaManifests {
+		text.WriteString(p.read(path.Join(module, name)))
+	}
+	return text.String()
+}
+
+func javaOutput(p *project) string {
+	if p.has("pom.xml") {
+		return "target"
+	}
+	return "build/libs"
+}
+
+func javaBuild(p *project, module, gradleTask string) string {
+	if p.has("pom.xml") {
+		command := cmp.Or(p.first("./mvnw"), "mvn") + " -q -B -DskipTests package"
+		if module != "." {
+			command += " -am -pl " + module
+		}
+		return command
+	}
+	if module != "." {
+		gradleTask = ":" + strings.ReplaceAll(module, "/", ":") + ":" + gradleTask
+	}
+	return cmp.Or(p.first("./gradlew"), "gradle") + " --no-daemon -q " + gradleTask
+}
+
+func springService(p *project, module string) service {
+	manifests, settings := javaBuildFiles(p, module), springSettings(p, module)
+	archive := "*.jar"
+	if strings.Contains(manifests, "<packaging>war<") {
+		archive = "*.war"
+	}
+	s := service{
+		stack:     "Java (Spring Boot)",
+		slowStart: true,
+		build:     javaBuild(p, module, "bootJar"),
+		start:     "java -jar " + path.Join(module, javaOutput(p), archive) + " --server.address=127.0.0.1 --server.port=$PORT",
+	}
+	if module != "." {
+		s.name = path.Base(module)
+	}
+	context := settings.route("server.servlet.context-path", settings.route("spring.webflux.base-path", ""))
+	// Spring Security may guard the health route, and a management port moves it.
+	if strings.Contains(manifests, "starter-actuator") && !strings.Contains(manifests, "security") && settings["management.server.port"] == "" {
+		s.ready = context + settings.route("management.endpoints.web.base-path", "/actuator") + "/health"
+	}
+	if settings["management.server.port"] != "" {
+		s.start += " --management.server.address=127.0.0.1 --management.server.port=0"
+	}
+	if strings.Contains(manifests, "springdoc") {
+		s.openapi = context + settings.route("springdoc.api-docs.path", "/v3/api-docs")
+	}
+	chosen := settings["spring.datasource.url"] + settings["spring.profiles.active"]
+	if strings.Contains(manifests, "org.postgresql") && !otherDatabase.MatchString(chosen) && (chosen != "" || !strings.Contains(manifests, "h2database")) {
+		s.postgres = true
+		s.env = append(s.env,
+			variable{"SPRING_DATASOURCE_URL", "jdbc:postgresql://${PGHOST}:${PGPORT}/${PGDATABASE}"},
+			variable{"SPRING_DATASOURCE_USERNAME", "${PGUSER}"},
+			variable{"SPRING_DATASOURCE_PASSWORD", "${PGPASSWORD}"})
+	}
+	return s
+}
+
+// settings holds Spring's properties by their dotted names.
+type settings map[string]string
+
+func springSettings(p *project, module string) settings {
+	found := settings{}
+	base := path.Join(module, "src/main/resources/application")
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(p.read(base+".yml")+p.read(base+".yaml")), &document) == nil && len(document.Content) > 0 {
+		found.flatten("", document.Content[0])
+	}
+	for _, match := range springProperty.FindAllStringSubmatch(p.read(base+".properties"), -1) {
+		found[match[1]] = match[2]
+	}
+	return found
+}
+
+func (s settings) flatten(name string, node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode {
+		s[strings.ReplaceAll(name[min(1, len(name)):], "contextPath", "context-path")] = node.Value
+	}
+	for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		s.flatten(name+"."+node.Content[i-1].Value, node.Content[i])
+	}
+}
+
+// route reads a path with no trailing slash, taking the default of ${NAME:default}.
+func (s settings) route(name, fallback string) string {
+	route := strings.TrimSuffix(springDefault.ReplaceAllString(s[name], "$1"), "/")
+	if s[name] == "" || (route != "" && !plainRoute.MatchString(route)) {
+		return fallback
+	}
+	return route
+}

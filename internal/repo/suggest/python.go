@@ -1,0 +1,164 @@
+package suggest
+
+import (
+	"path"
+	"regexp"
+	"strings"
+)
+
+var (
+	pythonManifests = []string{"pyproject.toml", "requirements.txt", "Pipfile", "setup.py", "manage.py"}
+
+	fastAPIApp     = regexp.MustCompile(`(?m)^(\w+)(?: *: *\w+)? *= *(?:fastapi\.)?FastAPI\(`)
+	flaskApp       = regexp.MustCompile(`(?m)^(\w+)(?: *: *\w+)? *= *(?:flask\.)?(?:API)?Flask\(`)
+	fastAPIFactory = regexp.MustCompile(`(?m)^def (\w+)\(.*\n(?:(?:[ \t)].*)?\n)*?[ \t].*\bFastAPI\(`)
+	flaskFactory   = regexp.MustCompile(`(?m)^def (\w+)\(.*\n(?:(?:[ \t)].*)?\n)*?[ \t].*\b(?:API)?Flask\(`)
+	djangoApp      = regexp.MustCompile(`(?m)^(\w+) *= *get_wsgi_application\(`)
+	fastAPISpec    = regexp.MustCompile(`openapi_url *= *["'](/[\w./-]+)["']`)
+	lowerSetting   = regexp.MustCompile(`(?m)^    ((?:database|db|redis)_(?:url|uri|dsn)): `)
+)
+
+// pythonApp is what a server imports.
+type pythonApp struct {
+	file, name string
+	factory    bool
+}
+
+func pythonServices(p *project) []service {
+	env := openPythonEnvironment(p)
+	var s service
+	if app, ok := findPythonApp(p, fastAPIApp, fastAPIFactory); ok {
+		s = fastAPIService(p, env, app)
+	} else if app, ok := findPythonApp(p, flaskApp, flaskFactory); ok {
+		s = wsgiService(p, env, app, "Flask")
+	} else if app, ok := p.search(djangoApp); ok {
+		s = wsgiService(p, env, pythonApp{file: app.file, name: app.value}, "Django")
+	} else {
+		return nil
+	}
+	s.seed = pythonMigration(p, env)
+	read := p.variables()
+	for _, setting := range p.searchAll(lowerSetting) {
+		read = append(read, strings.ToUpper(setting.value))
+	}
+	if env.mentions("dj.database.url|django.environ") {
+		read = append(read, "DATABASE_URL")
+	}
+	s.addStores(read, env.mentions("psycopg2?|asyncpg|pg8000"))
+	return []service{s}
+}
+
+func findPythonApp(p *project, instance, factory *regexp.Regexp) (pythonApp, bool) {
+	if app, ok := p.search(instance); ok {
+		return pythonApp{file: app.file, name: app.value}, true
+	}
+	maker, ok := p.search(factory)
+	if !ok {
+		return pythonApp{}, false
+	}
+	if app, ok := p.search(regexp.MustCompile(`(?m)^(\w+)(?: *: *\w+)? *= *` + maker.value + `\(`)); ok {
+		return pythonApp{file: app.file, name: app.value}, true
+	}
+	return pythonApp{file: maker.file, name: maker.value, factory: true}, true
+}
+
+// locate gives the app as module:name, and the folder to import it from when that is not the project's.
+func (a pythonApp) locate(p *project) (target, root string) {
+	root = path.Dir(a.file)
+	for root != "." && p.has(path.Join(root, "__init__.py")) {
+		root = path.Dir(root)
+	}
+	// A package needs no __init__.py, so also go by how the app imports its neighbours.
+	top, _, _ := strings.Cut(a.file, "/")
+	text, inPackage := p.read(a.file), root != path.Dir(a.file)
+	if root == "." || strings.Contains(text, "from "+top+".") || (!inPackage && strings.Contains(text, "from .")) {
+		root = ""
+	}
+	module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(a.file, root+"/"), ".py"), "/__init__")
+	return strings.ReplaceAll(module, "/", ".") + ":" + a.name, root
+}
+
+func fastAPIService(p *project, env pythonEnvironment, app pythonApp) service {
+	target, root := app.locate(p)
+	start := env.python + " -m uvicorn " + shellWord(target) + " --port $PORT --no-access-log"
+	if app.factory {
+		start += " --factory"
+	}
+	if root != "" {
+		start += " --app-dir " + shellWord(root)
+	}
+	s := service{stack: "Python (FastAPI)", build: env.install, start: start, servesSpec: true}
+	if !env.mentions(`uvicorn|fastapi\[(standard|all)`) {
+		s.build = andThen(s.build, env.add+" uvicorn")
+	}
+	s.ready, s.openapi = readyRoute(p.read(app.file), app.name), capture(fastAPISpec, p.read(app.file))
+	return s
+}
+
+func wsgiService(p *project, env pythonEnvironment, app pythonApp, framework string) service {
+	target, root := app.locate(p)
+	if target = shellWord(target); app.factory {
+		target = "'" + strings.Trim(target, "'") + "()'"
+	}
+	s := service{
+		stack:      "Python (" + framework + ")",
+		build:      env.install,
+		start:      env.python + " -m gunicorn " + target + " --bind 127.0.0.1:$PORT --threads 8",
+		ready:      readyRoute(p.read(app.file), app.name),
+		servesSpec: env.mentions("apifairy|apiflask|flasgger|flask.(smorest|restx|openapi3)|drf.(spectacular|yasg)|django.ninja"),
+	}
+	if root != "" {
+		s.start += " --pythonpath " + shellWord(root)
+	}
+	if !env.mentions("gunicorn") {
+		s.build = andThen(s.build, env.add+" gunicorn")
+	}
+	return s
+}
+
+func pythonMigration(p *project, env pythonEnvironment) string {
+	switch manage := p.first("manage.py", "src/manage.py"); {
+	case manage != "" && strings.Contains(p.read(manage), "django"):
+		return env.python + " " + manage + " migrate"
+	case p.has("alembic.ini") && p.has("app/initial_data.py"):
+		return andThen(env.python+" -m alembic upgrade head", env.python+" -m app.initial_data")
+	case p.has("alembic.ini"):
+		return env.python + " -m alembic upgrade head"
+	case p.has("migrations/alembic.ini") && env.mentions("flask.migrate"):
+		return env.python + " -m flask db upgrade"
+	}
+	return ""
+}
+
+// pythonEnvironment holds the commands of the project's package manager. Each keeps its virtual
+// environment inside the checkout, so that base and head never share one.
+type pythonEnvironment struct {
+	install, add, python string
+	manifests            string
+}
+
+func openPythonEnvironment(p *project) pythonEnvironment {
+	const python = ".venv/bin/python"
+	requirements := p.first("requirements.txt", "requirements/production.txt", "requirements/prod.txt", "requirements/base.txt")
+	env := pythonEnvironment{python: python, add: python + " -m pip install -q"}
+	for _, name := range append([]string{requirements, "requirements/base.txt"}, pythonManifests...) {
+		env.manifests += p.read(name) + "\n"
+	}
+	switch {
+	case p.hasHereOrAbove("uv.lock"):
+		env.install, env.add, env.python = "uv sync --frozen", "uv pip install", "uv run --no-sync python"
+	case p.has("poetry.lock") || strings.Contains(env.manifests, "[tool.poetry"):
+		env.install = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-root"
+	case p.has("Pipfile") && requirements == "":
+		env.install = "PIPENV_VENV_IN_PROJECT=1 pipenv install"
+	case requirements != "":
+		env.install = andThen("python3 -m venv .venv", env.add+" -r "+requirements)
+	default:
+		env.install = andThen("python3 -m venv .venv", env.add+" .")
+	}
+	return env
+}
+
+func (e pythonEnvironment) mentions(packages string) bool {
+	return regexp.MustCompile(`(?im)^[^#\n]*\b(` + packages + `)\b`).MatchString(e.manifests)
+}

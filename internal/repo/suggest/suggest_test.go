@@ -1,0 +1,59 @@
+package suggest
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/loadgate/loadgate/internal/repo/config"
+)
+
+// Each archive in testdata is a repository. Its comment is the config that should be suggested.
+func TestSuggest(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(files) == 0 {
+		t.Fatal("no test repositories", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			archive, err := txtar.ParseFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, lineEnd := range []string{"\n", "\r\n"} {
+				repo := fstest.MapFS{}
+				for _, f := range archive.Files {
+					repo[f.Name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(f.Data), "\n", lineEnd))}
+				}
+				got := Suggest(repo)
+				if diff := cmp.Diff(string(archive.Comment), got.YAML); diff != "" {
+					t.Errorf("(-want +got)\n%s", diff)
+				}
+				if want := !strings.Contains(file, "incomplete"); got.Complete != want {
+					t.Errorf("Complete is %v", got.Complete)
+				}
+				if _, err := config.Parse(config.FileName, []byte(got.YAML)); got.Complete && err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+}
+
+func TestOddNamesNeverReachACommand(t *testing.T) {
+	server := &fstest.MapFile{Data: []byte("func main() { http.ListenAndServe(os.Getenv(\"PORT\"), nil) }")}
+	got := Suggest(fstest.MapFS{
+		"go.mod":                   {},
+		"cmd/api;touch x/main.go":  server,
+		"cmd/$(api)/main.go":       server,
+		"cmd/api\n```/main.go":     server,
+		"cmd/order taking/main.go": server,
+	})
+	if !strings.Contains(got.YAML, "  build: go build -o app './cmd/order taking'\n") {
+		t.Errorf("got:\n%s", got.YAML)
+	}
+}

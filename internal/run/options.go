@@ -1,0 +1,63 @@
+// Package run carries out the state machine's actions, each by composing the subject packages.
+package run
+
+import (
+	"context"
+
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/pipeline"
+)
+
+// Options describe one run, and what its driver grants to it.
+type Options struct {
+	// Repo is a git directory that holds both revisions. Base is the tip of the target branch.
+	Repo, Base, Head string
+	// Intent replaces the diff as the source of endpoints. AlsoIntent adds to it.
+	Intent, AlsoIntent string
+	// SplunkIndex and SplunkSPL are the inputs of select_mode and correlate.
+	SplunkIndex, SplunkSPL string
+	// Fix asks for a measured fix, whatever the config says.
+	Fix bool
+
+	// RunID names the run in its store. Repository is owner/name, and is empty in a terminal.
+	RunID, Repository string
+	DataDir           string
+	// PullRequest is nil in a terminal.
+	PullRequest *PullRequest
+	// Scope names the repository on a server, where caches must not cross from one to another.
+	// It is empty in a terminal.
+	Scope string
+	// Seed decides the request data and the order of the rounds. Zero picks one at random.
+	Seed uint32
+
+	// Secret looks up a ${NAME} of the config.
+	Secret func(name string) (string, bool)
+	// Environ is the environment of the service's commands. BuildEnviron adds to it for the build.
+	Environ, BuildEnviron []string
+	// AllowTarget says whether a deployed side's host may get load. Nil allows any.
+	AllowTarget func(host string) bool
+	// AwaitDeployment waits for head's deployment and returns its URL, or "" when it has none.
+	// It may be nil.
+	AwaitDeployment func(ctx context.Context, environment string) (url string, err error)
+
+	Integrations Integrations
+	// Memory is the repository's. Without it a run recalls and remembers nothing, and without a
+	// Sandbox its commands run unconfined.
+	Memory  *memory.Store
+	Sandbox *sandbox.Sandbox
+
+	// OnStep is called as each action starts, and OnProgress with what it is doing. Both may be nil.
+	OnStep     func(pipeline.Action)
+	OnProgress func(line string)
+}
+
+// PullRequest holds the facts that skip rules and target URLs read.
+type PullRequest struct {
+	Number int
+	Draft  bool
+	Labels []string
+	Fork   bool
+	// BaseBranch is the branch that it would be merged into.
+	BaseBranch string
+}

@@ -1,0 +1,74 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+)
+
+// specs returns each side's OpenAPI document, or nil where it has none. The sides are started when
+// the repository does not hold head's. inRepo is the survey's result, or nil if none is at hand.
+func (st *stage) specs(ctx context.Context, inRepo *impact.Survey) (base, head *openapi.Spec, err error) {
+	if st.hasSpecs {
+		return st.baseSpec, st.headSpec, nil
+	}
+	if inRepo == nil {
+		found, err := impact.SurveySpecs(ctx, st.surveyRequest())
+		if err != nil {
+			return nil, nil, err
+		}
+		inRepo = &found
+	}
+	if inRepo.SpecErr != nil {
+		return nil, nil, inRepo.SpecErr
+	}
+	if base, head = inRepo.Base, inRepo.Head; head == nil {
+		if base, head, err = st.servedSpecs(ctx, base); err != nil {
+			return nil, nil, err
+		}
+	}
+	st.hasSpecs, st.baseSpec, st.headSpec = true, base, head
+	return base, head, nil
+}
+
+func (st *stage) servedSpecs(ctx context.Context, baseInRepo *openapi.Spec) (base, head *openapi.Spec, err error) {
+	if err := st.up(ctx); err != nil {
+		return nil, nil, err
+	}
+	baseSide, headSide, err := st.trafficSides()
+	if err != nil {
+		return nil, nil, err
+	}
+	// Base is asked first and whatever head answers, so that both have done the same work.
+	var baseErr error
+	if base = baseInRepo; base == nil && !st.Added {
+		base, baseErr = servedSpec(ctx, baseSide, st.Base)
+	}
+	if head, err = servedSpec(ctx, headSide, st.Head); err != nil {
+		return nil, nil, fmt.Errorf("reading head's OpenAPI document: %w", err)
+	}
+	if head == nil {
+		st.run.facts.note("No OpenAPI document was found, so requests were made from the routes alone. If there is one, name its file or route under `openapi`.")
+	}
+	if baseErr != nil {
+		st.run.facts.note(st.run.redactor.String(fmt.Sprintf("Base's OpenAPI document could not be read, so head's served for both: %v", baseErr)))
+	}
+	return base, head, nil
+}
+
+func servedSpec(ctx context.Context, side traffic.Side, recipe config.Service) (*openapi.Spec, error) {
+	if strings.HasPrefix(recipe.OpenAPI, "/") {
+		return openapi.Fetch(ctx, side.URL, recipe.OpenAPI, fixedHeaders(side.Auth))
+	}
+	spec, err := openapi.Discover(ctx, side.URL, fixedHeaders(side.Auth), recipe.Ready)
+	if errors.Is(err, openapi.ErrNotFound) {
+		return nil, nil
+	}
+	return spec, err
+}

@@ -1,0 +1,83 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/llm/fix"
+	"github.com/loadgate/loadgate/internal/llm/llmtest"
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/report"
+)
+
+func edit(file, old, replacement string) string {
+	return fmt.Sprintf("FILE: %s\n<<<<<<< SEARCH\n%s\n=======\n%s\n>>>>>>> REPLACE\n", file, old, replacement)
+}
+
+// proposing is a model that answers a request for a patch, and has nothing else to say.
+func proposing(t *testing.T, answer string) *llmtest.Server {
+	t.Helper()
+	return llmtest.New(t, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.Text(), fix.Format) {
+			return llmtest.Reply{Content: "Trust me, this is perfect.\n" + answer}
+		}
+		return llmtest.Reply{Status: 400}
+	})
+}
+
+// failingChange makes a third of the requests to /orders fail.
+func failingChange(t *testing.T, moreConfig string) Options {
+	t.Helper()
+	cfg := "service:\n  " + fixtureService(t) + "\n  test: sh check.sh\n" + moreConfig + "\nendpoints: {never: GET /basket}\n" + coarse
+	return change(t, files{config.FileName: cfg, "mode": "sound", "check.sh": "grep -vq untested mode"}, files{"mode": "fails"})
+}
+
+// expectMended runs a change whose model sets the mode to "mended".
+func expectMended(t *testing.T, options Options) report.Report {
+	t.Helper()
+	result, err := Run(t.Context(), newJournal(t, options), options)
+	if err != nil || result.Verdict != report.Regression || result.Fix == nil || !result.Fix.Tested || !strings.Contains(result.Text(), "+mended") {
+		t.Fatalf("%v\n%s", err, result.Text())
+	}
+	return result
+}
+
+func TestAFixThatWorksIsOfferedWithItsFigures(t *testing.T) {
+	options := failingChange(t, "fix: true")
+	options.Integrations.Models = proposing(t, edit("mode", "fails", "mended")).Models()
+	result := expectMended(t, options)
+	fixed := result.Fix.Endpoints
+	if len(fixed) != 1 || fixed[0].Head.ErrorRate < 0.3 || fixed[0].Fixed.ErrorRate != 0 || fixed[0].Fixed.Requests == 0 || strings.Contains(result.Text(), "Trust me") {
+		t.Errorf("fix = %+v\n%s", result.Fix, result.Text())
+	}
+}
+
+func TestJudgeFix(t *testing.T) {
+	row := func(path string, verdict report.Verdict, class report.Class, low, high float64) measure.Measured {
+		change := &report.Change{Low: low, High: high}
+		return measure.Measured{Endpoint: report.Endpoint{Path: path, Verdict: verdict, Class: class, Latency: change, Tail: change}}
+	}
+	slow, steady := row("/a", report.Regression, report.Latency, 4, 5), row("/b", report.Pass, "", 0, 0.04)
+	for name, c := range map[string]struct {
+		patched []measure.Measured
+		refusal string
+	}{
+		"gone":            {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), steady}, ""},
+		"nearly gone":     {[]measure.Measured{row("/a", report.Regression, report.Latency, 0.1, 0.3), steady}, ""},
+		"halved":          {[]measure.Measured{row("/a", report.Regression, report.Latency, 2, 2.5), steady}, "does not help"},
+		"too noisy":       {[]measure.Measured{row("/a", report.Inconclusive, "", -0.5, 3), steady}, "does not help"},
+		"now it leaks":    {[]measure.Measured{row("/a", report.Regression, report.Memory, 0, 0.04), steady}, "does not help"},
+		"another suffers": {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), row("/b", report.Regression, report.Latency, 1, 2)}, "does harm"},
+		"not measured":    {[]measure.Measured{steady}, "ended before it reached"},
+		"one that head never reached suffers": {
+			[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), steady, row("/c", report.Regression, report.Latency, 1, 2)}, "does harm",
+		},
+	} {
+		fixed, err := judgeFix("", []measure.Measured{slow, steady}, c.patched)
+		if c.refusal == "" && (err != nil || len(fixed) != 1) || c.refusal != "" && !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%s: %+v, %v", name, fixed, err)
+		}
+	}
+}
