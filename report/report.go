@@ -28,6 +28,8 @@ const (
 	Memory     Class = "memory"
 	Growth     Class = "growth"
 	Latency    Class = "latency"
+	// Scaling is work that grows with the data on head alone, or several times faster there.
+	Scaling Class = "scaling"
 )
 
 // Report is the result of one run. Its strings are plain text, and may quote the repository or
@@ -35,13 +37,15 @@ const (
 type Report struct {
 	Version int     `json:"version"`
 	Verdict Verdict `json:"verdict"`
+	// CausedByHead marks an inconclusive run that head made so, which blocks until it is accepted.
+	CausedByHead bool `json:"caused_by_head,omitempty"`
 	// Reason says why a run that judged no endpoint was skipped, inconclusive or an error.
 	Reason string `json:"reason,omitempty"`
 	// Log is the end of the output that goes with Reason or with a crash.
 	Log string `json:"log,omitempty"`
 	// Endpoints holds those that were measured or could not be exercised, worst first.
 	Endpoints []Endpoint `json:"endpoints"`
-	// LeftOut holds the endpoints left out on purpose or for time, and those that head removed.
+	// LeftOut holds the endpoints left out on purpose, and those that head removed.
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 	// Cause says why head regressed. It quotes the dominant new error in the service's own words,
 	// where there is one.
@@ -82,6 +86,10 @@ type Endpoint struct {
 	Path    string  `json:"path"`
 	Verdict Verdict `json:"verdict"`
 	Class   Class   `json:"class,omitempty"`
+	// Variant is the optional parameters, such as limit=100, of the request that this result is for.
+	Variant string `json:"variant,omitempty"`
+	// CausedByHead marks an inconclusive endpoint that head made so.
+	CausedByHead bool `json:"caused_by_head,omitempty"`
 	// Improved marks a pass in which head is clearly faster or fails less.
 	Improved bool `json:"improved,omitempty"`
 	// New marks an endpoint that base lacks. It is measured alone.
@@ -100,10 +108,20 @@ type Endpoint struct {
 	// Finding is a clause that follows the endpoint's name and gives its deciding number: what
 	// regressed, what a pass rules out, or why there is no answer.
 	Finding string `json:"finding"`
+	// MeasuredOn is the data that the endpoint used, such as "50,000 tickets".
+	MeasuredOn string `json:"measured_on,omitempty"`
+	// Replies is set when the sides answer the same request differently.
+	Replies *Replies `json:"replies,omitempty"`
 	// Reason says why the endpoint was picked.
 	Reason string `json:"reason,omitempty"`
 	// Remedy holds config lines that would let an endpoint that was not exercised be tested.
 	Remedy string `json:"remedy,omitempty"`
+}
+
+// Replies holds what each side answered to one request, short and redacted.
+type Replies struct {
+	Base string `json:"base"`
+	Head string `json:"head"`
 }
 
 // Side is what one side did on one endpoint. Latencies are of successful requests only.

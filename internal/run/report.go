@@ -130,7 +130,7 @@ func (s *subject) leftOut() []report.LeftOut {
 	return all.LeftOut
 }
 
-var classes = []report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency}
+var classes = []report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling}
 
 func classRank(class report.Class) int { return slices.Index(classes, class) }
 

@@ -31,6 +31,7 @@ type Policy struct {
 	// Script is the repository's file of k6 functions that Request.Function names.
 	Script     string
 	Skip       Skip
+	Data       Data
 	Load       Load
 	Thresholds Thresholds
 	Gate       bool
@@ -58,6 +59,7 @@ type Service struct {
 	Test         string
 	Env          map[string]string
 	Postgres     bool
+	MySQL        bool
 	Needs        []Need
 	BuildTimeout time.Duration
 	ReadyTimeout time.Duration
@@ -155,10 +157,19 @@ type Skip struct {
 	Drafts bool
 }
 
+// Data says how loadgate fills the databases that it made for a run.
+type Data struct {
+	Fill bool
+	// Rows is about how many rows a side gets, over all its tables.
+	Rows int
+}
+
 // Load shapes the traffic.
 type Load struct {
 	VUs         int
 	MaxDuration time.Duration
+	// MaxDurationSet is false when MaxDuration is only the default, which grows with the number of endpoints.
+	MaxDurationSet bool
 	// Rate is requests a second for an open loop. Zero: a closed loop.
 	Rate float64
 	// Timeout is how long a request may wait for its answer.

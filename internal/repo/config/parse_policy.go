@@ -8,7 +8,10 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
-const maxVUs = 1000
+const (
+	maxVUs  = 1000
+	maxRows = 10_000_000
+)
 
 func readPolicy(top *section) Policy {
 	script := top.get("script")
@@ -18,6 +21,7 @@ func readPolicy(top *section) Policy {
 		Requests:         readRequests(top.get("requests"), script.given()),
 		Script:           script.file(""),
 		Skip:             readSkip(top.get("skip").section()),
+		Data:             readData(top.get("data").section()),
 		Load:             readLoad(top.get("load").section()),
 		Thresholds:       readThresholds(top.get("thresholds").section()),
 		Gate:             top.get("gate").flag(true),
@@ -90,14 +94,19 @@ func readSkip(s *section) Skip {
 	return Skip{Paths: s.get("paths").texts(), Labels: s.get("labels").texts(), Drafts: s.get("drafts").flag(false)}
 }
 
+func readData(s *section) Data {
+	return Data{Fill: s.get("fill").flag(true), Rows: s.get("rows").count(100_000, maxRows)}
+}
+
 func readLoad(s *section) Load {
 	vus, maxDuration := s.get("vus").count(8, maxVUs), s.get("max_duration").duration(time.Minute)
 	return Load{
-		VUs:         vus,
-		MaxDuration: maxDuration,
-		Rate:        s.get("rate").positive("/s", "requests a second, above zero, such as 200"),
-		Timeout:     s.get("timeout").duration(5 * time.Second),
-		MaxWarmup:   s.get("max_warmup").durationOrZero(min(20*time.Second, maxDuration)),
+		VUs:            vus,
+		MaxDuration:    maxDuration,
+		MaxDurationSet: s.get("max_duration").given(),
+		Rate:           s.get("rate").positive("/s", "requests a second, above zero, such as 200"),
+		Timeout:        s.get("timeout").duration(5 * time.Second),
+		MaxWarmup:      s.get("max_warmup").durationOrZero(min(20*time.Second, maxDuration)),
 	}
 }
 

@@ -100,9 +100,13 @@ func readService(s *section) Service {
 		Test:         s.get("test").command(),
 		Env:          readEnv(s.get("env")),
 		Postgres:     s.get("postgres").flag(false),
+		MySQL:        s.get("mysql").flag(false),
 		Needs:        readNeeds(s.get("needs")),
 		BuildTimeout: s.get("build_timeout").duration(15 * time.Minute),
 		ReadyTimeout: s.get("ready_timeout").duration(time.Minute),
+	}
+	if service.Postgres && service.MySQL {
+		s.get("mysql").failf("cannot be used together with postgres, since $DATABASE_URL names one database; keep one of them")
 	}
 	if auth := s.get("auth"); auth.node != nil {
 		if own := readAuth(auth.section()); auth.given() {

@@ -71,7 +71,8 @@ func TestEveryKey(t *testing.T) {
 			}},
 			Script:     "load/functions.js",
 			Skip:       Skip{Paths: []string{"*.md"}, Labels: []string{"no-load", "2024"}, Drafts: true},
-			Load:       Load{VUs: 4, MaxDuration: 2 * time.Minute, Rate: 200, Timeout: time.Second},
+			Data:       Data{Fill: false, Rows: 5000},
+			Load:       Load{VUs: 4, MaxDuration: 2 * time.Minute, MaxDurationSet: true, Rate: 200, Timeout: time.Second},
 			Thresholds: Thresholds{Latency: 0.1, Tail: 0.5, Floor: 500 * time.Microsecond, Errors: 0.005, Memory: 2},
 			Strict:     true, CommentOnChanges: true, Fix: true, Runbooks: "docs/runbooks",
 			Telemetry: Telemetry{NoOTLP: true, Service: "shop", Services: map[string]string{"api": "shop-api"}, Sources: map[string]SourceUse{
@@ -85,6 +86,7 @@ func TestDefaults(t *testing.T) {
 	want := Config{
 		Services: []Service{{Start: "./app", BuildTimeout: 15 * time.Minute, ReadyTimeout: time.Minute}},
 		Policy: Policy{
+			Data:       Data{Fill: true, Rows: 100_000},
 			Load:       Load{VUs: 8, MaxDuration: time.Minute, Timeout: 5 * time.Second, MaxWarmup: 20 * time.Second},
 			Thresholds: Thresholds{Latency: 0.05, Tail: 0.25, Floor: 100 * time.Microsecond, Errors: 0.01, Memory: 0.25},
 			Gate:       true,

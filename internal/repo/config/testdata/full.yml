@@ -55,3 +55,4 @@ telemetry:
   services: {api: shop-api}
   sources:
     splunk: {service: shop-web, index: web, fields: {path: uri_path, latency: took, latency_unit: s}}
+data: {fill: false, rows: 5000}
