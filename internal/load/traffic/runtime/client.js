@@ -4,6 +4,14 @@ const TIMED_OUT = 1050; // k6's error code
 const RENEWALS = 20;
 const LONGEST_PAUSE_MS = 600;
 const RENEWAL_PAUSE_MS = 1000;
+// How many timeouts the set-up requests of one step of prepare may take together.
+const SET_UP_TIMEOUTS = 3;
+
+/** Ends a preparation that is taking too long. It says nothing about the request that it stopped. */
+class OutOfTime extends Error {}
+
+/** When the set-up requests under way must end, or zero when there are none. */
+let setUpDeadline = 0;
 
 /** This user's client for each side. @type {Object<string, Client>} */
 const clients = {};
@@ -46,6 +54,8 @@ class Client {
     this.timeoutMs = PLAN.timeoutMs;
     /** Why the last prepare gave fewer requests than were asked for. */
     this.problem = '';
+    /** Set when a set-up request of the last prepare got no answer in time. */
+    this.stalled = false;
     /** Makes every request take the same listed row, to show whether a row can be used twice. */
     this.repeatRows = false;
     this.renewals = RENEWALS;
@@ -78,6 +88,7 @@ class Client {
   prepare(operation, serial, count) {
     const requests = [];
     this.problem = '';
+    this.stalled = false;
     try {
       const index = PLAN.operations[operation][this.side];
       if (index < 0) throw new SetUpFailure(`${this.side} does not have it`);
@@ -89,6 +100,7 @@ class Client {
         Object.values(clients).forEach((client) => client.forgetLists());
         Object.values(clients).forEach((client) => client.prime());
       }
+      this.beginSetUp();
       const stream = String(operation);
       const active = [nameOf(PLAN.recipes[index])];
       while (requests.length < count) {
@@ -98,8 +110,25 @@ class Client {
       }
     } catch (error) {
       this.problem = error.message || String(error);
+      if (error instanceof OutOfTime || this.stalled) Object.values(clients).forEach((client) => client.forgetUnanswered());
+    } finally {
+      setUpDeadline = 0;
     }
     return requests;
+  }
+
+  beginSetUp() {
+    setUpDeadline = Date.now() + SET_UP_TIMEOUTS * this.timeoutMs;
+    this.stalled = false;
+  }
+
+  /** Forgets the lists and set-ups that came to nothing, so that a side which recovers is asked again. */
+  forgetUnanswered() {
+    for (const { listings, choices, brokenSetUps } of [this.memory, ...this.underParents.values()]) {
+      for (const [name, found] of listings) if (found.length === 0) listings.delete(name);
+      choices.clear();
+      brokenSetUps.clear();
+    }
   }
 
   forgetLists() {
@@ -112,12 +141,14 @@ class Client {
   /** Lists before the test has added rows, so that reads go to seeded rows. */
   prime() {
     this.primed = true;
+    this.beginSetUp();
     for (const operation of PLAN.operations) {
       if (operation.problem || operation[this.side] < 0) continue;
       try {
         this.templateOf(operation[this.side]).lists.some((source) => poolOf(this, source, []).length > 0);
       } catch (error) {
         // The operation's own turn will report it.
+        if (error instanceof OutOfTime) return this.forgetUnanswered();
         if (!(error instanceof SetUpFailure)) throw error;
       }
     }
@@ -149,6 +180,16 @@ class Client {
 
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   send(request, timeoutMs, wantBody) {
+    if (setUpDeadline === 0) return this.sendLoggedIn(request, timeoutMs, wantBody);
+    if (this.stalled) throw new OutOfTime('a set-up request got no answer in time');
+    if (Date.now() > setUpDeadline) throw new OutOfTime('its set-up requests took too long');
+    const answer = this.sendLoggedIn(request, timeoutMs, wantBody);
+    this.stalled = answer.timedOut;
+    return answer;
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
+  sendLoggedIn(request, timeoutMs, wantBody) {
     const { recipe } = request.envelope;
     if (!this.session.renewable || recipe.login) return this.sendOnce(request, timeoutMs, wantBody);
     this.keepLoggedIn(timeoutMs);

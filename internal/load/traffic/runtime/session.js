@@ -32,6 +32,7 @@ class Session {
     this.loginCookies = {};
     /** Changes with the credentials, so that requests know to dress again. */
     this.version = 0;
+    this.freshConnections = false;
     this.renewAt = this.renewable ? 0 : Infinity;
     /** @type {SetUpFailure | undefined} */
     this.failure = undefined;
@@ -40,6 +41,12 @@ class Session {
     this.secrets = [...(settings.secrets || [])];
     /** The token and cookies after each of the last logins. @type {(string | undefined)[][]} */
     this.issued = [];
+  }
+
+  /** @param {boolean} fresh  whether each request closes its connection */
+  useFreshConnections(fresh) {
+    if (fresh !== this.freshConnections) this.version++;
+    this.freshConnections = fresh;
   }
 
   /** @param {Recipe} recipe @returns {Scheme[]} */
@@ -92,6 +99,7 @@ class Session {
   dress(envelope, timeoutMs, wantBody) {
     const { header, query, cookie } = this.credentials(envelope.recipe);
     const headers = { ...envelope.headers, ...header, ...envelope.ownHeaders };
+    if (this.freshConnections) headers.connection = 'close';
     const cookies = { ...envelope.cookies, ...cookie };
     const pairs = Object.keys(cookies).map((name) => `${name}=${cookies[name]}`);
     if (pairs.length > 0) headers.cookie = [headers.cookie, ...pairs].filter(Boolean).join('; ');
