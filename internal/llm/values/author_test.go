@@ -42,7 +42,7 @@ func newAuthor(t *testing.T, reply string) (Author, *llmtest.Server) {
 	for _, op := range loaded.Operations {
 		input.Picks = append(input.Picks, traffic.Pick{Endpoint: op.Endpoint})
 	}
-	plan, err := traffic.NewPlan(input)
+	plan, err := traffic.New(t.Context(), input)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,11 +24,11 @@ type Values map[string]json.RawMessage
 // Trial returns a copy of a settled plan that holds the draft, in which only the operations that the
 // draft concerns are left to validate. It is nil when there are none.
 func (p *Plan) Trial(draft Draft) *Plan {
-	trial := new(Plan)
-	if err := json.Unmarshal(mustJSON(*p), trial); err != nil {
-		panic(err) // A plan round-trips.
-	}
+	trial := p.clone()
 	trial.Repairs = maxRepairs
+	for _, op := range trial.toValidate() {
+		op.Proven = true
+	}
 	concerned := map[string]bool{}
 	for i := range trial.Operations {
 		op := &trial.Operations[i]

@@ -3,6 +3,8 @@
 package traffic
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -30,6 +32,10 @@ type Input struct {
 	Allow func(method string) bool
 	// Functions is the text of Policy.Script.
 	Functions string
+	// Creators asks for Plan.Creators. Set it only where the run made the databases.
+	Creators bool
+	// Routes are the endpoints that both sides' code serves, picked or not. They stand in for a missing spec.
+	Routes []endpoint.Endpoint
 }
 
 // Pick is an endpoint to test.
@@ -43,12 +49,14 @@ type Pick struct {
 
 // Plan is all that the k6 runtime needs to know. It holds no secret, and round-trips through JSON.
 type Plan struct {
-	Operations []Operation       `json:"operations"`
-	LeftOut    []LeftOut         `json:"leftOut,omitempty"`
-	Recipes    []*request.Recipe `json:"recipes"`
-	Base       Book              `json:"base"`
-	Head       Book              `json:"head"`
-	Functions  string            `json:"functions,omitempty"`
+	Operations []Operation `json:"operations"`
+	// Creators make a row of each resource, parents first. They are validated, but never judged.
+	Creators  []Operation       `json:"creators,omitempty"`
+	LeftOut   []LeftOut         `json:"leftOut,omitempty"`
+	Recipes   []*request.Recipe `json:"recipes"`
+	Base      Book              `json:"base"`
+	Head      Book              `json:"head"`
+	Functions string            `json:"functions,omitempty"`
 	// TimeoutMS is how long a set-up or validation request may wait.
 	TimeoutMS int64 `json:"timeoutMs"`
 	// Repairs counts the validations whose repairs were taken.
@@ -57,9 +65,11 @@ type Plan struct {
 	AuthRemedy string `json:"authRemedy,omitempty"`
 }
 
-// Operation is an endpoint under test.
+// Operation is one way to call an endpoint under test.
 type Operation struct {
 	endpoint.Endpoint
+	// Variant is what sets it apart from the endpoint's ordinary request, such as "limit=100".
+	Variant string `json:"variant,omitempty"`
 	// New is set when only head has the endpoint.
 	New bool `json:"new,omitempty"`
 	// HeadOnly is set when both sides have the endpoint, and it works on head but never succeeded on base.
@@ -85,6 +95,12 @@ type Problem struct {
 	Remedy string `json:"remedy"`
 	// Refused is the request, the operation's own or one of its set-up, that other values might mend.
 	Refused string `json:"refused,omitempty"`
+	// OnBase is set when it cannot be exercised on base either, so that the change is not to blame.
+	OnBase bool `json:"onBase,omitempty"`
+	// CausedByHead is set when base has the endpoint, and head alone keeps it from being measured.
+	CausedByHead bool `json:"causedByHead,omitempty"`
+	// Final is set when more data would not help, so that Reopen passes it over.
+	Final bool `json:"final,omitempty"`
 }
 
 // LeftOut is a pick that is not sent, on purpose.
@@ -112,14 +128,23 @@ type Book struct {
 	Created []string `json:"created,omitempty"`
 }
 
-// NewPlan plans the requests of the picks, in their order.
-func NewPlan(in Input) (*Plan, error) {
+// NewPlan is New for callers that have yet to pass their context.
+func NewPlan(in Input) (*Plan, error) { return New(context.Background(), in) }
+
+// New plans the requests of the picks, in their order.
+func New(ctx context.Context, in Input) (*Plan, error) {
 	p := newPlanner(in)
 	for _, pick := range in.Picks {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if name := in.Policy.RequestFor(pick.Endpoint).Function; name != "" && in.Functions == "" {
 			return nil, fmt.Errorf("requests: %s names the function %s, but there is no script to hold it; set `script:` to a file that exports it", pick, name)
 		}
 		p.add(pick)
+	}
+	if err := p.addCreators(ctx); err != nil {
+		return nil, err
 	}
 	if login := in.Policy.Auth.Login; login != nil {
 		if login.Request.Path == "" {
@@ -129,4 +154,23 @@ func NewPlan(in Input) (*Plan, error) {
 	}
 	p.addWhoAmI()
 	return p.plan, nil
+}
+
+// toValidate lists all that validation tries, in the order of Validation.Operations.
+func (p *Plan) toValidate() []*Operation {
+	var all []*Operation
+	for _, group := range [][]Operation{p.Operations, p.Creators} {
+		for i := range group {
+			all = append(all, &group[i])
+		}
+	}
+	return all
+}
+
+func (p *Plan) clone() *Plan {
+	copied := new(Plan)
+	if err := json.Unmarshal(mustJSON(*p), copied); err != nil {
+		panic(err) // A plan round-trips.
+	}
+	return copied
 }

@@ -33,7 +33,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 		"GET /sessions":                   "",
 	} {
 		input := traffic.Input{Picks: picks(t, name)}
-		plan, err := traffic.NewPlan(input)
+		plan, err := traffic.New(t.Context(), input)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +41,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 			t.Errorf("%s: left out %#v, want %q", name, got, want)
 		}
 		input.Picks[0].Requested = true
-		if plan, _ = traffic.NewPlan(input); len(plan.Operations) != 1 {
+		if plan, _ = traffic.New(t.Context(), input); len(plan.Operations) != 1 {
 			t.Errorf("%s is left out though the config names it", name)
 		}
 	}
@@ -50,7 +50,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 func TestSeededRowsAreNeverDeleted(t *testing.T) {
 	t.Parallel()
 	spec := loadSpec(t, `paths: {/users: {post: {}}, /owners: {get: {}}, '/owners/{id}': {delete: {parameters: [{name: id, in: path, example: 1}]}}}`)
-	plan, err := traffic.NewPlan(traffic.Input{Head: spec, Picks: picks(t, "DELETE /owners/{id}")})
+	plan, err := traffic.New(t.Context(), traffic.Input{Head: spec, Picks: picks(t, "DELETE /owners/{id}")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func TestTemplatesOfEntangledSchemasStaySmall(t *testing.T) {
 		"openapi": "3.0.3", "components": object{"schemas": all},
 		"paths": object{"/a": object{"post": object{"requestBody": object{"content": object{"application/json": object{"schema": ref(0)}}}}}},
 	})
-	plan, err := traffic.NewPlan(traffic.Input{Base: loadSpec(t, string(text)), Head: loadSpec(t, string(text)), Picks: picks(t, "POST /a")})
+	plan, err := traffic.New(t.Context(), traffic.Input{Base: loadSpec(t, string(text)), Head: loadSpec(t, string(text)), Picks: picks(t, "POST /a")})
 	if err != nil {
 		t.Fatal(err)
 	}

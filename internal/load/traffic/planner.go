@@ -53,6 +53,10 @@ func (p *planner) add(pick Pick) {
 		p.plan.LeftOut = append(p.plan.LeftOut, LeftOut{Endpoint: pick.Endpoint, Hazard: hazard, Reason: hazard + "; " + remedy})
 		return
 	}
+	p.plan.Operations = append(p.plan.Operations, p.operation(pick, sent))
+}
+
+func (p *planner) operation(pick Pick, sent endpoint.Endpoint) Operation {
 	op := Operation{Endpoint: pick.Endpoint, New: pick.New, Base: absent}
 	if !pick.New {
 		op.Base = p.include(p.base, sent)
@@ -65,9 +69,11 @@ func (p *planner) add(pick Pick) {
 			for _, setUp := range p.plan.Recipes[op.Base].SetUps() {
 				p.include(p.head, setUp)
 			}
+		} else {
+			op.Problem.OnBase = true
 		}
 	}
-	p.plan.Operations = append(p.plan.Operations, op)
+	return op
 }
 
 func (p *planner) hazard(pick Pick, sent endpoint.Endpoint) (hazard, remedy string) {

@@ -30,6 +30,11 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 		outcome = base
 	}
 	problem := &Problem{Status: outcome.Status, Message: outcome.Message}
+	if base != nil {
+		// Where base took the request, if only once, and head never did, the change is what refuses it.
+		problem.CausedByHead = base.Successes > 0 && head.Successes == 0
+		problem.OnBase = !problem.CausedByHead
+	}
 	if outcome.Successes > 0 {
 		problem.Message = "it succeeds at first, but when repeated " + outcome.Message
 	}
@@ -74,7 +79,7 @@ func unfilled(r *request.Recipe) *Problem {
 	if r.Method != http.MethodDelete {
 		why = "a guess could be the logged-in account"
 	}
-	return &Problem{Message: fmt.Sprintf("no operation creates a resource for {%s}, and %s", name, why), Remedy: functionRemedy(r)}
+	return &Problem{Message: fmt.Sprintf("no operation creates a resource for {%s}, and %s", name, why), Remedy: functionRemedy(r), Final: true}
 }
 
 func functionRemedy(r *request.Recipe) string {

@@ -139,21 +139,23 @@ func TestWhatCanBeExercised(t *testing.T) {
 		isNew      bool
 		headOnly   bool
 		problem    string
+		byHead     bool
 	}{
-		"head fails":        {base: always(200), head: always(500)},
-		"head refuses":      {base: always(200), head: always(422)},
-		"head hangs":        {base: always(200), head: hangs},
-		"head is dead":      {base: always(200)},
-		"only head works":   {base: always(500), head: always(200), headOnly: true},
-		"flaky":             {base: everyNth(6), head: everyNth(6)},
-		"base works once":   {base: once(), head: always(200)},
-		"new and working":   {head: always(200), isNew: true},
-		"new and failing":   {head: always(500), isNew: true},
-		"new and dead":      {isNew: true},
-		"new and refusing":  {head: always(404), isNew: true, problem: `it answered 404: {"error":"as always"}`},
-		"both refuse":       {base: always(422), head: always(422), problem: `it answered 422: {"error":"as always"}`},
-		"both fail":         {base: always(500), head: always(500), problem: `it answered 500: {"error":"as always"}`},
-		"both succeed once": {base: once(), head: once(), problem: `it succeeds at first, but when repeated it answered 409: "done before"`},
+		"head fails":                            {base: always(200), head: always(500)},
+		"head refuses":                          {base: always(200), head: always(422)},
+		"head hangs":                            {base: always(200), head: hangs},
+		"head is dead":                          {base: always(200)},
+		"only head works":                       {base: always(500), head: always(200), headOnly: true},
+		"flaky":                                 {base: everyNth(6), head: everyNth(6)},
+		"base works once":                       {base: once(), head: always(200)},
+		"new and working":                       {head: always(200), isNew: true},
+		"new and failing":                       {head: always(500), isNew: true},
+		"new and dead":                          {isNew: true},
+		"new and refusing":                      {head: always(404), isNew: true, problem: `it answered 404: {"error":"as always"}`},
+		"head never takes what base takes once": {base: once(), head: always(422), problem: `it answered 422: {"error":"as always"}`, byHead: true},
+		"both refuse":                           {base: always(422), head: always(422), problem: `it answered 422: {"error":"as always"}`},
+		"both fail":                             {base: always(500), head: always(500), problem: `it answered 500: {"error":"as always"}`},
+		"both succeed once":                     {base: once(), head: once(), problem: `it succeeds at first, but when repeated it answered 409: "done before"`},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -168,6 +170,9 @@ func TestWhatCanBeExercised(t *testing.T) {
 			if problem := ready.problem("POST /things"); problem != nil {
 				got = problem.Message
 				policyOf(t, problem.Remedy)
+				if problem.CausedByHead != test.byHead || problem.OnBase != (!test.byHead && !test.isNew) {
+					t.Errorf("the wrong side is blamed: %+v", problem)
+				}
 			}
 			if got != test.problem {
 				t.Errorf("problem %q, want %q", got, test.problem)

@@ -59,6 +59,8 @@ type rig struct {
 	users, count   int
 	pause          float64
 	shareLogin     bool
+	// adjust changes the planner's input, unless it is nil.
+	adjust func(*traffic.Input)
 
 	t           *testing.T
 	plan        *traffic.Plan
@@ -126,7 +128,10 @@ func (r rig) planned(t *testing.T) *rig {
 			in.Picks = append(in.Picks, traffic.Pick{Endpoint: op.Endpoint})
 		}
 	}
-	plan, err := traffic.NewPlan(in)
+	if r.adjust != nil {
+		r.adjust(&in)
+	}
+	plan, err := traffic.New(t.Context(), in)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,19 +157,23 @@ func (r rig) planned(t *testing.T) *rig {
 // validated takes the plan through validation and repair, as a run does.
 func (r rig) validated(t *testing.T) *rig {
 	t.Helper()
-	ready := r.planned(t)
+	return r.planned(t).settle()
+}
+
+func (r *rig) settle() *rig {
+	r.t.Helper()
 	for {
-		v, err := ready.plan.Validate(t.Context(), findK6(t), ready.dir, ready.env, 7)
+		v, err := r.plan.Validate(r.t.Context(), findK6(r.t), r.dir, r.env, 7)
 		if err != nil {
-			t.Fatal(err)
+			r.t.Fatal(err)
 		}
-		ready.validations++
-		if v = roundTrip(t, v); !v.Repairable() {
-			ready.plan.Settle(v)
-			return ready
+		r.validations++
+		if v = roundTrip(r.t, v); !v.Repairable() {
+			r.plan.Settle(v)
+			return r
 		}
-		ready.plan.Repair(v)
-		ready.plan = roundTrip(t, ready.plan)
+		r.plan.Repair(v)
+		r.plan = roundTrip(r.t, r.plan)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 
 // Validation is what one user saw on each side. It round-trips through JSON.
 type Validation struct {
-	// Operations follows Plan.Operations.
+	// Operations follows Plan.Operations, and then Plan.Creators.
 	Operations []Outcomes `json:"operations"`
 	// Tunings holds the repairs that the plan lacks, by recipe.
 	Tunings map[int]request.Tuning `json:"tunings,omitempty"`
@@ -92,7 +92,7 @@ func (p *Plan) readValidation(output []byte) (Validation, error) {
 		return Validation{}, fmt.Errorf("reading k6's validation of the traffic: %w", err)
 	}
 	redactor := redact.New()
-	if len(result.Operations) != len(p.Operations) || len(result.Tunings) != len(p.Recipes) {
+	if len(result.Operations) != len(p.toValidate()) || len(result.Tunings) != len(p.Recipes) {
 		return Validation{}, fmt.Errorf("validating the traffic: %s", redactor.String(result.Error))
 	}
 	v := Validation{Operations: result.Operations, Tunings: map[int]request.Tuning{}, Repairs: p.Repairs}
@@ -124,8 +124,7 @@ func (v Validation) Repairable() bool {
 // now, and the next validation tries only those that were repaired.
 func (p *Plan) Repair(v Validation) {
 	p.Settle(v)
-	for i := range p.Operations {
-		op := &p.Operations[i]
+	for _, op := range p.toValidate() {
 		_, onBase := v.Tunings[op.Base]
 		_, onHead := v.Tunings[op.Head]
 		op.Proven = op.Problem == nil && !onBase && !onHead
@@ -144,8 +143,9 @@ func (p *Plan) Settle(v Validation) {
 	if len(v.TokenStyles) == 2 {
 		p.Base.TokenStyle, p.Head.TokenStyle = v.TokenStyles[0], v.TokenStyles[1]
 	}
+	all := p.toValidate()
 	for i, outcomes := range v.Operations {
-		if op := &p.Operations[i]; op.Problem == nil {
+		if op := all[i]; op.Problem == nil {
 			op.Problem = p.problem(op, outcomes)
 			// A proven operation has no outcomes, and keeps what the earlier validation found.
 			if base, head := outcomes.Base, outcomes.Head; base != nil && head != nil {
@@ -158,6 +158,25 @@ func (p *Plan) Settle(v Validation) {
 			p.noteRefusal(&p.Head, op.Head, outcomes.Head)
 		}
 	}
+}
+
+// Reopen readies a settled plan for a validation on a database that has since been filled. That tries
+// only the operations that rows may mend. It reports whether there are any.
+func (p *Plan) Reopen() bool {
+	for i := range p.Creators {
+		p.Creators[i].Proven = true
+	}
+	reopened := false
+	for i := range p.Operations {
+		op := &p.Operations[i]
+		if op.Proven = op.Problem == nil || op.Problem.Final; !op.Proven {
+			op.Problem, reopened = nil, true
+		}
+	}
+	if reopened {
+		p.Repairs = 0
+	}
+	return reopened
 }
 
 func (p *Plan) noteRefusal(book *Book, index int, outcome *Outcome) {

@@ -122,3 +122,6 @@ func unique[T comparable](values []T) []T {
 	}
 	return kept
 }
+
+// phrase spells a name, a path or a sentence as words in lower case with a space between them.
+func phrase(text string) string { return strings.Join(values.Words(text), " ") }

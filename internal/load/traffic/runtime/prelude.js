@@ -19,7 +19,7 @@ import { check, sleep } from 'k6';
  * @typedef {{kind: string, name?: string, prefix?: string}} Scheme
  * @typedef {{recipes: Object<string, number>, security: Object<string, Scheme[]>, login?: string, whoAmI?: string, tokenPath?: string, tokenStyle: number, refused?: string[], created?: string[]}} Book
  * @typedef {{method: string, path: string, base: number, head: number, proven?: boolean, problem?: {message: string}}} Operation
- * @typedef {{operations: Operation[], recipes: Recipe[], base: Book, head: Book, timeoutMs: number, repairs: number}} Plan
+ * @typedef {{operations: Operation[], creators?: Operation[], recipes: Recipe[], base: Book, head: Book, timeoutMs: number, repairs: number}} Plan
  *
  * A side, as the environment gives it.
  * @typedef {Object<string, string>} Texts

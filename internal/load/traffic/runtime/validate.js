@@ -82,12 +82,13 @@ export default function () {
   let result;
   try {
     const validator = new Validator();
-    const open = PLAN.operations.filter((operation) => !operation.problem && !operation.proven);
+    const all = [...PLAN.operations, ...(PLAN.creators || [])];
+    const open = all.filter((operation) => !operation.problem && !operation.proven);
     // Reads go first, while the data is as it was seeded.
     const reads = (operation) => isSafe(PLAN.recipes[operation.head]);
     for (const operation of [...open.filter(reads), ...open.filter((one) => !reads(one))]) validator.examine(operation.base, operation.head);
     result = {
-      operations: PLAN.operations.map((operation) => ({
+      operations: all.map((operation) => ({
         base: open.includes(operation) ? validator.outcome(validator.base, operation.base) : null,
         head: open.includes(operation) ? validator.outcome(validator.head, operation.head) : null,
       })),
