@@ -2,11 +2,12 @@ package measure
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
 // mostPoints bounds a timeline, which is journalled and drawn for every endpoint.
@@ -73,7 +74,7 @@ func (m *Moment) absorb(next Moment) {
 }
 
 func (m Moment) rounded() Moment {
-	m.P50, m.P95 = thousandths(m.P50), thousandths(m.P95)
+	m.P50, m.P95 = stats.Thousandths(m.P50), stats.Thousandths(m.P95)
 	return m
 }
 
@@ -98,7 +99,7 @@ func (t timeline) points(start time.Time) []Point {
 			base.absorb(p.base)
 			head.absorb(p.head)
 		}
-		points = append(points, Point{Seconds: thousandths(pairs[0].at.Sub(start).Seconds()), Base: base.rounded(), Head: head.rounded()})
+		points = append(points, Point{Seconds: stats.Thousandths(pairs[0].at.Sub(start).Seconds()), Base: base.rounded(), Head: head.rounded()})
 	}
 	return points
 }
@@ -124,12 +125,10 @@ func (l memoryLine) points(start time.Time) []MemoryPoint {
 	var points []MemoryPoint
 	for readings := range slices.Chunk(l, perPoint(len(l))) {
 		last := readings[len(readings)-1]
-		last.Seconds = thousandths(last.at.Sub(start).Seconds())
+		last.Seconds = stats.Thousandths(last.at.Sub(start).Seconds())
 		points = append(points, last.MemoryPoint)
 	}
 	return points
 }
 
 func perPoint(values int) int { return max((values+mostPoints-1)/mostPoints, 1) }
-
-func thousandths(value float64) float64 { return math.Round(value*1000) / 1000 }

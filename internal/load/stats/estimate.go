@@ -110,4 +110,13 @@ func quantile(sorted []float64, q float64) float64 {
 	return sorted[below] + (at-float64(below))*(sorted[above]-sorted[below])
 }
 
-func median(values []float64) float64 { return quantile(slices.Sorted(slices.Values(values)), 0.5) }
+// Median is the middle of the values, and zero when there are none.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return quantile(slices.Sorted(slices.Values(values)), 0.5)
+}
+
+// Thousandths rounds a figure to three decimals, which is all that reports and journals keep.
+func Thousandths(value float64) float64 { return math.Round(value*1000) / 1000 }

@@ -89,14 +89,14 @@ func (m *Memory) Trend() MemoryTrend {
 		gaps[at], heads[at] = append(gaps[at], r.Head-r.Base), append(heads[at], r.Head)
 	}
 
-	trend.gap, trend.midway = median(slices.Concat(gaps[:]...)), m.readings[n/2].Requests
+	trend.gap, trend.midway = Median(slices.Concat(gaps[:]...)), m.readings[n/2].Requests
 
-	even := (median(gaps[stretches-1]) - median(gaps[0])) / (stretches - 1)
+	even := (Median(gaps[stretches-1]) - Median(gaps[0])) / (stretches - 1)
 	trend.Gain = max(even, 0) * stretches
 	trend.PerRequest = trend.Gain / float64(trend.Requests-m.readings[0].Requests)
 	trend.Growing = even > leastGain
 	for i := 1; i < stretches; i++ {
-		trend.Growing = trend.Growing && median(gaps[i])-median(gaps[i-1]) > even/4 && median(heads[i])-median(heads[i-1]) > even/4
+		trend.Growing = trend.Growing && Median(gaps[i])-Median(gaps[i-1]) > even/4 && Median(heads[i])-Median(heads[i-1]) > even/4
 	}
 	return trend
 }

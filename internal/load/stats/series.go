@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -79,8 +78,8 @@ func (t *Totals) Side() report.Side {
 	return report.Side{
 		Requests:  t.Requests(),
 		ErrorRate: t.Share(t.Failed()),
-		P50:       microseconds(t.latencies.quantile(0.5)),
-		P95:       microseconds(t.latencies.quantile(0.95)),
+		P50:       Thousandths(t.latencies.quantile(0.5)),
+		P95:       Thousandths(t.latencies.quantile(0.95)),
 	}
 }
 
@@ -91,12 +90,10 @@ func (t *Totals) Quantiles(shares []float64) []float64 {
 	}
 	latencies := make([]float64, len(shares))
 	for i, share := range shares {
-		latencies[i] = microseconds(t.latencies.quantile(share))
+		latencies[i] = Thousandths(t.latencies.quantile(share))
 	}
 	return latencies
 }
-
-func microseconds(ms float64) float64 { return math.Round(ms*1000) / 1000 }
 
 // Series is the evidence on one endpoint.
 type Series struct {

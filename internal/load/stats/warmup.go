@@ -15,7 +15,7 @@ type Warmup struct {
 // Add records one of base's rounds.
 func (w *Warmup) Add(samples Samples) {
 	if len(samples.Latencies) > 0 {
-		w.rounds = append(w.rounds, logLatency(median(samples.Latencies)))
+		w.rounds = append(w.rounds, logLatency(Median(samples.Latencies)))
 	}
 }
 
