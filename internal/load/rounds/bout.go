@@ -34,10 +34,16 @@ func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bou
 			b.pairs[i].On(side).Turn = Turn{Operation: op, Side: side, Purpose: order.Purpose}
 		}
 	}
+	serial := p.serial
+	if order.Repeatable {
+		serial = 0
+	} else {
+		p.serial += order.Requests
+	}
 	for user := range order.Users {
 		i, count := user%len(ops), (order.Requests+order.Users-1-user)/order.Users
-		b.shares = append(b.shares, share{pair: &b.pairs[i], operation: ops[i].Index, serial: p.serial, count: count})
-		p.serial += count
+		b.shares = append(b.shares, share{pair: &b.pairs[i], operation: ops[i].Index, serial: serial, count: count})
+		serial += count
 	}
 	return b
 }

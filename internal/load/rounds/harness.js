@@ -23,7 +23,7 @@ import * as traffic from './traffic.js';
  * @property {number} keep  how many are
  * @property {boolean} fresh  each request gets a new connection
  *
- * @typedef {{serial: number, status: number, contentType: string, location: string, body: string, size: number}} Reply
+ * @typedef {{serial: number, status: number, contentType: string, location: string, body: string, dropped?: number}} Reply
  *
  * @typedef {object} Result
  * @property {Object<string, {problem: string, stalled: boolean}>} [shortfalls]  by side: why requests could not be prepared
@@ -99,7 +99,7 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
     if (keeps) {
       const body = answer.body ?? '';
       const headers = client.lastResponse?.headers ?? {};
-      kept.push({ serial: serial + i, status: answer.status, contentType: headers['Content-Type'] ?? '', location: headers.Location ?? '', body, size: body.length });
+      kept.push({ serial: serial + i, status: answer.status, contentType: headers['Content-Type'] ?? '', location: headers.Location ?? '', body });
       room -= body.length;
     }
   }
@@ -111,7 +111,11 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
 /** @param {Command} command @returns {Result} */
 function handOver({ sides }) {
   const client = clients[sides[0]];
-  return { kept: kept.splice(0).map((reply) => ({ ...reply, location: client.scrub(reply.location), body: client.scrub(reply.body).slice(0, KEPT_LENGTH) })) };
+  const scrubbed = kept.splice(0).map((reply) => {
+    const body = client.scrub(reply.body);
+    return { ...reply, location: client.scrub(reply.location), body: body.slice(0, KEPT_LENGTH), dropped: Math.max(body.length - KEPT_LENGTH, 0) };
+  });
+  return { kept: scrubbed };
 }
 
 const COMMANDS = { prepare, fire, handOver };

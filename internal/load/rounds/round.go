@@ -62,6 +62,9 @@ type Order struct {
 	Bodies Bodies
 	// FreshConnections opens a connection for each request.
 	FreshConnections bool
+	// Repeatable sends the same requests as every other such order. It is for reads: a write would
+	// repeat values that must be unique.
+	Repeatable bool
 }
 
 // Turn names a round.
@@ -99,10 +102,13 @@ type Reply struct {
 	Status      int    `json:"status"`
 	ContentType string `json:"contentType"`
 	Location    string `json:"location"`
-	// Body is only the start of the reply when it is shorter than Size.
-	Body string `json:"body"`
-	Size int    `json:"size"`
+	Body        string `json:"body"`
+	// Dropped is the length of the end that Body lacks, when the reply is too long to keep.
+	Dropped int `json:"dropped"`
 }
+
+// Size is the length of the whole body.
+func (r Reply) Size() int { return len(r.Body) + r.Dropped }
 
 // Pair is an operation's rounds. The round of a side that was not ordered is empty.
 type Pair struct {

@@ -1,0 +1,189 @@
+package rounds_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/rounds/roundstest"
+)
+
+var bothSides = []rounds.Side{rounds.Base, rounds.Head}
+
+const notes = `
+/notes:
+  get: {responses: {200: {description: ok}}}
+  post:
+    requestBody: {content: {application/json: {schema: {type: object, required: [email], properties: {email: {type: string, format: email}}}}}}
+    responses: {201: {description: ok}}
+/notes/{id}:
+  get: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], responses: {200: {description: ok}}}
+  delete: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], responses: {204: {description: ok}}}
+`
+
+// echo answers a write with its body, and a read with its path as a row.
+func echo(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	body, _ := io.ReadAll(r.Body)
+	switch {
+	case r.Method == http.MethodPost:
+		fmt.Fprintf(w, `{"id":9,"sent":%s}`, body)
+	case r.URL.Path == "/notes":
+		fmt.Fprint(w, `[{"id":1},{"id":2},{"id":3}]`)
+	default:
+		fmt.Fprintf(w, `{"path":%q}`, r.URL.Path)
+	}
+}
+
+func play(t *testing.T, player *rounds.Player, op rounds.Operation, order rounds.Order) rounds.Pair {
+	t.Helper()
+	if order.Sides == nil {
+		order.Sides = bothSides
+	}
+	pair, err := player.Play(t.Context(), op, order)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pair
+}
+
+func bodies(round rounds.Round) []string {
+	var all []string
+	for _, reply := range round.Kept {
+		all = append(all, reply.Body)
+	}
+	return all
+}
+
+type diary struct{ entries []string }
+
+func (d *diary) BeforeRound(turn rounds.Turn) {
+	d.entries = append(d.entries, fmt.Sprint("before ", turn.Side, " ", turn.Endpoint))
+}
+
+func (d *diary) AfterRound(round rounds.Round) {
+	d.entries = append(d.entries, fmt.Sprint("after ", round.Side, " ", round.Requests()))
+}
+
+func TestPlay(t *testing.T) {
+	t.Parallel()
+	var addresses sync.Map
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		addresses.Store(r.RemoteAddr, true)
+		echo(w, r)
+	})
+	rig := roundstest.Serve(t, roundstest.Service{Paths: notes, Base: handler, Head: handler})
+	observer := &diary{}
+	rig.Options.Observers = []rounds.Observer{observer}
+	player := rig.Start()
+	create, read, list := rig.Operation("POST /notes"), rig.Operation("GET /notes/{id}"), rig.Operation("GET /notes")
+
+	t.Run("the sides get the same requests, and no round repeats a write", func(t *testing.T) {
+		order := rounds.Order{Requests: 7, Bodies: rounds.AllBodies}
+		first, second := play(t, player, create, order), play(t, player, create, order)
+		if !slices.Equal(first.Base.Kept, first.Head.Kept) || first.Head.Kept[0].ContentType != "application/json" {
+			t.Errorf("base got %v, head got %v", first.Base.Kept, first.Head.Kept)
+		}
+		if all := slices.Concat(bodies(first.Base), bodies(second.Base)); len(slices.Compact(slices.Sorted(slices.Values(all)))) != 14 {
+			t.Errorf("want 14 different writes, got %q", all)
+		}
+	})
+	t.Run("a repeatable order repeats", func(t *testing.T) {
+		order := rounds.Order{Requests: 2, Users: 1, Bodies: rounds.AllBodies, Repeatable: true}
+		if first, second := bodies(play(t, player, read, order).Head), bodies(play(t, player, read, order).Head); len(first) != 2 || !slices.Equal(first, second) {
+			t.Errorf("got %q and then %q", first, second)
+		}
+	})
+	t.Run("observers enclose each round", func(t *testing.T) {
+		observer.entries = nil
+		pair := play(t, player, list, rounds.Order{Sides: []rounds.Side{rounds.Head, rounds.Base}, Requests: 9})
+		if want := []string{"before head GET /notes", "after head 9", "before base GET /notes", "after base 9"}; !slices.Equal(observer.entries, want) {
+			t.Errorf("got %q, want %q", observer.entries, want)
+		}
+		if len(pair.Head.Kept) > 0 {
+			t.Errorf("kept %d bodies unasked", len(pair.Head.Kept))
+		}
+	})
+	t.Run("a few bodies", func(t *testing.T) {
+		pair := play(t, player, read, rounds.Order{Requests: 40, Bodies: rounds.FewBodies})
+		if len(pair.Head.Kept) != 3 || !slices.Equal(pair.Base.Kept, pair.Head.Kept) {
+			t.Errorf("base kept %v, head kept %v", pair.Base.Kept, pair.Head.Kept)
+		}
+	})
+	t.Run("a mixed round keeps its operations apart", func(t *testing.T) {
+		pairs, err := player.PlayMixed(t.Context(), []rounds.Operation{list, read}, rounds.Order{Sides: bothSides, Requests: 12, Bodies: rounds.AllBodies})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range []string{`[{"id"`, `{"path"`} {
+			got := bodies(pairs[i].Head)
+			if len(got) != 6 || slices.ContainsFunc(got, func(body string) bool { return !strings.HasPrefix(body, want) }) {
+				t.Errorf("operation %d got %q", i, got)
+			}
+		}
+	})
+	t.Run("fresh connections", func(t *testing.T) {
+		addresses.Clear()
+		play(t, player, list, rounds.Order{Sides: bothSides[:1], Requests: 10, Users: 1, FreshConnections: true})
+		connections := 0
+		addresses.Range(func(_, _ any) bool { connections++; return true })
+		if connections != 10 {
+			t.Errorf("10 requests came on %d connections", connections)
+		}
+	})
+}
+
+// hangs answers nothing while stalled is set.
+func hangs(stalled *atomic.Bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !stalled.Load() {
+			echo(w, r)
+			return
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}
+}
+
+func TestAStallIsAFactOfItsRound(t *testing.T) {
+	t.Parallel()
+	var stalled atomic.Bool
+	rig := roundstest.Serve(t, roundstest.Service{Paths: notes, Base: http.HandlerFunc(echo), Head: hangs(&stalled)})
+	rig.SetTimeout(time.Second)
+	player := rig.Start()
+	// A delete stalls in its set-up, which makes the row. The list has no set-up.
+	for _, name := range []string{"DELETE /notes/{id}", "GET /notes"} {
+		order := rounds.Order{Requests: 8, Users: 2}
+		stalled.Store(true)
+		if pair := play(t, player, rig.Operation(name), order); !pair.Head.Stalled || pair.Base.Stalled || len(pair.Base.Latencies) != 8 {
+			t.Errorf("%s: want head alone to stall, got %+v", name, pair)
+		}
+		stalled.Store(false)
+		if pair := play(t, player, rig.Operation(name), order); pair.Head.Stalled || len(pair.Head.Latencies) != 8 {
+			t.Errorf("%s: want head to recover, got %+v", name, pair.Head)
+		}
+	}
+}
+
+func TestPlayEndsWithItsContext(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	handler := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	})
+	rig := roundstest.Serve(t, roundstest.Service{Paths: notes, Base: handler, Head: handler})
+	rig.SetTimeout(time.Hour)
+	if _, err := rig.Start().Play(ctx, rig.Operation("GET /notes"), rounds.Order{Sides: bothSides, Requests: 1}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
