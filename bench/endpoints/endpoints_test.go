@@ -32,7 +32,11 @@ func TestGeneratedServicesReachOneRoute(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			result, err := trace.Analyze(t.Context(), trace.Request{Repo: repo, Base: "main~1", Head: "main"})
+			diff, err := repo.Diff(t.Context(), "main~1", "main")
+			if err != nil {
+				t.Fatal(err)
+			}
+			result, err := trace.Analyze(t.Context(), trace.Request{Diff: diff})
 			if err != nil || len(result.Reached) != 1 || result.Reached[0].String() != changedEndpoint || len(result.Broad) > 0 {
 				t.Errorf("reached %v, broad %v, error %v", result.Reached, result.Broad, err)
 			}

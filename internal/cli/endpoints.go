@@ -39,6 +39,7 @@ type listedEndpoint struct {
 	Reason  string `json:"reason"`
 	Service string `json:"service,omitempty"`
 	New     bool   `json:"new,omitempty"`
+	Broad   bool   `json:"broad,omitempty"`
 }
 
 func endpointsCommand() *cobra.Command {
@@ -92,26 +93,21 @@ func listEndpoints(ctx context.Context, options endpointsOptions) (*endpointList
 	}
 	listing := &endpointListing{Endpoints: []listedEndpoint{}}
 	listing.warn(setup.Notes...)
-	input := impact.Input{Rules: setup.Endpoints, Intent: options.intent}
-	var results []impact.Result
-	for _, unit := range setup.Units {
-		found, err := impact.SurveyDiff(ctx, impact.Request{
-			Repo: repo, Base: commits.Base, Head: commits.Head, Skip: setup.Skip,
-			BaseService: unit.Base, HeadService: unit.Head, OtherDirs: setup.Dirs(), AllRoutes: input.PicksBeyondDiff(),
-		})
-		if err != nil {
-			return nil, err
-		}
-		listing.warn(found.Impact.Warnings...)
-		listing.warn(found.Warnings...)
-		if found.SpecErr != nil {
-			listing.warn(found.SpecErr.Error())
-		}
-		input.Impact, input.Base, input.Head = found.Impact, found.Base, found.Head
-		results = append(results, impact.Choose(input))
+	diff, err := repo.Diff(ctx, commits.Base, commits.Head)
+	if err != nil {
+		return nil, err
 	}
-	for i, result := range impact.Reconcile(results) {
-		listing.add(setup.Units[i].Name, result)
+	for _, s := range impact.Select(ctx, impact.Query{Diff: diff, Settings: setup, Intent: options.intent}) {
+		switch specErr := s.InRepo.SpecErr; {
+		case s.Err != nil:
+			return nil, s.Err
+		case specErr != nil && s.Unit.Head.OpenAPI != "":
+			return nil, fmt.Errorf("`openapi` in %s: %w", config.FileName, specErr)
+		case specErr != nil:
+			listing.warn(specErr.Error())
+		}
+		listing.warn(s.Warnings...)
+		listing.add(s.Unit.Name, s.Result)
 	}
 	return listing, nil
 }
@@ -126,7 +122,7 @@ func (l *endpointListing) warn(warnings ...string) {
 
 func (l *endpointListing) add(service string, result impact.Result) {
 	for _, pick := range result.Picks {
-		l.Endpoints = append(l.Endpoints, listedEndpoint{pick.Endpoint, pick.Reason, service, pick.New})
+		l.Endpoints = append(l.Endpoints, listedEndpoint{pick.Endpoint, pick.Reason, service, pick.New, pick.Broad})
 	}
 	for _, left := range result.LeftOut {
 		l.LeftOut = append(l.LeftOut, listedEndpoint{Endpoint: left.Endpoint, Reason: left.Reason, Service: service})

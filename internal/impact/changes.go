@@ -55,7 +55,9 @@ func compare(base, head *openapi.Spec) ([]string, error) {
 			changes[i] = "security changed"
 		}
 	}
-	schemas.settle()
+	if err := schemas.settle(); err != nil {
+		return nil, err
+	}
 	found, err := diff.Get(diff.NewConfig(diff.WithExcludeElements([]string{diff.ExcludeEndpointsOption})), before, after)
 	if err != nil || found == nil || found.PathsDiff == nil {
 		return changes, err

@@ -96,6 +96,20 @@ func TestTangledSchemas(t *testing.T) {
 	equal(t, reasons(t, tangled("string"), tangled("integer")), "request body changed → PUT /a")
 }
 
+func TestChangeFarDownAChainOfSchemas(t *testing.T) {
+	for _, depth := range []int{50, 99, 100, 150} {
+		var text strings.Builder
+		text.WriteString("openapi: 3.0.3\npaths: {/a: {put: {requestBody: {content: {a/b: {schema: {$ref: '#/s0'}}}}}}}\n")
+		for i := range depth {
+			fmt.Fprintf(&text, "s%d: {properties: {next: {$ref: '#/s%d'}}}\n", i, i+1)
+		}
+		fmt.Fprintf(&text, "s%d: ", depth)
+		if got := reasons(t, text.String()+"{type: string}", text.String()+"{type: integer}"); !strings.HasSuffix(got, "PUT /a") {
+			t.Errorf("%d down: picked %q", depth, got)
+		}
+	}
+}
+
 func BenchmarkCompare(b *testing.B) {
 	for b.Loop() {
 		reasons(b, tangled("string"), tangled("integer"))

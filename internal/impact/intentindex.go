@@ -2,6 +2,7 @@ package impact
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -105,4 +106,19 @@ func (e entry) weight(term string) float64 {
 // unspaced reports whether r is of a script that does not separate its words.
 func unspaced(r rune) bool {
 	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+}
+
+var prefixLike = regexp.MustCompile(`^(api|rest|public|v\d+\w*)$`)
+
+// ownSegments is the path without the base path and without prefixes such as /api/v1.
+func ownSegments(e endpoint.Endpoint, op *openapi.Operation) []string {
+	path := e.Path
+	if op != nil {
+		path = strings.TrimPrefix(path, op.BasePath)
+	}
+	own := segments(path)
+	for len(own) > 0 && prefixLike.MatchString(own[0]) {
+		own = own[1:]
+	}
+	return own
 }

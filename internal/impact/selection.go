@@ -55,6 +55,8 @@ type Pick struct {
 	InSpec bool
 	// Requested is set when endpoints.always names the endpoint without a wildcard.
 	Requested bool
+	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
+	Broad bool
 	// Changed is the changed code that the endpoint is known to reach.
 	Changed []trace.Span
 }
@@ -89,10 +91,10 @@ func Choose(in Input) Result {
 	}
 	c.pickReached()
 	c.pickChangedOperations()
-	c.pickRepresentatives()
 	c.pickAlways()
-	// After the rest, so that a sentence cannot push the diff's picks out of the time budget.
 	c.pickIntended()
+	c.pickEverything()
+	c.pickUntraced()
 	c.dropNever()
 	c.result.NothingToPick = c.result.unanswered && len(c.result.Picks) == 0
 	return c.result
@@ -108,23 +110,17 @@ func (c *chooser) pickReached() {
 		}
 		joined := c.head.join(reach.Route)
 		for _, e := range joined {
-			c.pick(e, chain(reach.Chain, e), reach.Changed...)
+			if isCatchAll(e) {
+				c.broad = append(c.broad, trace.Broad{File: reach.File, Why: "mounts " + e.String() + ", which the change reaches"})
+			} else {
+				c.pick(e, chain(reach.Chain, e), reach.Changed...)
+			}
 		}
 		if len(joined) == 0 && reach.Path == "" {
-			c.unjoined(reach.Route)
+			why := fmt.Sprintf("handles the operation %s, whose path is in no OpenAPI document", reach.OperationID)
+			c.broad = append(c.broad, trace.Broad{File: reach.File, Why: why})
 		}
 	}
-}
-
-// unjoined deals with a generated handler whose path no document gives.
-func (c *chooser) unjoined(route trace.Route) {
-	if c.head.spec == nil {
-		why := fmt.Sprintf("handles the operation %s, whose path is in no OpenAPI document", route.OperationID)
-		c.broad = append(c.broad, trace.Broad{File: route.File, Why: why})
-		return
-	}
-	c.note("The change reaches %s in %s, which matches no operation of %s.", route.OperationID, route.File, c.head.spec.Source)
-	c.result.unanswered = true
 }
 
 func chain(from string, e endpoint.Endpoint) string {
@@ -159,7 +155,7 @@ func (c *chooser) isNew(e endpoint.Endpoint) bool {
 }
 
 func (c *chooser) remove(e endpoint.Endpoint) {
-	if c.removed[e.Key()] || c.head.routes(e) {
+	if c.removed[e.Key()] || c.head.routes(e) || isCatchAll(e) {
 		return
 	}
 	c.removed[e.Key()] = true
@@ -168,7 +164,7 @@ func (c *chooser) remove(e endpoint.Endpoint) {
 
 // available lists head's endpoints: the document's, then those that only the code has.
 func (c *chooser) available() []endpoint.Endpoint {
-	return slices.DeleteFunc(c.head.endpoints(), func(e endpoint.Endpoint) bool { return c.removed[e.Key()] })
+	return slices.DeleteFunc(c.head.endpoints(), func(e endpoint.Endpoint) bool { return c.removed[e.Key()] || isCatchAll(e) })
 }
 
 func (c *chooser) note(format string, args ...any) {

@@ -168,22 +168,61 @@ func TestNewAndRemoved(t *testing.T) {
 
 var lockFile = []trace.Broad{{File: "go.sum", Why: "is a lock file"}}
 
-func TestRepresentatives(t *testing.T) {
-	result := impact.Choose(impact.Input{Impact: trace.Result{Broad: lockFile}, Head: parse(t, shop)})
-	equal(t, names(result.Picks), "GET /api/orders, GET /api/products, GET /api/categories, GET /api/order-types, POST /api/orders")
-	equal(t, result.Picks[0].Reason, "go.sum is a lock file → representative set → GET /api/orders")
+func TestBroadChangePicksEveryEndpoint(t *testing.T) {
+	spec := parse(t, shop)
+	result := impact.Choose(impact.Input{Impact: trace.Result{Broad: lockFile}, Head: spec})
+	equal(t, len(result.Picks), len(spec.Operations))
 	noted(t, result, "go.sum is a lock file, so any endpoint may be affected")
 
-	change := trace.Result{Broad: lockFile, Head: routes("GET /healthz, GET /status, GET /a/{id}/status, ANY /b, GET /c, POST /c, DELETE /me")}
-	result = impact.Choose(impact.Input{Impact: change, Rules: config.Endpoints{Never: patterns(t, "/c")}})
-	equal(t, names(result.Picks), "ANY /b, GET /a/{id}/status")
+	change := reaching("PUT /reached", "DELETE /a, GET /a/{id}, POST /a, ANY /b, GET /c, GET /named, ANY /api/v1/*, GET /*, GET /files/*")
+	change.Broad = lockFile
+	result = impact.Choose(impact.Input{Impact: change, Rules: config.Endpoints{Never: patterns(t, "/c"), Always: patterns(t, "/name*")}})
+	equal(t, names(result.Picks), "PUT /reached, GET /named, ANY /b, GET /files/*, GET /a/{id}, POST /a, DELETE /a")
+	for i, pick := range result.Picks {
+		equal(t, pick.Broad, i >= 2)
+	}
+	equal(t, result.Picks[2].Reason, "go.sum is a lock file → ANY /b")
+	equal(t, names(result.LeftOut), "GET /c")
+
 	result = impact.Choose(impact.Input{Impact: change, Rules: config.Endpoints{Never: patterns(t, "/**")}})
 	equal(t, len(result.LeftOut) > 0 && !result.NothingToPick, true)
 }
 
+func TestWhatCannotBeJoinedToAnEndpointPicksAll(t *testing.T) {
+	spec := parse(t, "openapi: 3.0.3\npaths: {/api/v1/memos: {get: {}}}")
+	for _, reached := range []string{"ANY /api/v1/*", "unknownOperation"} {
+		equal(t, names(impact.Choose(impact.Input{Impact: reaching(reached, "GET /up"), Head: spec}).Picks), "GET /api/v1/memos, GET /up")
+	}
+}
+
+func TestOperationWithNoKnownHandlerIsNotExcused(t *testing.T) {
+	change := reaching("GET /a", "GET /b")
+	change.ChangedCode = "store.go"
+	result := impact.Choose(impact.Input{Impact: change, Head: parse(t, "openapi: 3.0.3\npaths: {/a: {get: {}}, /b: {get: {}}, /c: {get: {}}}")})
+	equal(t, names(result.Picks), "GET /a, GET /c")
+	equal(t, result.Picks[1].Broad, true)
+}
+
+func BenchmarkBroadChange(b *testing.B) {
+	for _, count := range []int{1000, 10000} {
+		change, text := trace.Result{Broad: lockFile}, []string{"openapi: 3.0.3\npaths:"}
+		for i := range count {
+			change.Head = append(change.Head, routes(fmt.Sprintf("GET /things%d/{id}", i))...)
+			text = append(text, fmt.Sprintf("  /things%d/{id}: {get: {}}", i))
+		}
+		change.Base = change.Head
+		spec := parse(b, strings.Join(text, "\n"))
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			for b.Loop() {
+				impact.Choose(impact.Input{Impact: change, Base: spec, Head: spec})
+			}
+		})
+	}
+}
+
 func TestNothingToPick(t *testing.T) {
 	equal(t, impact.Choose(impact.Input{}).NothingToPick, false)
-	for _, change := range []trace.Result{{Broad: lockFile, Head: routes("GET /healthz")}, reaching("getOrder", "")} {
+	for _, change := range []trace.Result{{Broad: lockFile, Head: routes("ANY /*")}, reaching("getOrder", "")} {
 		result := impact.Choose(impact.Input{Impact: change})
 		equal(t, result.NothingToPick, true)
 		noted(t, result, "endpoints.always")

@@ -10,7 +10,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 )
 
-// deepestChange is how many schemas down a difference is still seen.
+// deepestChange is how many schemas down two documents are compared. Each level costs a pass over all schemas.
 const deepestChange = 100
 
 // shapes gives schemas that mean the same one number, whatever they are called and however they are
@@ -73,9 +73,12 @@ func unwrap(schema *openapi3.Schema) *openapi3.Schema {
 }
 
 // settle mixes each schema's number with those of its subschemas, until that tells no more apart.
-func (s *shapes) settle() {
+func (s *shapes) settle() error {
 	next, kinds := make([]uint64, len(s.hashes)), 0
-	for range deepestChange {
+	for depth := 0; ; depth++ {
+		if depth == deepestChange {
+			return fmt.Errorf("its schemas are nested more than %d deep", deepestChange)
+		}
 		distinct := map[uint64]bool{}
 		for i, edges := range s.edges {
 			// A sum, since the order of properties and of alternatives means nothing.
@@ -94,6 +97,7 @@ func (s *shapes) settle() {
 	for i, stub := range s.stubs {
 		stub.Value.Format = strconv.FormatUint(s.hashes[i], 16)
 	}
+	return nil
 }
 
 // ownKeywords spells out what a schema demands, apart from its subschemas.

@@ -11,19 +11,28 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
-func loadSpecs(ctx context.Context, request Request, mergeBase string) (Survey, error) {
+// Specs are a service's OpenAPI documents as the two commits hold them.
+type Specs struct {
+	// Base and Head are nil when that side's document is served by a route, missing or broken.
+	Base, Head *openapi.Spec
+	// SpecErr is set when head's document is named or found, but cannot be read.
+	SpecErr  error
+	Warnings []string
+}
+
+func loadSpecs(ctx context.Context, request Request) (Specs, error) {
 	head, err := request.Repo.Tree(ctx, request.Head)
 	if err != nil {
-		return Survey{}, err
+		return Specs{}, err
 	}
 	defer head.Close()
-	base, err := request.Repo.Tree(ctx, mergeBase)
+	base, err := request.Repo.Tree(ctx, request.Base)
 	if err != nil {
-		return Survey{}, err
+		return Specs{}, err
 	}
 	defer base.Close()
 
-	var result Survey
+	var result Specs
 	headFile := locate(head, request.HeadService, request.others())
 	if headFile != "" {
 		if result.Head, result.SpecErr = openapi.Load(head, headFile); result.Head != nil {

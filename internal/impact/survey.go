@@ -16,50 +16,48 @@ import (
 // Request names a diff and a service.
 type Request struct {
 	Repo *git.Repo
-	// The base side is the merge base of Base and Head.
-	Base, Head               string
+	// Base is the merge base.
+	Base, Head string
+	// Changes is the diff from Base to Head.
+	Changes                  []git.Change
 	BaseService, HeadService config.Service
 	Skip                     config.Skip
 	// OtherDirs are the folders of the repository's other services. The service's own may be among them.
 	OtherDirs []string
 	// AllRoutes lists the routes even when the diff reaches none.
 	AllRoutes bool
+	// Deployed is set when something other than loadgate builds and starts the sides.
+	Deployed bool
 }
 
 // Survey is what selection needs to know.
 type Survey struct {
 	Impact trace.Result
-	// Base and Head are nil when that side's document is served by a route, missing or broken.
-	Base, Head *openapi.Spec
-	// SpecErr is set when head's document is named or found, but cannot be read.
-	SpecErr error
-	// Warnings are about the documents. Those about the code are in Impact.
-	Warnings []string
+	Specs
 }
 
 // SurveyDiff analyses the diff for one service and loads its documents. It fails only when git does.
 func SurveyDiff(ctx context.Context, request Request) (Survey, error) {
-	from, err := request.Repo.MergeBase(ctx, request.Base, request.Head)
-	if err != nil {
-		return Survey{}, err
+	if request.Changes == nil {
+		diff, err := request.Repo.Diff(ctx, request.Base, request.Head)
+		if err != nil {
+			return Survey{}, err
+		}
+		request.Changes = diff.Changes
 	}
 	found, err := trace.Analyze(ctx, trace.Request{
-		Repo: request.Repo, Base: from, Head: request.Head,
-		Dir: request.HeadService.Dir, Ignore: request.Skip.MatchesPath, AllRoutes: request.AllRoutes,
+		Diff: git.Diff{Repo: request.Repo, Base: request.Base, Head: request.Head, Changes: request.Changes},
+		Dir:  request.HeadService.Dir, Ignore: request.Skip.MatchesPath, AllRoutes: request.AllRoutes,
 	})
 	if err != nil {
 		return Survey{}, err
 	}
-	result, err := loadSpecs(ctx, request, from)
+	specs, err := loadSpecs(ctx, request)
 	if err != nil {
 		return Survey{}, err
 	}
-	changes, err := request.Repo.Changes(ctx, from, request.Head)
-	if err != nil {
-		return Survey{}, err
-	}
-	result.Impact = request.ownPart(found)
-	result.settleDocuments(request, changes)
+	result := Survey{Impact: request.ownPart(found), Specs: specs}
+	result.settleDocuments(request)
 	return result, nil
 }
 
@@ -74,11 +72,8 @@ func SurveyRoutes(ctx context.Context, request Request) (Survey, error) {
 
 // SurveySpecs loads the documents alone, and leaves Impact empty.
 func SurveySpecs(ctx context.Context, request Request) (Survey, error) {
-	from, err := request.Repo.MergeBase(ctx, request.Base, request.Head)
-	if err != nil {
-		return Survey{}, err
-	}
-	return loadSpecs(ctx, request, from)
+	specs, err := loadSpecs(ctx, request)
+	return Survey{Specs: specs}, err
 }
 
 // others lists the folders that are another service's alone. A folder that holds this service's too,
@@ -114,7 +109,7 @@ func (r Request) ownPart(found trace.Result) trace.Result {
 
 // settleDocuments replaces the analysis's guess at which changed files make up the document with
 // the files that were really read.
-func (r *Survey) settleDocuments(request Request, changes []git.Change) {
+func (r *Survey) settleDocuments(request Request) {
 	parts := map[string]bool{}
 	for _, spec := range []*openapi.Spec{r.Base, r.Head} {
 		if spec != nil {
@@ -128,7 +123,7 @@ func (r *Survey) settleDocuments(request Request, changes []git.Change) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s changed, but %s is taken to be the service's document; set `openapi:` to choose another", file, r.Head.Source))
 		}
 	}
-	for _, change := range changes {
+	for _, change := range request.Changes {
 		for _, file := range []string{change.OldPath, change.NewPath} {
 			if parts[file] && !request.Skip.MatchesPath(file) && !slices.Contains(r.Impact.Documents, file) {
 				r.Impact.Documents = append(r.Impact.Documents, file)

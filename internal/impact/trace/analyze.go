@@ -15,9 +15,7 @@ import (
 
 // Request names a diff.
 type Request struct {
-	Repo *git.Repo
-	// The diff runs from the merge base of Base and Head to Head.
-	Base, Head string
+	git.Diff
 	// Dir, if set, keeps only the routes declared under it.
 	Dir string
 	// Ignore, if set, names files whose changes do not count.
@@ -29,24 +27,17 @@ type Request struct {
 // Analyze finds the routes that the diff reaches. What it cannot analyse becomes a Broad change, so
 // it fails only when git does.
 func Analyze(ctx context.Context, request Request) (Result, error) {
-	defer postponeCollection()()
-	from, err := request.Repo.MergeBase(ctx, request.Base, request.Head)
-	if err != nil {
-		return Result{}, err
-	}
 	a := &analysis{dir: strings.Trim(path.Clean("/"+request.Dir), "/")}
-	var changes []git.Change
 	var group errgroup.Group
-	group.Go(func() (err error) { a.base, err = openCommit(ctx, request.Repo, from); return err })
+	group.Go(func() (err error) { a.base, err = openCommit(ctx, request.Repo, request.Base); return err })
 	group.Go(func() (err error) { a.head, err = openCommit(ctx, request.Repo, request.Head); return err })
-	group.Go(func() (err error) { changes, err = request.Repo.Changes(ctx, from, request.Head); return err })
-	err = group.Wait()
+	err := group.Wait()
 	defer a.base.close()
 	defer a.head.close()
 	if err != nil {
 		return Result{}, err
 	}
-	for _, change := range changes {
+	for _, change := range request.Changes {
 		a.triage(change, request.Ignore)
 	}
 	if err := a.run(ctx, request.AllRoutes); err != nil {

@@ -123,13 +123,15 @@ func TestOpenAPIDocuments(t *testing.T) {
 	}
 }
 
-func analyze(t *testing.T, repo *gittest.Repo, request trace.Request) trace.Result {
+func analyze(t *testing.T, repo *gittest.Repo, base string, request trace.Request) trace.Result {
 	t.Helper()
-	var err error
-	if request.Repo, err = git.Open(t.Context(), repo.Dir); err != nil {
+	opened, err := git.Open(t.Context(), repo.Dir)
+	if err == nil {
+		request.Diff, err = opened.Diff(t.Context(), base, "HEAD")
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
-	request.Head = "HEAD"
 	result, err := trace.Analyze(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
@@ -147,10 +149,10 @@ func TestLinksAndSubmodulesFallBackUnlessIgnored(t *testing.T) {
 	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+base+",lib")
 	repo.Git("commit", "-m", "link")
 	want := []trace.Broad{{File: "lib", Why: "is a submodule, whose code cannot be read"}, {File: "link.go", Why: "is a symbolic link"}}
-	if got := analyze(t, repo, trace.Request{Base: base}).Broad; !slices.Equal(got, want) {
+	if got := analyze(t, repo, base, trace.Request{}).Broad; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
-	if got := analyze(t, repo, trace.Request{Base: base, Ignore: func(path string) bool { return path == "lib" }}).Broad; !slices.Equal(got, want[1:]) {
+	if got := analyze(t, repo, base, trace.Request{Ignore: func(path string) bool { return path == "lib" }}).Broad; !slices.Equal(got, want[1:]) {
 		t.Errorf("ignoring lib, got %v", got)
 	}
 }
@@ -164,7 +166,7 @@ func TestDiffOfFiveThousandFiles(t *testing.T) {
 		many[fmt.Sprintf("p%d/f%d.go", i/10, i%10)] = fmt.Sprintf("package p\n\nfunc f%d() {}\n", i%10)
 	}
 	repo.Commit(many)
-	if result := analyze(t, repo, trace.Request{Base: base}); len(result.Reached) != 2 || len(result.Broad) > 0 {
+	if result := analyze(t, repo, base, trace.Request{}); len(result.Reached) != 2 || len(result.Broad) > 0 {
 		t.Errorf("reached %v, broad %v", result.Reached, result.Broad)
 	}
 }

@@ -12,6 +12,8 @@ type Result struct {
 	// that a service could run.
 	Base, Head []Route
 	Broad      []Broad
+	// ChangedCode is a source file whose code changed, or empty when none did.
+	ChangedCode string
 	// Documents are the changed files that are, or may be part of, an OpenAPI document.
 	Documents []string
 	Warnings  []string

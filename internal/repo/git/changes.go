@@ -30,6 +30,19 @@ type Change struct {
 // LineRange counts from 1 and includes both ends.
 type LineRange struct{ First, Last int }
 
+// Diff is the change between two commits. A run reads it once, from the merge base, and hands it on.
+type Diff struct {
+	Repo       *Repo
+	Base, Head string
+	Changes    []Change
+}
+
+// Diff reads the change from base to head.
+func (r *Repo) Diff(ctx context.Context, base, head string) (Diff, error) {
+	changes, err := r.Changes(ctx, base, head)
+	return Diff{r, base, head, changes}, err
+}
+
 // Changes lists the files that differ between two commits, following renames.
 func (r *Repo) Changes(ctx context.Context, base, head string) ([]Change, error) {
 	from, to, err := r.resolveBoth(ctx, base, head)

@@ -90,7 +90,11 @@ func Analyze(t *testing.T, fixture Files, c Case) trace.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := trace.Analyze(t.Context(), trace.Request{Repo: opened, Base: base, Head: head, Dir: c.Dir})
+	diff, err := opened.Diff(t.Context(), base, head)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := trace.Analyze(t.Context(), trace.Request{Diff: diff, Dir: c.Dir})
 	if err != nil {
 		t.Fatal(err)
 	}
