@@ -19,9 +19,12 @@ type blobReader struct {
 	requests io.WriteCloser
 	replies  *bufio.Reader
 	closed   bool
+	// cancelled returns the error of the reader's context.
+	cancelled func() error
 }
 
-// newBlobReader lives until close, not until ctx ends. If loadgate dies, git ends with its input.
+// newBlobReader lives until close, and refuses to read once ctx has ended. If loadgate dies, git ends
+// with its input.
 func (r *Repo) newBlobReader(ctx context.Context) (*blobReader, error) {
 	cmd := command(context.WithoutCancel(ctx), r.gitDir, r.environ(), "cat-file", "--batch")
 	requests, err := cmd.StdinPipe()
@@ -35,7 +38,7 @@ func (r *Repo) newBlobReader(ctx context.Context) (*blobReader, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, explain(ctx, err, "")
 	}
-	return &blobReader{cmd: cmd, requests: requests, replies: bufio.NewReaderSize(replies, 64<<10)}, nil
+	return &blobReader{cmd: cmd, requests: requests, replies: bufio.NewReaderSize(replies, 64<<10), cancelled: ctx.Err}, nil
 }
 
 func (b *blobReader) read(id string) ([]byte, error) {
@@ -43,6 +46,9 @@ func (b *blobReader) read(id string) ([]byte, error) {
 	defer b.mu.Unlock()
 	if b.closed {
 		return nil, fs.ErrClosed
+	}
+	if err := b.cancelled(); err != nil {
+		return nil, err
 	}
 	if _, err := io.WriteString(b.requests, id+"\n"); err != nil {
 		return nil, fmt.Errorf("ask git for object %s: %w", id, err)

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"os"
@@ -49,9 +48,7 @@ func (r *Repo) Fetch(ctx context.Context, url, token string, refspecs ...string)
 
 	env := append(withoutConfig(), "GIT_DIR="+r.gitDir, "GIT_ALLOW_PROTOCOL=https:http:file", "GIT_ASKPASS=")
 	if token != "" {
-		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
-		env = append(env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http."+url+".extraHeader",
-			"GIT_CONFIG_VALUE_0=Authorization: Basic "+credentials)
+		env = withToken(env, url, token)
 	}
 	args := []string{
 		"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", // a stalled server must not hold the lock forever
@@ -66,6 +63,32 @@ func (r *Repo) Fetch(ctx context.Context, url, token string, refspecs ...string)
 	}
 	if err != nil {
 		return fmt.Errorf("fetch from %s: %w", withoutCredentials(url), err)
+	}
+	return nil
+}
+
+// DropRefs deletes a Mirror's refs under prefix, such as "refs/pull/", except those that keep wants.
+// git's own upkeep, after a later fetch, frees their objects.
+func (r *Repo) DropRefs(ctx context.Context, prefix string, keep func(ref string) bool) error {
+	lock, err := r.lockForWriting(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	refs, err := r.run(ctx, "for-each-ref", "--format=%(refname)", "--", prefix)
+	if err != nil {
+		return fmt.Errorf("list the mirror's refs: %w", err)
+	}
+	var deletions, stderr strings.Builder
+	for ref := range strings.FieldsSeq(refs) {
+		if !keep(ref) {
+			deletions.WriteString("delete " + ref + "\n")
+		}
+	}
+	update := command(ctx, r.gitDir, append(withoutConfig(), "GIT_DIR="+r.gitDir), "update-ref", "--stdin")
+	update.Stdin, update.Stderr = strings.NewReader(deletions.String()), &stderr
+	if err := update.Run(); err != nil {
+		return fmt.Errorf("delete the mirror's refs: %w", explain(ctx, err, stderr.String()))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"context"
 	"encoding/base64"
 	"net/http"
 	"net/http/cgi"
@@ -107,4 +108,48 @@ func TestPrivateSubmodulesTakeCredentialsFromTheEnvironment(t *testing.T) {
 	app.Commit(nil)
 	must(t, mirror.Fetch(t.Context(), url, token, mainOnly))
 	wantError(t, mirror.Checkout(t.Context(), "main", t.TempDir(), env), "transport 'file' not allowed")
+}
+
+func TestPrivateSubmoduleWithAnSSHURL(t *testing.T) {
+	t.Parallel()
+	app, lib, _ := withSubmodules(t)
+	url, mirror := serve(t, app), newMirror(t)
+	pointAt := func(address string) {
+		app.Git("config", "--file=.gitmodules", "submodule.vendor/lib.url", address)
+		app.Commit(nil)
+		must(t, mirror.Fetch(t.Context(), url, token, mainOnly))
+	}
+	var asked []string
+	revoked := 0
+	withTokens := mirror.WithTokens(func(_ context.Context, url string) (string, func(), error) {
+		asked = append(asked, url)
+		return token, func() { revoked++ }, nil
+	})
+
+	pointAt("git@127.0.0.1:" + filepath.Base(lib.Dir))
+	out := t.TempDir()
+	must(t, withTokens.Checkout(t.Context(), "main", out, []string{"GIT_SSH_COMMAND=false"}))
+	wantFile(t, out, "vendor/lib/inner/inner.txt", "inner")
+	declared, err := mirror.SubmoduleURLs(t.Context(), "main")
+	if err != nil || len(declared) != 1 || len(asked) != 2 || asked[0] != declared[0] || revoked != 2 {
+		t.Errorf("declared %q (%v), asked for %q, revoked %d", declared, err, asked, revoked)
+	}
+
+	// This server would take the token, so a refusal shows that it got none.
+	pointAt(serve(t, lib))
+	wantError(t, withTokens.Checkout(t.Context(), "main", t.TempDir(), []string{}), "cannot fetch")
+	if len(asked) != 2 {
+		t.Errorf("a token was asked for another server: %q", asked)
+	}
+}
+
+func TestDropRefs(t *testing.T) {
+	t.Parallel()
+	source, mirror := gittest.New(t), newMirror(t)
+	source.Commit(files{"a": "1"})
+	must(t, mirror.Fetch(t.Context(), source.Dir, "", mainOnly, "main:refs/pull/1/head", "main:refs/pull/12/head"))
+	must(t, mirror.DropRefs(t.Context(), "refs/pull/", func(ref string) bool { return ref == "refs/pull/12/head" }))
+	if got := source.Git("-C", mirror.Dir, "for-each-ref", "--format=%(refname)"); got != "refs/heads/main\nrefs/pull/12/head" {
+		t.Errorf("the mirror has %q", got)
+	}
 }

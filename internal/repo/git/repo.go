@@ -22,6 +22,7 @@ type Repo struct {
 	format    string // sha1 or sha256
 	// fetcher is set on a Sealed repository.
 	fetcher Fetcher
+	tokens  TokenSource
 }
 
 // Open finds the repository that holds dir, which may be a sub-folder, a linked worktree or bare.
@@ -34,8 +35,12 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("%s is not a folder: name a git repository", dir)
 	}
 	env := withUserConfig(os.Environ())
-	out, err := run(ctx, dir, env, "rev-parse", "--path-format=absolute",
-		"--git-dir", "--git-common-dir", "--show-object-format", "--is-inside-work-tree")
+	describe := []string{"rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format", "--is-inside-work-tree"}
+	out, err := run(ctx, dir, env, describe...)
+	if root, ok := workspaceCheckout(dir); ok && err != nil && strings.Contains(err.Error(), "safe.directory") {
+		env = workTreeEnviron(filepath.Join(root, ".git"), root)
+		out, err = run(ctx, dir, env, describe...)
+	}
 	if err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return nil, fmt.Errorf("%s is not in a git repository: run loadgate inside one, or name one with --repo", dir)
 	}

@@ -12,7 +12,10 @@ import (
 
 // HasUncommitted reports whether the work tree differs from HEAD, by an untracked file too.
 func (r *Repo) HasUncommitted(ctx context.Context) (bool, error) {
-	status, err := run(ctx, r.Dir, withUserConfig(os.Environ()), "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
+	if r.Dir == r.gitDir {
+		return false, nil
+	}
+	status, err := run(ctx, r.Dir, workTreeEnviron(r.gitDir, r.Dir), "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 	return status != "", err
 }
 
@@ -49,7 +52,7 @@ func (r *Repo) writeWorkTree(ctx context.Context, leaveOut string) (string, erro
 	if err := copyIndex(filepath.Join(r.gitDir, "index"), index); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	env := append(withUserConfig(os.Environ()), "GIT_INDEX_FILE="+index)
+	env := append(workTreeEnviron(r.gitDir, r.Dir), "GIT_INDEX_FILE="+index)
 	git := func(args ...string) (string, error) {
 		return run(ctx, r.Dir, env, append([]string{"-c", "core.splitIndex=false", "-c", "core.safecrlf=false"}, args...)...)
 	}

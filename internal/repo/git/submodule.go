@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,28 @@ func (r *Repo) checkoutSubmodules(ctx context.Context, commit, dir, origin strin
 		}
 	}
 	return nil
+}
+
+// SubmoduleURLs lists the URLs about which a checkout of the commit asks its TokenSource, without those
+// of nested submodules.
+func (r *Repo) SubmoduleURLs(ctx context.Context, commit string) ([]string, error) {
+	id, err := r.Resolve(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.verify(ctx, id+":.gitmodules"); answeredNo(err) {
+		return nil, nil
+	}
+	modules, err := r.submodules(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("read .gitmodules: %w", err)
+	}
+	var urls []string
+	origin := r.Origin(ctx)
+	for _, module := range modules {
+		urls = append(urls, addresses(origin, module.url)[0])
+	}
+	return urls, nil
 }
 
 func (r *Repo) submodules(ctx context.Context, commit string) ([]submodule, error) {
@@ -61,9 +84,9 @@ func (r *Repo) checkoutSubmodule(ctx context.Context, module submodule, parentDi
 	if err != nil {
 		return err
 	}
-	url := resolveURL(origin, module.url)
+	urls := addresses(origin, module.url)
 	if store := r.localStore(ctx, module); store != nil {
-		return store.checkout(ctx, module.commit, dir, url, env)
+		return store.checkout(ctx, module.commit, dir, urls[0], env)
 	}
 	// A commit from elsewhere must not name other repositories on this machine.
 	protocols := "https:http:ssh:git"
@@ -74,8 +97,9 @@ func (r *Repo) checkoutSubmodule(ctx context.Context, module submodule, parentDi
 	if err != nil {
 		return err
 	}
-	clone.fetcher = r.fetcher
-	if err := clone.fetchCommit(ctx, url, module.commit, append(withUserConfig(env), "GIT_ALLOW_PROTOCOL="+protocols)); err != nil {
+	clone.fetcher, clone.tokens = r.fetcher, r.tokens
+	url, err := clone.fetchFromAny(ctx, urls, module.commit, append(withUserConfig(env), "GIT_ALLOW_PROTOCOL="+protocols))
+	if err != nil {
 		return err
 	}
 	if err := clone.switchTo(ctx, module.commit); err != nil {
@@ -108,7 +132,7 @@ func (r *Repo) localStore(ctx context.Context, module submodule) *Repo {
 		filepath.Join(r.commonDir, "modules", module.name),
 		filepath.Join(dir, ".git"),
 	} {
-		store := &Repo{Dir: dir, gitDir: gitDir, commonDir: gitDir, format: r.format, fetcher: r.fetcher}
+		store := &Repo{Dir: dir, gitDir: gitDir, commonDir: gitDir, format: r.format, fetcher: r.fetcher, tokens: r.tokens}
 		if info, err := os.Stat(gitDir); err == nil && info.IsDir() && store.has(ctx, module.commit) {
 			return store
 		}
@@ -121,7 +145,33 @@ func (r *Repo) has(ctx context.Context, commit string) bool {
 	return err == nil
 }
 
+// fetchFromAny returns the first of the URLs that gave the commit.
+func (r *Repo) fetchFromAny(ctx context.Context, urls []string, commit string, env []string) (string, error) {
+	var failures []error
+	for _, url := range urls {
+		err := r.fetchCommit(ctx, url, commit, env)
+		if err == nil {
+			return url, nil
+		}
+		failures = append(failures, err)
+	}
+	return "", errors.Join(failures...)
+}
+
 func (r *Repo) fetchCommit(ctx context.Context, url, commit string, env []string) error {
+	if r.tokens != nil {
+		token, revoke, err := r.tokens(ctx, url)
+		if err != nil {
+			return fmt.Errorf("get a token for %s: %w", withoutCredentials(url), err)
+		}
+		if revoke != nil {
+			defer revoke()
+		}
+		if token != "" {
+			// After a redirect, git would send the header to the new host too.
+			env = withSetting(withToken(env, url, token), "http.followRedirects", "false")
+		}
+	}
 	fetch := func(args ...string) error { return r.fetchFrom(ctx, url, env, args...) }
 	if fetch("--depth=1", "--", url, commit) == nil {
 		return nil

@@ -38,7 +38,8 @@ type File struct {
 	Symlink bool
 }
 
-// Tree opens the files of a commit. The caller must Close it.
+// Tree opens the files of a commit. The caller must Close it. Reading fails once ctx has ended, which
+// stops whatever is working through the files.
 func (r *Repo) Tree(ctx context.Context, commit string) (*Tree, error) {
 	id, err := r.Resolve(ctx, commit)
 	if err != nil {
