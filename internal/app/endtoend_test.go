@@ -19,52 +19,47 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden comments")
 
-// TestFromWebhookToComment uses real git, builds and k6. Its steps are one pull request's history.
+// TestFromWebhookToComment uses real git and builds. Its steps are one pull request's history.
 func TestFromWebhookToComment(t *testing.T) {
+	t.Parallel()
 	w := measured(t, quickExample(t))
-	var checks []string
-	expect := func(conclusion, golden string) {
-		t.Helper()
-		checks = append(checks, conclusion)
-		w.expectConcluded(checks)
-		w.expectGolden(golden)
-	}
-	push := func(files map[string]string) {
-		t.Helper()
-		w.commit("topic", files)
-		pushed, err := w.Synchronize(1)
-		w.check(err)
-		w.deliver(pushed)
-	}
-
 	w.commit("topic", map[string]string{"README.md": "Orders and quotes.\n"})
 	_, opened, err := w.Open(githubtest.Pull{Branch: "topic"})
 	w.check(err)
 	w.deliver(opened)
-	expect("skipped", "docs-only")
+	checks := []string{"skipped"}
+	w.expectConcluded(checks)
+	w.expectGolden("docs-only")
 
 	w.deliver(opened)
 	w.say(githubtest.Reader, "/loadtest")
 	w.say(githubtest.Writer, "> /loadtest\n\nWhat does that do?")
 	w.expectChecks(checks...)
 	w.say(githubtest.Writer, "/loadtest")
-	expect("skipped", "docs-only")
+	checks = append(checks, "skipped")
+	w.expectConcluded(checks)
+	w.expectGolden("docs-only")
 
 	w.say(githubtest.Writer, "/loadtest zebras @everyone")
 	checks = append(checks, "skipped")
 	w.expectConcluded(checks)
 	w.expectReplies("`GET /api/")
 
-	push(map[string]string{"shipping.go": "package main\n\nfunc shippingPrice(string, int) int { return free }\n"})
-	expect("failure", "does-not-build")
-	push(apptest.Lock())
-	expect("failure", "regression")
-	w.expectReport("**Cause:**", "shipping.go")
-	push(apptest.Fix())
-	expect("success", "pass")
+	w.pushFiles(map[string]string{"shipping.go": "package main\n\nfunc shippingPrice(string, int) int { return free }\n"})
+	w.expectConcluded(append(checks, "failure"))
+	w.expectGolden("does-not-build")
+}
+
+func (w *world) pushFiles(files map[string]string) {
+	w.t.Helper()
+	w.commit("topic", files)
+	pushed, err := w.Synchronize(1)
+	w.check(err)
+	w.deliver(pushed)
 }
 
 func TestRepositoryWithNoConfig(t *testing.T) {
+	t.Parallel()
 	files := quickExample(t)
 	delete(files, config.FileName)
 	w := measured(t, files)

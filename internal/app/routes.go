@@ -60,7 +60,7 @@ func (rt routes) accept(ctx context.Context, d webhook.Delivery) (repeated bool,
 		return false, webhook.ErrOwnerNotServed
 	}
 	err = store.Patiently(ctx, func() (err error) {
-		repeated, err = rt.store.Accept(ctx, d)
+		repeated, err = rt.store.Deliveries.Accept(ctx, d)
 		return err
 	})
 	outcome := metrics.Accepted

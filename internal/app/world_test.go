@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -28,10 +29,20 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, for leases and retries, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	if err := flag.Set("test.parallel", "10"); err != nil {
 		panic(err)
 	}
-	os.Exit(pgtest.Main(m))
+	// No test here waits for a measurement of another package.
+	dir, err := os.MkdirTemp("", "lock")
+	if err == nil {
+		err = os.Setenv("LOADGATE_MACHINE_LOCK", filepath.Join(dir, "machine"))
+	}
+	if err != nil {
+		panic(err)
+	}
+	code := pgtest.Main(m)
+	_ = os.RemoveAll(dir)
+	os.Exit(code)
 }
 
 var migrated = pgtest.Template(func(ctx context.Context, url string) error {

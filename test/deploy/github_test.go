@@ -82,7 +82,7 @@ func TestHeavyReceiverTakesGitHubsRecordedPayloads(t *testing.T) {
 	t.Parallel()
 	store := must(store.Open(t.Context(), pgtest.URL(t)))
 	defer store.Close()
-	receiver := must(webhook.New("secret", store.Accept))
+	receiver := must(webhook.New("secret", store.Deliveries.Accept))
 	var events []struct {
 		Name     string
 		Examples []map[string]json.RawMessage

@@ -80,7 +80,7 @@ func (r Runner) Run(ctx context.Context, job store.ErrandJob) error {
 		r.Log.Warn("gave up on a command", "command", job.Verb, "delivery", job.DeliveryID, "error", e.redactor.String(err.Error()))
 		reply = fmt.Sprintf("`/loadtest %s` failed, and the server's log says why. Comment again to retry.", job.Verb)
 	}
-	return r.Store.Reply(ctx, job, reply)
+	return r.Store.Errands.Reply(ctx, job, reply)
 }
 
 func (r Runner) redactorFor(pull store.Pull) *redact.Redactor {
@@ -129,7 +129,7 @@ func (e errand) ask(ctx context.Context, question string) (string, error) {
 	if question == "" {
 		return "Put the question on the same line, as in `/loadtest ask why is checkout slower?`", nil
 	}
-	run, _, err := e.Store.NewestResult(ctx, e.pull.ID)
+	run, _, err := e.Store.Runs.NewestResult(ctx, e.pull.ID)
 	if err != nil {
 		return "", err
 	}

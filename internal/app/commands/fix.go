@@ -28,7 +28,7 @@ const (
 // awaitRun puts the job off, at no cost to its attempts, until its run has ended. It returns how long
 // the errand has had something to do.
 func (e *errand) awaitRun(ctx context.Context) (age time.Duration, err error) {
-	if e.run, age, err = e.Store.RunFor(ctx, e.job); e.run.Status == store.Queued || e.run.Status == store.Running {
+	if e.run, age, err = e.Store.Errands.RunFor(ctx, e.job); e.run.Status == store.Queued || e.run.Status == store.Running {
 		return 0, river.JobSnooze(runPoll)
 	}
 	return min(age, time.Since(e.job.QueuedAt)), err

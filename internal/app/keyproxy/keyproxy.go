@@ -36,7 +36,7 @@ type Direct struct {
 
 // ask trusts only the run's id and epoch, and reads the rest from the database.
 func (d Direct) ask(ctx context.Context, claimed store.Run, call func(*github.Repository, store.Pull, store.Run) error) error {
-	run, err := d.Store.Holder(ctx, claimed.ID, claimed.Epoch)
+	run, err := d.Store.Queue.Holder(ctx, claimed.ID, claimed.Epoch)
 	var pull store.Pull
 	if err == nil {
 		pull, err = d.Store.Pull(ctx, run.PullID)
@@ -73,7 +73,7 @@ func (d Direct) NoteDeployments(ctx context.Context, run store.Run) error {
 			return ErrNoDeployments
 		}
 		for _, deployment := range deployments {
-			err = errors.Join(err, d.Store.NoteDeployment(ctx, pull.Repository.ID, run.Head, deployment))
+			err = errors.Join(err, d.Store.Deployments.Note(ctx, pull.Repository.ID, run.Head, deployment))
 		}
 		return err
 	})

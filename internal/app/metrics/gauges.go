@@ -58,7 +58,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
-	if counts, err := g.store.CountRuns(ctx); err != nil {
+	if counts, err := g.store.Runs.Count(ctx); err != nil {
 		s.gauge(databaseUp, 0)
 	} else {
 		s.gauge(databaseUp, 1)

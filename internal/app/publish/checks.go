@@ -23,7 +23,7 @@ func (p publisher) checks(ctx context.Context, runs []store.Run) error {
 
 func (p publisher) check(ctx context.Context, run store.Run, last bool) (err error) {
 	if run.Status == store.Queued && run.Place == 0 {
-		if run.Place, err = p.Store.TakePlace(ctx, run.ID); err != nil {
+		if run.Place, err = p.Store.Queue.TakePlace(ctx, run.ID); err != nil {
 			return err
 		}
 	}
@@ -47,7 +47,7 @@ func (p publisher) check(ctx context.Context, run store.Run, last bool) (err err
 	if want.Conclusion != "" {
 		p.Log.Info("check concluded", "run", run.ID, "delivery", run.DeliveryID, "conclusion", want.Conclusion)
 	}
-	return p.Store.SetCheck(ctx, run, store.Check{Sent: true, ID: id, Title: want.Title, Closed: want.Conclusion != ""})
+	return p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true, ID: id, Title: want.Title, Closed: want.Conclusion != ""})
 }
 
 func refused(err error) bool { return github.Status(err) == http.StatusUnprocessableEntity }
@@ -61,14 +61,14 @@ func (p publisher) writeCheck(ctx context.Context, run store.Run, want github.Ch
 	}
 	if id != 0 {
 		// If the answer is lost, the stored title must not vouch for what GitHub shows.
-		if err := p.Store.SetCheck(ctx, run, store.Check{Sent: true, ID: id}); err != nil {
+		if err := p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true, ID: id}); err != nil {
 			return 0, err
 		}
 		if err := p.write(ctx, func() error { return p.repo.UpdateCheck(ctx, id, want) }); github.Status(err) != http.StatusNotFound {
 			return id, err
 		}
 	}
-	if err := p.Store.SetCheck(ctx, run, store.Check{Sent: true}); err != nil {
+	if err := p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true}); err != nil {
 		return 0, err
 	}
 	err = p.write(ctx, func() (err error) {

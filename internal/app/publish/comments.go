@@ -11,7 +11,7 @@ func (p publisher) comment(ctx context.Context) error {
 	if p.pull.Group != nil {
 		return nil
 	}
-	run, ok, err := p.Store.NewestResult(ctx, p.pull.ID)
+	run, ok, err := p.Store.Runs.NewestResult(ctx, p.pull.ID)
 	if !ok || run.ID == p.pull.CommentRunID && run.Revision == p.pull.CommentRevision {
 		return err
 	}
@@ -23,7 +23,7 @@ func (p publisher) comment(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.Store.SetComment(ctx, p.pull, id, run)
+	return p.Store.Outbox.SetComment(ctx, p.pull, id, run)
 }
 
 // editComment returns zero when there is no comment to edit.
@@ -51,7 +51,7 @@ func (p publisher) createComment(ctx context.Context, body string) (id int64, er
 }
 
 func (p publisher) replies(ctx context.Context) error {
-	replies, err := p.Store.UnsentReplies(ctx, p.pull.ID)
+	replies, err := p.Store.Outbox.UnsentReplies(ctx, p.pull.ID)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (p publisher) replies(ctx context.Context) error {
 			_, err = p.createComment(ctx, marker+"\n"+reply.Body)
 		}
 		if err == nil {
-			err = p.Store.ForgetReply(ctx, reply.ID)
+			err = p.Store.Outbox.ForgetReply(ctx, reply.ID)
 		}
 		if err != nil {
 			return err

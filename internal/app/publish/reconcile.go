@@ -47,7 +47,7 @@ func (r Reconciler) Reconcile(ctx context.Context, pullID int64) error {
 		case pull.Unsettled > 0:
 			return ErrUnsettled
 		}
-		runs, err := r.Store.UnclosedRuns(ctx, pullID)
+		runs, err := r.Store.Outbox.UnclosedRuns(ctx, pullID)
 		if err != nil {
 			return err
 		}
@@ -59,20 +59,20 @@ func (r Reconciler) Reconcile(ctx context.Context, pullID int64) error {
 		if err := errors.Join(commentErr, p.replies(ctx), p.checks(ctx, runs)); err != nil {
 			return err
 		}
-		return r.Store.SetPublished(ctx, pull)
+		return r.Store.Outbox.SetPublished(ctx, pull)
 	})
 }
 
 // write makes a call that changes something on GitHub. Until the answer comes, the database tells
 // the next pass to wait, in case this one is killed or loses its lock.
 func (p publisher) write(ctx context.Context, call func() error) error {
-	if err := errors.Join(p.Store.SetUnsettled(ctx, p.pull.ID, p.Settle), p.stillHeld()); err != nil {
+	if err := errors.Join(p.Store.Outbox.SetUnsettled(ctx, p.pull.ID, p.Settle), p.stillHeld()); err != nil {
 		return err
 	}
 	err := call()
 	if *p.unsettled = *p.unsettled || !github.Answered(err); !*p.unsettled && p.stillHeld() == nil {
 		// Failing to clear the mark only makes the next pass wait.
-		_ = p.Store.SetSettled(ctx, p.pull.ID)
+		_ = p.Store.Outbox.SetSettled(ctx, p.pull.ID)
 	}
 	return err
 }

@@ -8,27 +8,30 @@ import (
 	"github.com/loadgate/loadgate/webhook"
 )
 
+// Deliveries takes in what GitHub sends, and remembers what it failed to send.
+type Deliveries struct{ *database }
+
 const noteDelivery = `INSERT INTO deliveries (id, event) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 
 // Accept stores a delivery together with the run and the job that it calls for. A delivery whose
 // id is known changes nothing. The common kinds take one statement, and so one round trip.
-func (s *Store) Accept(ctx context.Context, d webhook.Delivery) (repeated bool, err error) {
-	s.flood.add()
+func (ds Deliveries) Accept(ctx context.Context, d webhook.Delivery) (repeated bool, err error) {
+	ds.flood.add()
 	switch d.Kind {
 	case "":
-		inserted, err := s.intake.Exec(ctx, noteDelivery, d.ID, d.Event)
+		inserted, err := ds.intake.Exec(ctx, noteDelivery, d.ID, d.Event)
 		return err == nil && inserted.RowsAffected() == 0, err
 	case webhook.Deployed, webhook.CommentDeleted, webhook.Rerequested:
-		return s.acceptInSteps(ctx, d)
+		return ds.acceptInSteps(ctx, d)
 	default:
 		statement, args := addRequest(d, noteDelivery+` RETURNING id`)
-		inserted, err := s.intake.Exec(ctx, statement, args...)
+		inserted, err := ds.intake.Exec(ctx, statement, args...)
 		return err == nil && inserted.RowsAffected() == 0, err
 	}
 }
 
-func (s *Store) acceptInSteps(ctx context.Context, d webhook.Delivery) (repeated bool, err error) {
-	err = pgx.BeginFunc(ctx, s.intake, func(tx pgx.Tx) error {
+func (ds Deliveries) acceptInSteps(ctx context.Context, d webhook.Delivery) (repeated bool, err error) {
+	err = pgx.BeginFunc(ctx, ds.intake, func(tx pgx.Tx) error {
 		inserted, err := tx.Exec(ctx, noteDelivery, d.ID, d.Event)
 		if err != nil {
 			return err
@@ -37,7 +40,7 @@ func (s *Store) acceptInSteps(ctx context.Context, d webhook.Delivery) (repeated
 		case repeated:
 			return nil
 		case d.Kind == webhook.CommentDeleted:
-			return s.forgetComment(ctx, tx, d)
+			return ds.forgetComment(ctx, tx, d)
 		case d.Kind == webhook.Rerequested:
 			return addRerequests(ctx, tx, d)
 		default:
@@ -78,12 +81,6 @@ func addRequest(d webhook.Delivery, gate string) (statement string, args []any) 
 		}
 }
 
-func insertRun(ctx context.Context, tx pgx.Tx, pullID int64, deliveryID, head string) (id string, err error) {
-	err = tx.QueryRow(ctx, `INSERT INTO runs (pull_id, delivery_id, status, head_sha) VALUES ($1, $2, 'received', $3) RETURNING id`,
-		pullID, deliveryID, head).Scan(&id)
-	return id, err
-}
-
 // addRerequests finds the pull requests through the stored runs, since the event names none for a
 // fork. A suite's event stands for every pull request with that head.
 func addRerequests(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
@@ -117,7 +114,7 @@ func addRerequests(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
 
 // forgetComment has the report posted again when it was the comment that was deleted. While
 // publishing is under way, the report's id may not be stored yet.
-func (s *Store) forgetComment(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
+func (ds Deliveries) forgetComment(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
 	var pullID int64
 	err := tx.QueryRow(ctx, `
 		UPDATE pulls SET comment_run_id = NULL
@@ -126,5 +123,5 @@ func (s *Store) forgetComment(ctx context.Context, tx pgx.Tx, d webhook.Delivery
 	if _, ours, err := optional(pullID, err); !ours {
 		return err
 	}
-	return s.markChanged(ctx, tx, PublishJob{PullID: pullID})
+	return ds.markChanged(ctx, tx, PublishJob{PullID: pullID})
 }

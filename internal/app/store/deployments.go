@@ -8,6 +8,9 @@ import (
 	"github.com/loadgate/loadgate/webhook"
 )
 
+// Deployments holds the newest known status of each deployment.
+type Deployments struct{ *database }
+
 // upsertDeployment never puts an older status over a newer one.
 const upsertDeployment = `
 	INSERT INTO deployments (repository_id, sha, id, status_id, environment, state, url) VALUES ($1, $2, $3, $4, $5, $6, $7)
@@ -18,16 +21,16 @@ func deploymentRow(repositoryID int64, commit string, d webhook.Deployment) []an
 	return []any{repositoryID, commit, d.ID, d.StatusID, d.Environment, d.State, d.URL}
 }
 
-// NoteDeployment records a status that was read from GitHub's API.
-func (s *Store) NoteDeployment(ctx context.Context, repositoryID int64, commit string, d webhook.Deployment) error {
-	_, err := s.pool.Exec(ctx, upsertDeployment, deploymentRow(repositoryID, commit, d)...)
+// Note records a status that was read from GitHub's API.
+func (ds Deployments) Note(ctx context.Context, repositoryID int64, commit string, d webhook.Deployment) error {
+	_, err := ds.pool.Exec(ctx, upsertDeployment, deploymentRow(repositoryID, commit, d)...)
 	return err
 }
 
-// Deployments returns the commit's newest deployment to the environment, or to each one when
+// Newest returns the commit's newest deployment to the environment, or to each one when
 // environment is empty, newest first.
-func (s *Store) Deployments(ctx context.Context, repositoryID int64, commit, environment string) ([]webhook.Deployment, error) {
-	rows, err := s.pool.Query(ctx, `
+func (ds Deployments) Newest(ctx context.Context, repositoryID int64, commit, environment string) ([]webhook.Deployment, error) {
+	rows, err := ds.pool.Query(ctx, `
 		SELECT * FROM (
 			SELECT DISTINCT ON (environment) id, status_id, environment, state, url FROM deployments
 			WHERE repository_id = $1 AND sha = $2 AND lower($3) IN ('', lower(environment))

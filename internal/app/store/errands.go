@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/text/slashcmd"
 )
 
@@ -19,6 +18,9 @@ const (
 	// maxErrandAttempts spans hours, since no sweep replaces an errand.
 	maxErrandAttempts = 15
 )
+
+// Errands serves the jobs that carry out commands.
+type Errands struct{ *database }
 
 // ErrandJob is slow work that triage has decided on: a command, or a closing.
 type ErrandJob struct {
@@ -53,19 +55,10 @@ func (ErrandJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: ErrandQueue, MaxAttempts: maxErrandAttempts}
 }
 
-func (s *Store) addErrand(ctx context.Context, tx pgx.Tx, r Request, job *ErrandJob) error {
-	if job == nil {
-		return nil
-	}
-	job.PullID, job.DeliveryID, job.QueuedAt = r.PullID, r.Delivery.ID, time.Now()
-	_, err := s.jobs.InsertTx(ctx, tx, *job, nil)
-	return err
-}
-
 // Reply has an errand's answer posted. Its id comes from the delivery, and the reconciler posts no
 // reply whose id GitHub already shows, so an errand that runs twice answers once.
-func (s *Store) Reply(ctx context.Context, job ErrandJob, body string) error {
-	return s.change(ctx, job.PullID, func(tx pgx.Tx) error {
+func (es Errands) Reply(ctx context.Context, job ErrandJob, body string) error {
+	return es.change(ctx, job.PullID, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO replies (id, pull_id, body)
 			VALUES (left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 32)::uuid, $2, $3) ON CONFLICT DO NOTHING`,
@@ -82,20 +75,15 @@ func (s *Store) Reply(ctx context.Context, job ErrandJob, body string) error {
 }
 
 // RunFor returns the run that the errand is about, and how long ago it ended.
-func (s *Store) RunFor(ctx context.Context, job ErrandJob) (_ Run, ended time.Duration, _ error) {
+func (es Errands) RunFor(ctx context.Context, job ErrandJob) (_ Run, ended time.Duration, _ error) {
 	var id string
-	err := s.pool.QueryRow(ctx, `
+	err := es.pool.QueryRow(ctx, `
 		SELECT id, coalesce(now() - finished_at, '0') FROM runs
 		WHERE pull_id = $1 AND CASE WHEN $2 = '' THEN delivery_id = $3 ELSE id::text = $2 END ORDER BY position DESC LIMIT 1`,
 		job.PullID, job.RunID, job.DeliveryID).Scan(&id, &ended)
 	if err != nil {
 		return Run{}, 0, err
 	}
-	run, err := scanRun(s.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id))
+	run, err := scanRun(es.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id))
 	return run, ended, err
-}
-
-// Memory returns the memory of the repository with GitHub's id.
-func (s *Store) Memory(repositoryID int64) *memory.Store {
-	return memory.InPostgres(s.pool, repositoryID)
 }

@@ -35,12 +35,12 @@ func (m *floodMeter) remaining() time.Duration {
 	return max(time.Until(m.empty), 0) - floodBurst*floodPace
 }
 
-// YieldToDeliveries waits a while when deliveries are flooding in. GitHub gives a delivery ten
+// YieldToFlood waits a while when deliveries are flooding in. GitHub gives a delivery ten
 // seconds and never repeats it, while a job can wait, and GitHub's rate limits would make it.
-func (s *Store) YieldToDeliveries(ctx context.Context) {
+func (ds Deliveries) YieldToFlood(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, longestYield)
 	defer cancel()
-	for wait := s.flood.remaining(); wait > 0 && ctx.Err() == nil; wait = s.flood.remaining() {
+	for wait := ds.flood.remaining(); wait > 0 && ctx.Err() == nil; wait = ds.flood.remaining() {
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait):

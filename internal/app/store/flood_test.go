@@ -15,7 +15,7 @@ func TestJobsYieldOnlyWhileDeliveriesFlood(t *testing.T) {
 		"a long flood":  {2 * time.Millisecond, 10 * time.Second, longestYield, longestYield},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			var store Store
+			store := Deliveries{new(database)}
 			ended := make(chan struct{})
 			go func() {
 				defer close(ended)
@@ -26,7 +26,7 @@ func TestJobsYieldOnlyWhileDeliveriesFlood(t *testing.T) {
 			}()
 			time.Sleep(time.Second)
 			began := time.Now()
-			store.YieldToDeliveries(t.Context())
+			store.YieldToFlood(t.Context())
 			if waited := time.Since(began); waited < c.least || waited > c.most {
 				t.Errorf("%s: a job waited %s", name, waited)
 			}

@@ -35,8 +35,9 @@ func (TriageJob) InsertOpts() river.InsertOpts {
 // PublishJob brings a pull request's comment and checks up to date.
 type PublishJob struct {
 	PullID int64 `json:"pull_id"`
-	// NotBefore is for a short wait, which River's scheduler would round up to several seconds.
-	NotBefore time.Time `json:"not_before,omitzero"`
+	// MinorAt is when a minor change was made. Its job waits a moment for further changes, which
+	// River's scheduler would round up to several seconds.
+	MinorAt time.Time `json:"minor_at,omitzero"`
 }
 
 // Kind implements river.JobArgs.

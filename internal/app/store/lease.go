@@ -22,17 +22,17 @@ const held = `id = $1 AND epoch = $2 AND status = 'running'`
 // Lease is the right to work on a run. It is also the run's pipeline.Journal.
 type Lease struct {
 	// Run is as it was when the lease was taken.
-	Run   Run
-	store *Store
+	Run Run
+	*database
 }
 
 // Claim takes a queued run for the term. ok is false when the run is no longer queued.
-func (s *Store) Claim(ctx context.Context, runID string, term time.Duration) (_ *Lease, ok bool, _ error) {
-	run, ok, err := s.Run(ctx, runID)
+func (q Queue) Claim(ctx context.Context, runID string, term time.Duration) (_ *Lease, ok bool, _ error) {
+	run, ok, err := Runs(q).Get(ctx, runID)
 	if !ok || run.Status != Queued {
 		return nil, false, err
 	}
-	err = s.change(ctx, run.PullID, func(tx pgx.Tx) (err error) {
+	err = q.change(ctx, run.PullID, func(tx pgx.Tx) (err error) {
 		run, err = scanRun(tx.QueryRow(ctx, `
 			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '',
 				lease_until = now() + $2, started_at = coalesce(started_at, now())
@@ -42,14 +42,14 @@ func (s *Store) Claim(ctx context.Context, runID string, term time.Duration) (_ 
 		}
 		return takeTurn(ctx, tx, run.PullID)
 	})
-	return optional(&Lease{Run: run, store: s}, err)
+	return optional(&Lease{Run: run, database: q.database}, err)
 }
 
 // Holder returns the run that a lease with that epoch holds now, or ErrLeaseLost.
-func (s *Store) Holder(ctx context.Context, runID string, epoch int64) (Run, error) {
-	run, ok, err := s.Run(ctx, runID)
+func (q Queue) Holder(ctx context.Context, runID string, epoch int64) (Run, error) {
+	run, ok, err := Runs(q).Get(ctx, runID)
 	if ok {
-		err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM runs WHERE `+held+` AND lease_until > now())`, run.ID, epoch).Scan(&ok)
+		err = q.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM runs WHERE `+held+` AND lease_until > now())`, run.ID, epoch).Scan(&ok)
 	}
 	if err == nil && !ok {
 		err = ErrLeaseLost
@@ -59,12 +59,12 @@ func (s *Store) Holder(ctx context.Context, runID string, epoch int64) (Run, err
 
 // Renew extends the lease to the term from now.
 func (l *Lease) Renew(ctx context.Context, term time.Duration) error {
-	return fenced(l.store.pool.Exec(ctx, `UPDATE runs SET lease_until = now() + $3 WHERE `+held, l.Run.ID, l.Run.Epoch, term))
+	return fenced(l.pool.Exec(ctx, `UPDATE runs SET lease_until = now() + $3 WHERE `+held, l.Run.ID, l.Run.Epoch, term))
 }
 
 // SetInputs records what the run is about to test.
 func (l *Lease) SetInputs(ctx context.Context, inputs Inputs) error {
-	err := fenced(l.store.pool.Exec(ctx, `UPDATE runs SET inputs = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, inputs))
+	err := fenced(l.pool.Exec(ctx, `UPDATE runs SET inputs = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, inputs))
 	if err == nil {
 		l.Run.Inputs = &inputs
 	}
@@ -77,22 +77,23 @@ func (l *Lease) KnownPolicy(ctx context.Context) (_ report.Policy, ok bool, _ er
 		return l.Run.Inputs.Policy, true, nil
 	}
 	var inputs Inputs
-	err := l.store.pool.QueryRow(ctx, `
+	err := l.pool.QueryRow(ctx, `
 		SELECT inputs FROM runs WHERE pull_id = $1 AND inputs IS NOT NULL ORDER BY position DESC LIMIT 1`, l.Run.PullID).Scan(&inputs)
 	return optional(inputs.Policy, err)
 }
 
 // SetStep records the step under way, for the check to show.
 func (l *Lease) SetStep(ctx context.Context, step pipeline.Action) error {
-	return l.store.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+	return l.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
 		return fenced(tx.Exec(ctx, `UPDATE runs SET step = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, step))
 	})
 }
 
-// Finish ends the run with its report, and with a reply to the command that started it, if any.
-func (l *Lease) Finish(ctx context.Context, result report.Report, reply string) error {
-	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
-		result, err := underAcceptance(ctx, tx, l.Run, result)
+// Finish ends the run with the report that conclude gives. conclude runs in the same transaction, so
+// no command can be carried out between its reading and the run's end.
+func (l *Lease) Finish(ctx context.Context, conclude func(Change) (report.Report, error)) error {
+	return l.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		result, err := conclude(Change{l.database, tx, l.Run.PullID})
 		if err != nil {
 			return err
 		}
@@ -100,18 +101,14 @@ func (l *Lease) Finish(ctx context.Context, result report.Report, reply string) 
 		if err != nil {
 			return err
 		}
-		err = fenced(tx.Exec(ctx, `UPDATE runs SET status = 'reported', report = $3, verdict = $4, finished_at = now() WHERE `+held,
+		return fenced(tx.Exec(ctx, `UPDATE runs SET status = 'reported', report = $3, verdict = $4, finished_at = now() WHERE `+held,
 			l.Run.ID, l.Run.Epoch, encoded, result.Verdict))
-		if err != nil {
-			return err
-		}
-		return addReply(ctx, tx, l.Run.PullID, reply)
 	})
 }
 
 // Cancel ends the run with no report.
 func (l *Lease) Cancel(ctx context.Context, reason string) error {
-	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+	return l.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
 		return fenced(tx.Exec(ctx, `UPDATE runs SET status = 'cancelled', reason = $3, finished_at = now() WHERE `+held,
 			l.Run.ID, l.Run.Epoch, reason))
 	})
@@ -128,7 +125,7 @@ func (l *Lease) HandBack(ctx context.Context, delay time.Duration) error {
 }
 
 func (l *Lease) requeue(ctx context.Context, attempts int, delay time.Duration) error {
-	return l.store.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+	return l.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
 		if err := fenced(tx.Exec(ctx, `UPDATE runs SET attempts = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, attempts)); err != nil {
 			return err
 		}
@@ -142,7 +139,7 @@ func (l *Lease) Append(ctx context.Context, record pipeline.Record) error {
 	err := Patiently(ctx, func() error {
 		// The update's row lock keeps a new claim from slipping in between the fence and the insert.
 		// A record that an unanswered try has already stored is left as it is.
-		return fenced(l.store.pool.Exec(ctx, `
+		return fenced(l.pool.Exec(ctx, `
 			WITH fence AS (
 				UPDATE runs SET journal_length = $3 + 1, journal_hash = $5, attempts = 1 WHERE `+held+` RETURNING id
 			), added AS (
@@ -159,10 +156,7 @@ func (l *Lease) Append(ctx context.Context, record pipeline.Record) error {
 // Records returns the run's journal in order.
 func (l *Lease) Records(ctx context.Context) (records []pipeline.Record, err error) {
 	err = Patiently(ctx, func() error {
-		rows, err := l.store.pool.Query(ctx, `SELECT seq, entry, hash FROM journal WHERE run_id = $1 ORDER BY seq`, l.Run.ID)
-		if err == nil {
-			records, err = pgx.CollectRows(rows, pgx.RowToStructByPos[pipeline.Record])
-		}
+		records, err = Runs{l.database}.Journal(ctx, l.Run.ID)
 		return err
 	})
 	return records, err

@@ -22,14 +22,14 @@ type Missed struct {
 	GitHubID int64
 }
 
-// DeliveriesScannedUpTo returns how far GitHub's list of deliveries has been read, or the zero time.
-func (s *Store) DeliveriesScannedUpTo(ctx context.Context) (upTo time.Time, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT max(up_to) FROM delivery_scan`).Scan((*zeronull.Timestamptz)(&upTo))
+// ScannedUpTo returns how far GitHub's list of deliveries has been read, or the zero time.
+func (ds Deliveries) ScannedUpTo(ctx context.Context) (upTo time.Time, err error) {
+	err = ds.pool.QueryRow(ctx, `SELECT max(up_to) FROM delivery_scan`).Scan((*zeronull.Timestamptz)(&upTo))
 	return upTo, err
 }
 
 // NoteMissed records the failures in GitHub's list, and how far the list has been read.
-func (s *Store) NoteMissed(ctx context.Context, missed []Missed, upTo time.Time) error {
+func (ds Deliveries) NoteMissed(ctx context.Context, missed []Missed, upTo time.Time) error {
 	batch := new(pgx.Batch)
 	for _, m := range missed {
 		batch.Queue(`
@@ -37,13 +37,13 @@ func (s *Store) NoteMissed(ctx context.Context, missed []Missed, upTo time.Time)
 			ON CONFLICT DO NOTHING`, m.ID, m.GitHubID)
 	}
 	batch.Queue(`INSERT INTO delivery_scan (up_to) VALUES ($1) ON CONFLICT (only_row) DO UPDATE SET up_to = greatest(delivery_scan.up_to, $1)`, upTo)
-	return s.pool.SendBatch(ctx, batch).Close()
+	return ds.pool.SendBatch(ctx, batch).Close()
 }
 
 // TakeMissed returns the missed deliveries that are due to be asked for, oldest first, and puts each
 // off by twice its last wait. So servers that share the database do not all ask.
-func (s *Store) TakeMissed(ctx context.Context, firstWait time.Duration) ([]Missed, error) {
-	rows, err := s.pool.Query(ctx, `
+func (ds Deliveries) TakeMissed(ctx context.Context, firstWait time.Duration) ([]Missed, error) {
+	rows, err := ds.pool.Query(ctx, `
 		WITH due AS (
 			UPDATE missed_deliveries SET asks = asks + 1, ask_at = now() + $1::interval * 2 ^ asks WHERE id IN (
 				SELECT id FROM missed_deliveries missed

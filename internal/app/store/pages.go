@@ -10,24 +10,18 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// LinkKey returns the key that signs links to pages.
-func (s *Store) LinkKey(ctx context.Context) (key []byte, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT key FROM link_key`).Scan(&key)
-	return key, err
-}
-
-// RetainedRun is like Run, but leaves out one that has outlived the retention and is yet to be
+// Retained is like Run, but leaves out one that has outlived the retention and is yet to be
 // pruned. A retention of zero keeps all.
-func (s *Store) RetainedRun(ctx context.Context, id string, retention time.Duration) (_ Run, ok bool, _ error) {
-	return optional(scanRun(s.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1 AND `+retained, id, retention)))
+func (rs Runs) Retained(ctx context.Context, id string, retention time.Duration) (_ Run, ok bool, _ error) {
+	return optional(scanRun(rs.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1 AND `+retained, id, retention)))
 }
 
 // retained takes the retention as $2.
 const retained = `($2::interval = '0' OR finished_at IS NULL OR finished_at >= now() - $2::interval)`
 
 // Journal returns a run's records in order.
-func (s *Store) Journal(ctx context.Context, runID string) ([]pipeline.Record, error) {
-	rows, err := s.pool.Query(ctx, `SELECT seq, entry, hash FROM journal WHERE run_id = $1 ORDER BY seq`, runID)
+func (rs Runs) Journal(ctx context.Context, runID string) ([]pipeline.Record, error) {
+	rows, err := rs.pool.Query(ctx, `SELECT seq, entry, hash FROM journal WHERE run_id = $1 ORDER BY seq`, runID)
 	if err != nil {
 		return nil, err
 	}
@@ -53,17 +47,17 @@ type ListedRun struct {
 
 const listedColumns = `runs.id::text, repository, coalesce(number, 0), head_sha, status, verdict, step`
 
-// ActiveRuns lists the runs under way, then the queue from its front.
-func (s *Store) ActiveRuns(ctx context.Context, limit int) ([]ListedRun, error) {
-	return collectListed(s.pool.Query(ctx, line+`
+// Active lists the runs under way, then the queue from its front.
+func (rs Runs) Active(ctx context.Context, limit int) ([]ListedRun, error) {
+	return collectListed(rs.pool.Query(ctx, line+`
 		SELECT `+listedColumns+`, coalesce(line.place, 0), created_at, 0::float8
 		FROM runs JOIN pulls ON pulls.id = runs.pull_id LEFT JOIN line ON line.id = runs.id
 		WHERE status IN ('queued', 'running') ORDER BY line.place NULLS FIRST, created_at LIMIT $1`, limit))
 }
 
-// RecentRuns lists the retained runs that ended last.
-func (s *Store) RecentRuns(ctx context.Context, limit int, retention time.Duration) ([]ListedRun, error) {
-	return collectListed(s.pool.Query(ctx, `
+// Recent lists the retained runs that ended last.
+func (rs Runs) Recent(ctx context.Context, limit int, retention time.Duration) ([]ListedRun, error) {
+	return collectListed(rs.pool.Query(ctx, `
 		SELECT `+listedColumns+`, 0, created_at, coalesce(extract(epoch FROM finished_at - started_at), 0)::float8
 		FROM runs JOIN pulls ON pulls.id = pull_id
 		WHERE finished_at IS NOT NULL AND `+retained+` ORDER BY finished_at DESC LIMIT $1`, limit, retention))

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// Queue hands runs to workers, under leases.
+type Queue struct{ *database }
+
 // line orders the queued runs. Interrupted ones come first. After them the repositories take turns:
 // the one with the fewest runs under way or further ahead, then the one that was served longest ago.
 const line = `
@@ -28,37 +31,37 @@ const (
 )
 
 // ClaimNext takes the first run in line for the term. ok is false when none is ready.
-func (s *Store) ClaimNext(ctx context.Context, term time.Duration) (_ *Lease, ok bool, _ error) {
+func (q Queue) ClaimNext(ctx context.Context, term time.Duration) (_ *Lease, ok bool, _ error) {
 	for {
 		var id string
-		err := s.pool.QueryRow(ctx, line+`SELECT id FROM line WHERE available_at <= now() ORDER BY place LIMIT 1`).Scan(&id)
+		err := q.pool.QueryRow(ctx, line+`SELECT id FROM line WHERE available_at <= now() ORDER BY place LIMIT 1`).Scan(&id)
 		if _, ok, err := optional(id, err); !ok {
 			return nil, false, err
 		}
 		// Another worker may get there first.
-		if lease, ok, err := s.Claim(ctx, id, term); ok || err != nil {
+		if lease, ok, err := q.Claim(ctx, id, term); ok || err != nil {
 			return lease, ok, err
 		}
 	}
 }
 
 // TakePlace gives a run its first place in line, and returns zero when it is no longer queued.
-func (s *Store) TakePlace(ctx context.Context, runID string) (int, error) {
+func (q Queue) TakePlace(ctx context.Context, runID string) (int, error) {
 	var place int
-	err := s.pool.QueryRow(ctx, line+`
+	err := q.pool.QueryRow(ctx, line+`
 		UPDATE runs SET place = line.place FROM line WHERE runs.id = $1 AND line.id = $1 RETURNING line.place`, runID).Scan(&place)
 	place, _, err = optional(place, err)
 	return place, err
 }
 
 // RefreshPlaces has a few of the checks whose places are out of date rewritten, from the front.
-func (s *Store) RefreshPlaces(ctx context.Context) error {
+func (q Queue) RefreshPlaces(ctx context.Context) error {
 	type move struct {
 		RunID        string
 		PullID       int64
 		Shown, Place int
 	}
-	rows, err := s.pool.Query(ctx, line+`
+	rows, err := q.pool.Query(ctx, line+`
 		SELECT id, pull_id, shown, place FROM line
 		WHERE epoch = 0 AND shown NOT IN (0, place) AND (place <= $1 OR 4 * abs(place - shown) >= shown)
 		ORDER BY place LIMIT $2`, exactPlaces, placesPerRefresh)
@@ -68,7 +71,7 @@ func (s *Store) RefreshPlaces(ctx context.Context) error {
 	moves, err := pgx.CollectRows(rows, pgx.RowToStructByPos[move])
 	for i := 0; err == nil && i < len(moves); i++ {
 		m := moves[i]
-		err = s.changeSoon(ctx, m.PullID, func(tx pgx.Tx) error {
+		err = q.changeSoon(ctx, m.PullID, func(tx pgx.Tx) error {
 			_, err := tx.Exec(ctx, `UPDATE runs SET place = $3 WHERE id = $1 AND place = $2`, m.RunID, m.Shown, m.Place)
 			return err
 		})
@@ -85,5 +88,37 @@ func takeTurn(ctx context.Context, tx pgx.Tx, pullID int64) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1
 		ON CONFLICT (repository_id) DO UPDATE SET served_at = now()`, pullID)
+	return err
+}
+
+// SeizeLapsed takes over, for the term, the runs whose workers have stopped renewing their leases.
+func (q Queue) SeizeLapsed(ctx context.Context, term time.Duration) ([]*Lease, error) {
+	runs, err := collectRuns(q.pool.Query(ctx, `
+		UPDATE runs SET epoch = epoch + 1, lease_until = now() + $1
+		WHERE id IN (SELECT id FROM runs WHERE status = 'running' AND lease_until < now() FOR UPDATE SKIP LOCKED)
+		RETURNING `+runColumns, term))
+	leases := make([]*Lease, len(runs))
+	for i, run := range runs {
+		leases[i] = &Lease{Run: run, database: q.database}
+	}
+	return leases, err
+}
+
+// ExpireLeases makes every lease lapse now. It is for a server that knows that it is the only one.
+func (q Queue) ExpireLeases(ctx context.Context) error {
+	_, err := q.pool.Exec(ctx, `UPDATE runs SET lease_until = now() WHERE status = 'running'`)
+	return err
+}
+
+// CancelAll cancels every run that is queued or under way.
+func (q Queue) CancelAll(ctx context.Context, reason string) error {
+	rows, err := q.pool.Query(ctx, `SELECT DISTINCT pull_id FROM runs WHERE status IN ('queued', 'running')`)
+	if err != nil {
+		return err
+	}
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	for i := 0; err == nil && i < len(ids); i++ {
+		err = q.change(ctx, ids[i], func(tx pgx.Tx) error { return Change{q.database, tx, ids[i]}.CancelRuns(ctx, reason, time.Time{}) })
+	}
 	return err
 }

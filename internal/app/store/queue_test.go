@@ -14,19 +14,19 @@ func (s *Store) queue(t *testing.T, repository int64, number int) (runID string)
 	t.Helper()
 	d := pushed
 	d.ID, d.Repository.ID, d.PullRequest = fmt.Sprint(repository, "-", number), repository, number
-	_, err := s.Accept(t.Context(), d)
+	_, err := s.Deliveries.Accept(t.Context(), d)
 	check(t, err)
 	var pullID int64
 	check(t, s.pool.QueryRow(t.Context(), `SELECT pull_id FROM requests`).Scan(&pullID))
-	request, _, err := s.NextRequest(t.Context(), pullID)
+	request, _, err := s.Requests.Next(t.Context(), pullID)
 	check(t, err)
-	check(t, s.Decide(t.Context(), request, Decision{Start: &Start{Head: d.Commit}}))
+	check(t, s.Requests.Settle(t.Context(), request, func(c Change) error { return c.StartRun(t.Context(), request, Start{Head: d.Commit}) }))
 	return request.RunID
 }
 
 func (s *Store) next(t *testing.T) *Lease {
 	t.Helper()
-	lease, ok, err := s.ClaimNext(t.Context(), time.Minute)
+	lease, ok, err := s.Queue.ClaimNext(t.Context(), time.Minute)
 	if !ok {
 		t.Fatalf("no run can be claimed: %v", err)
 	}
@@ -46,7 +46,7 @@ func TestRepositoriesTakeTurns(t *testing.T) {
 			for range 8 {
 				lease := s.next(t)
 				if order = append(order, lease.Run.DeliveryID); oneAtATime {
-					check(t, lease.Finish(t.Context(), report.Report{}, ""))
+					check(t, lease.Finish(t.Context(), with(report.Report{})))
 				}
 			}
 			if want := []string{"1-1", "2-1", "3-1", "1-2", "2-2", "1-3", "1-4", "1-5"}; !slices.Equal(order, want) {
@@ -65,7 +65,7 @@ func TestInterruptedRunGoesFirstOnceItIsDue(t *testing.T) {
 	if got := s.next(t).Run.ID; lease.Run.ID != interrupted || got != waiting {
 		t.Errorf("claimed %s and %s, want %s and %s", lease.Run.ID, got, interrupted, waiting)
 	}
-	if _, ok, err := s.ClaimNext(t.Context(), time.Minute); ok || err != nil {
+	if _, ok, err := s.Queue.ClaimNext(t.Context(), time.Minute); ok || err != nil {
 		t.Errorf("ClaimNext = %v, %v before the delay was over", ok, err)
 	}
 }
@@ -76,15 +76,15 @@ func TestLongLineCostsFewWrites(t *testing.T) {
 	var last string
 	for number := 1; number <= length; number++ {
 		last = s.queue(t, 1, number)
-		if place, err := s.TakePlace(t.Context(), last); place != number {
+		if place, err := s.Queue.TakePlace(t.Context(), last); place != number {
 			t.Fatalf("run %d has the place %d: %v", number, place, err)
 		}
 	}
 	shown := []int{length}
 	for range length - 1 {
 		s.next(t)
-		check(t, s.RefreshPlaces(t.Context()))
-		run, _, err := s.Run(t.Context(), last)
+		check(t, s.Queue.RefreshPlaces(t.Context()))
+		run, _, err := s.Runs.Get(t.Context(), last)
 		check(t, err)
 		shown = slices.Compact(append(shown, run.Place))
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/loadgate/loadgate/webhook"
 )
 
+// Runs reads runs and their journals.
+type Runs struct{ *database }
+
 // Status is where a run is in its life.
 type Status string
 
@@ -55,7 +58,7 @@ func (p Pull) PullRequest() int {
 	return p.Number
 }
 
-// Run is one test of one head.
+// Get is one test of one head.
 type Run struct {
 	ID         string
 	PullID     int64
@@ -164,32 +167,19 @@ func (s *Store) Pull(ctx context.Context, id int64) (Pull, error) {
 	return p, err
 }
 
-// Run returns the run with that id, which may be any text.
-func (s *Store) Run(ctx context.Context, id string) (_ Run, ok bool, _ error) {
+// Get returns the run with that id, which may be any text.
+func (rs Runs) Get(ctx context.Context, id string) (_ Run, ok bool, _ error) {
 	var uuid pgtype.UUID
 	if isUUID := uuid.Scan(id) == nil; !isUUID {
 		return Run{}, false, nil
 	}
-	return optional(scanRun(s.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1`, uuid)))
+	return optional(scanRun(rs.pool.QueryRow(ctx, `SELECT `+runColumns+` FROM runs WHERE id = $1`, uuid)))
 }
 
-// NewestRun returns the run that was last found to be for the pull request's present head.
-func (s *Store) NewestRun(ctx context.Context, pullID int64) (_ Run, ok bool, _ error) {
-	return optional(scanRun(s.pool.QueryRow(ctx, `
+// Newest returns the run that was last found to be for the pull request's present head.
+func (rs Runs) Newest(ctx context.Context, pullID int64) (_ Run, ok bool, _ error) {
+	return optional(scanRun(rs.pool.QueryRow(ctx, `
 		SELECT `+runColumns+` FROM runs WHERE pull_id = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT 1`, pullID)))
-}
-
-// CancelAllRuns cancels every run that is queued or under way.
-func (s *Store) CancelAllRuns(ctx context.Context, reason string) error {
-	rows, err := s.pool.Query(ctx, `SELECT DISTINCT pull_id FROM runs WHERE status IN ('queued', 'running')`)
-	if err != nil {
-		return err
-	}
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
-	for i := 0; err == nil && i < len(ids); i++ {
-		err = s.change(ctx, ids[i], func(tx pgx.Tx) error { return cancelRuns(ctx, tx, ids[i], reason, time.Time{}) })
-	}
-	return err
 }
 
 // Count is how many runs have one status and verdict.
@@ -201,12 +191,19 @@ type Count struct {
 	OldestSeconds float64
 }
 
-// CountRuns counts the stored runs.
-func (s *Store) CountRuns(ctx context.Context) ([]Count, error) {
-	rows, err := s.pool.Query(ctx, `
+// Count counts the stored runs.
+func (rs Runs) Count(ctx context.Context) ([]Count, error) {
+	rows, err := rs.pool.Query(ctx, `
 		SELECT status, verdict, count(*), extract(epoch FROM now() - min(created_at))::float8 FROM runs GROUP BY 1, 2`)
 	if err != nil {
 		return nil, err
 	}
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Count])
+}
+
+// NewestResult returns the newest run that has something to say in the comment.
+func (rs Runs) NewestResult(ctx context.Context, pullID int64) (_ Run, ok bool, _ error) {
+	return optional(scanRun(rs.pool.QueryRow(ctx, `
+		SELECT `+runColumns+` FROM runs WHERE pull_id = $1 AND status IN ('reported', 'unapproved')
+		ORDER BY position DESC LIMIT 1`, pullID)))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/migrations"
 )
 
@@ -29,8 +30,21 @@ const (
 	lockPatience        = "60s"
 )
 
-// Store is a migrated database.
+// Store is a migrated database, with one part for each job.
 type Store struct {
+	*database
+	Deliveries  Deliveries
+	Requests    Requests
+	Queue       Queue
+	Runs        Runs
+	Outbox      Outbox
+	Errands     Errands
+	Deployments Deployments
+	Upkeep      Upkeep
+}
+
+// database holds the connections that the parts share.
+type database struct {
 	pool *pgxpool.Pool
 	// intake is for deliveries alone, so that none waits behind a backlog of jobs.
 	intake *pgxpool.Pool
@@ -62,7 +76,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
 	}
-	store := &Store{pool: pool, intake: intake}
+	db := &database{pool: pool, intake: intake}
+	store := &Store{db, Deliveries{db}, Requests{db}, Queue{db}, Runs{db}, Outbox{db}, Errands{db}, Deployments{db}, Upkeep{db}}
 	if err = migrations.Apply(ctx, pool); err == nil {
 		store.jobs, err = store.NewJobClient(&river.Config{Logger: slog.New(slog.DiscardHandler)})
 	}
@@ -107,30 +122,30 @@ func (s *Store) Exclusively(ctx context.Context, job string, pullID int64, work 
 }
 
 // change runs write in a transaction that also has GitHub brought up to date.
-func (s *Store) change(ctx context.Context, pullID int64, write func(pgx.Tx) error) error {
-	return s.changeWith(ctx, PublishJob{PullID: pullID}, write)
+func (db *database) change(ctx context.Context, pullID int64, write func(pgx.Tx) error) error {
+	return db.changeWith(ctx, PublishJob{PullID: pullID}, write)
 }
 
 // changeSoon lets changes in quick succession share one write to GitHub.
-func (s *Store) changeSoon(ctx context.Context, pullID int64, write func(pgx.Tx) error) error {
-	return s.changeWith(ctx, PublishJob{PullID: pullID, NotBefore: time.Now().Add(time.Second)}, write)
+func (db *database) changeSoon(ctx context.Context, pullID int64, write func(pgx.Tx) error) error {
+	return db.changeWith(ctx, PublishJob{PullID: pullID, MinorAt: time.Now()}, write)
 }
 
-func (s *Store) changeWith(ctx context.Context, publish PublishJob, write func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if err := s.markChanged(ctx, tx, publish); err != nil {
+func (db *database) changeWith(ctx context.Context, publish PublishJob, write func(pgx.Tx) error) error {
+	return pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
+		if err := db.markChanged(ctx, tx, publish); err != nil {
 			return err
 		}
 		return write(tx)
 	})
 }
 
-func (s *Store) markChanged(ctx context.Context, tx pgx.Tx, publish PublishJob) error {
+func (db *database) markChanged(ctx context.Context, tx pgx.Tx, publish PublishJob) error {
 	_, err := tx.Exec(ctx, `UPDATE pulls SET version = version + 1, changed_at = now(), nudged_at = now() WHERE id = $1`, publish.PullID)
 	if err != nil {
 		return err
 	}
-	_, err = s.jobs.InsertTx(ctx, tx, publish, nil)
+	_, err = db.jobs.InsertTx(ctx, tx, publish, nil)
 	return err
 }
 
@@ -140,4 +155,15 @@ func optional[T any](value T, err error) (_ T, ok bool, _ error) {
 		return value, false, nil
 	}
 	return value, err == nil, err
+}
+
+// Memory returns the memory of the repository with GitHub's id.
+func (s *Store) Memory(repositoryID int64) *memory.Store {
+	return memory.InPostgres(s.pool, repositoryID)
+}
+
+// LinkKey returns the key that signs links to pages.
+func (s *Store) LinkKey(ctx context.Context) (key []byte, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT key FROM link_key`).Scan(&key)
+	return key, err
 }

@@ -40,10 +40,15 @@ func check(t *testing.T, err error) {
 
 func open(t *testing.T) *Store {
 	t.Helper()
+	t.Parallel()
 	s, err := Open(t.Context(), migrated(t))
 	check(t, err)
 	t.Cleanup(s.Close)
 	return s
+}
+
+func with(result report.Report) func(Change) (report.Report, error) {
+	return func(Change) (report.Report, error) { return result, nil }
 }
 
 func (s *Store) count(t *testing.T, rows string) (n int) {
@@ -60,17 +65,17 @@ func (s *Store) exec(t *testing.T, statement string) {
 
 func (s *Store) queueRun(t *testing.T) (runID string) {
 	t.Helper()
-	_, err := s.Accept(t.Context(), pushed)
+	_, err := s.Deliveries.Accept(t.Context(), pushed)
 	check(t, err)
-	request, _, err := s.NextRequest(t.Context(), 1)
+	request, _, err := s.Requests.Next(t.Context(), 1)
 	check(t, err)
-	check(t, s.Decide(t.Context(), request, Decision{Start: &Start{Head: pushed.Commit}}))
+	check(t, s.Requests.Settle(t.Context(), request, func(c Change) error { return c.StartRun(t.Context(), request, Start{Head: pushed.Commit}) }))
 	return request.RunID
 }
 
 func (s *Store) claim(t *testing.T, runID string, term time.Duration) *Lease {
 	t.Helper()
-	lease, ok, err := s.Claim(t.Context(), runID, term)
+	lease, ok, err := s.Queue.Claim(t.Context(), runID, term)
 	if !ok {
 		t.Fatalf("the run cannot be claimed: %v", err)
 	}
@@ -88,14 +93,14 @@ func TestDeliveryRunAndJobAreStoredTogetherAndOnce(t *testing.T) {
 		}
 	}
 	s.exec(t, `ALTER TABLE river_job ADD CONSTRAINT broken CHECK (false)`)
-	if _, err := s.Accept(t.Context(), pushed); err == nil {
+	if _, err := s.Deliveries.Accept(t.Context(), pushed); err == nil {
 		t.Fatal("Accept succeeded with no job")
 	}
 	expect(0)
 
 	s.exec(t, `ALTER TABLE river_job DROP CONSTRAINT broken`)
 	for _, want := range []bool{false, true} {
-		if repeated, err := s.Accept(t.Context(), pushed); err != nil || repeated != want {
+		if repeated, err := s.Deliveries.Accept(t.Context(), pushed); err != nil || repeated != want {
 			t.Fatalf("Accept = %v, %v; want %v", repeated, err, want)
 		}
 		expect(1)
@@ -108,17 +113,17 @@ func TestLostLeaseWritesNothing(t *testing.T) {
 	old := s.claim(t, runID, -time.Second)
 	first := pipeline.Record{Seq: 0, Entry: []byte("{\"b\":  1, \"a\": \"\x00\xff\"}"), Hash: []byte{1}}
 	check(t, old.Append(ctx, first))
-	if _, ok, _ := s.Claim(ctx, runID, time.Minute); ok {
+	if _, ok, _ := s.Queue.Claim(ctx, runID, time.Minute); ok {
 		t.Fatal("a run was claimed twice")
 	}
 
-	seized, err := s.SeizeLapsed(ctx, time.Minute)
+	seized, err := s.Queue.SeizeLapsed(ctx, time.Minute)
 	if err != nil || len(seized) != 1 {
 		t.Fatalf("SeizeLapsed = %v, %v", seized, err)
 	}
 	check(t, seized[0].Retry(ctx, 0))
 	current := s.claim(t, runID, time.Minute)
-	if seized, _ := s.SeizeLapsed(ctx, time.Minute); len(seized) != 0 {
+	if seized, _ := s.Queue.SeizeLapsed(ctx, time.Minute); len(seized) != 0 {
 		t.Error("a live lease was seized")
 	}
 
@@ -127,7 +132,7 @@ func TestLostLeaseWritesNothing(t *testing.T) {
 		"Renew":     old.Renew(ctx, time.Minute),
 		"SetInputs": old.SetInputs(ctx, Inputs{}),
 		"SetStep":   old.SetStep(ctx, pipeline.RunTest),
-		"Finish":    old.Finish(ctx, report.Report{Verdict: report.Pass}, "reply"),
+		"Finish":    old.Finish(ctx, with(report.Report{Verdict: report.Pass})),
 		"Cancel":    old.Cancel(ctx, "no"),
 		"HandBack":  old.HandBack(ctx, 0),
 	} {
@@ -141,8 +146,8 @@ func TestLostLeaseWritesNothing(t *testing.T) {
 		t.Errorf("journal (-want +got):\n%s", diff)
 	}
 
-	check(t, current.Finish(ctx, report.Report{Verdict: report.Error, Log: "a\x00b"}, ""))
-	if run, _, err := s.Run(ctx, runID); err != nil || run.Report.Log != "a\x00b" || run.Attempts != 2 {
+	check(t, current.Finish(ctx, with(report.Report{Verdict: report.Error, Log: "a\x00b"})))
+	if run, _, err := s.Runs.Get(ctx, runID); err != nil || run.Report.Log != "a\x00b" || run.Attempts != 2 {
 		t.Errorf("Run = %+v, %v", run, err)
 	}
 }
@@ -152,7 +157,7 @@ func TestJobsOfADeadServerAreReplaced(t *testing.T) {
 	s.queueRun(t)
 	const waiting = `river_job WHERE state = 'available'`
 	before := s.count(t, waiting)
-	check(t, s.ReplaceLostJobs(t.Context(), time.Minute))
+	check(t, s.Upkeep.ReplaceLostJobs(t.Context(), time.Minute))
 	if got := s.count(t, waiting); got != before {
 		t.Fatalf("%d jobs were added while nothing was stuck", got-before)
 	}
@@ -160,7 +165,7 @@ func TestJobsOfADeadServerAreReplaced(t *testing.T) {
 	s.exec(t, `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = now() - interval '2 minutes'`)
 	s.exec(t, `UPDATE pulls SET changed_at = now() - interval '2 minutes', nudged_at = now() - interval '2 minutes'`)
 	for range 2 {
-		check(t, s.ReplaceLostJobs(t.Context(), time.Minute))
+		check(t, s.Upkeep.ReplaceLostJobs(t.Context(), time.Minute))
 		for _, kind := range []string{"publish", "triage"} {
 			if got := s.count(t, waiting+` AND kind = '`+kind+`'`); got != 1 {
 				t.Errorf("%d %s jobs wait, want 1", got, kind)
@@ -179,7 +184,7 @@ func TestDeliveryWithoutACloneURLKeepsTheKnownOne(t *testing.T) {
 	s, first, second := open(t), pushed, pushed
 	first.Repository.CloneURL, second.ID = "https://github.test/acme/orders.git", "d-2"
 	for _, d := range []webhook.Delivery{first, second} {
-		_, err := s.Accept(t.Context(), d)
+		_, err := s.Deliveries.Accept(t.Context(), d)
 		check(t, err)
 	}
 	if pull, err := s.Pull(t.Context(), 1); err != nil || pull.Repository != first.Repository {

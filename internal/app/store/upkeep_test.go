@@ -12,7 +12,6 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
-	"github.com/loadgate/loadgate/internal/app/acceptance"
 	"github.com/loadgate/loadgate/internal/host/pgserver/pgtest"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
@@ -64,20 +63,20 @@ func TestDatabaseOfTheFirstVersionOpensWhole(t *testing.T) {
 	if pull, err := s.Pull(ctx, 1); err != nil || pull.Number != 1 || pull.Group != nil || pull.CommentID != 9 || pull.Published {
 		t.Errorf("Pull = %+v, %v", pull, err)
 	}
-	result, _, err := s.NewestResult(ctx, 1)
+	result, _, err := s.Runs.NewestResult(ctx, 1)
 	if err != nil || result.Report.Cause != "database is locked" || result.Inputs.Base != "b" || result.Check.ID != 7 || result.JournalLength != 3 || result.JournalHash[3] != 2 {
 		t.Errorf("NewestResult = %+v, %v", result, err)
 	}
 	if records, err := s.next(t).Records(ctx); err != nil || len(records) != 3 {
 		t.Errorf("the queued run resumes with %d records: %v", len(records), err)
 	}
-	if request, _, err := s.NextRequest(ctx, 1); err != nil || request.Delivery.ID != "d-2" {
+	if request, _, err := s.Requests.Next(ctx, 1); err != nil || request.Delivery.ID != "d-2" {
 		t.Errorf("NextRequest = %+v, %v", request, err)
 	}
-	if repeated, err := s.Accept(ctx, pushed); !repeated {
+	if repeated, err := s.Deliveries.Accept(ctx, pushed); !repeated {
 		t.Errorf("a known delivery was taken again: %v", err)
 	}
-	if approved, _ := s.Approved(ctx, 1, "c"); !approved || s.count(t, "replies") != 1 {
+	if approved, _ := s.Requests.Approved(ctx, 1, "c"); !approved || s.count(t, "replies") != 1 {
 		t.Error("an approval or a reply was lost")
 	}
 }
@@ -89,7 +88,7 @@ func TestPruneSparesWhatIsStillNeeded(t *testing.T) {
 		lease := s.next(t)
 		check(t, lease.Append(ctx, pipeline.Record{Entry: []byte("{}"), Hash: []byte{1}}))
 		if number < 4 {
-			check(t, lease.Finish(ctx, report.Report{Verdict: report.Pass}, ""))
+			check(t, lease.Finish(ctx, with(report.Report{Verdict: report.Pass})))
 		}
 	}
 	// The first is published, the second accepted too, the third unpublished, and the fourth still runs.
@@ -102,7 +101,7 @@ func TestPruneSparesWhatIsStillNeeded(t *testing.T) {
 			WITH r AS (UPDATE runs SET finished_at = finished_at - $1::interval), p AS (UPDATE pulls SET changed_at = now() - $1::interval)
 			UPDATE deliveries SET received_at = now() - $1::interval`, time.Duration(c.days)*24*time.Hour)
 		check(t, err)
-		_, err = s.Prune(ctx, 24*time.Hour)
+		_, err = s.Upkeep.Prune(ctx, 24*time.Hour)
 		check(t, err)
 		got := [4]int{s.count(t, "runs"), s.count(t, "journal"), s.count(t, "pulls"), s.count(t, "deliveries")}
 		if want := [4]int{c.runs, c.runs, c.pulls, c.deliveries}; got != want {
@@ -114,16 +113,16 @@ func TestPruneSparesWhatIsStillNeeded(t *testing.T) {
 func TestAcceptanceDuringPublishingIsPublishedToo(t *testing.T) {
 	s, ctx := open(t), t.Context()
 	lease := s.claim(t, s.queueRun(t), time.Minute)
-	check(t, lease.Finish(ctx, report.Report{Verdict: report.Regression}, ""))
-	seen, _, err := s.NewestResult(ctx, 1)
+	check(t, lease.Finish(ctx, with(report.Report{Verdict: report.Regression})))
+	seen, _, err := s.Runs.NewestResult(ctx, 1)
 	check(t, err)
 
 	s.exec(t, `INSERT INTO requests (pull_id, delivery) VALUES (1, '{}')`)
-	request, _, err := s.NextRequest(ctx, 1)
+	request, _, err := s.Requests.Next(ctx, 1)
 	check(t, err)
-	check(t, s.Decide(ctx, request, Decision{Accept: &Accept{RunID: seen.ID, Terms: acceptance.Of(*seen.Report, "writer", "worth it")}}))
-	check(t, s.SetCheck(ctx, seen, Check{Sent: true, ID: 1, Closed: true}))
-	if runs, err := s.UnclosedRuns(ctx, 1); err != nil || len(runs) != 1 || runs[0].Report.Accepted.By != "writer" {
+	check(t, s.Requests.Settle(ctx, request, func(c Change) error { return c.MarkAccepted(ctx, seen.ID, report.Acceptance{By: "writer"}) }))
+	check(t, s.Outbox.SetCheck(ctx, seen, Check{Sent: true, ID: 1, Closed: true}))
+	if runs, err := s.Outbox.UnclosedRuns(ctx, 1); err != nil || len(runs) != 1 || runs[0].Report.Accepted.By != "writer" {
 		t.Errorf("UnclosedRuns = %+v, %v", runs, err)
 	}
 }
@@ -150,8 +149,8 @@ func TestCommentDeletedBeforeItsIDIsStoredIsNotTakenForPublished(t *testing.T) {
 	check(t, err)
 	deleted := pushed
 	deleted.ID, deleted.Kind, deleted.Comment.ID = "d-2", webhook.CommentDeleted, 9
-	_, err = s.Accept(ctx, deleted)
-	check(t, errors.Join(err, s.SetComment(ctx, seen, 9, run), s.SetPublished(ctx, seen)))
+	_, err = s.Deliveries.Accept(ctx, deleted)
+	check(t, errors.Join(err, s.Outbox.SetComment(ctx, seen, 9, run), s.Outbox.SetPublished(ctx, seen)))
 	if pull, err := s.Pull(ctx, run.PullID); err != nil || pull.Published || pull.CommentRunID != "" {
 		t.Errorf("Pull = %+v, %v", pull, err)
 	}

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"context"
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/app/acceptance"
@@ -12,7 +13,7 @@ import (
 const maxReasonRunes = 1000
 
 // onAccept accepts the regression that the comment shows. A run under way is held against it when it ends.
-func (f facts) onAccept(reason string) store.Decision {
+func (f facts) onAccept(reason string) Decision {
 	result, underWay := f.result, f.underWay()
 	regressed := result.Report != nil && result.Report.Verdict == report.Regression
 	switch {
@@ -31,10 +32,31 @@ func (f facts) onAccept(reason string) store.Decision {
 	}
 	runes := []rune(redact.New().String(strings.TrimSpace(reason)))
 	reason = string(runes[:min(len(runes), maxReasonRunes)])
-	decision := store.Decision{Accept: &store.Accept{RunID: result.ID, Terms: acceptance.Of(*result.Report, f.delivery.Comment.Author, reason)}}
+	decision := Decision{Accept: &accepted{RunID: result.ID, Terms: acceptance.Of(*result.Report, f.delivery.Comment.Author, reason)}}
 	decision.Accept.Terms.Commit, decision.Accept.Terms.Branch = result.Head, result.BaseBranch()
 	if f.newest.Status == store.Cancelled {
 		decision.Reply = "Accepted, but the newest run was cancelled, and its check with it. `/loadtest` starts one that can pass."
 	}
 	return decision
+}
+
+// accepted is a writer's acceptance of a run's result.
+type accepted struct {
+	RunID string
+	Terms acceptance.Terms
+}
+
+// record also covers a later run that ended while the command was being weighed.
+func (a accepted) record(ctx context.Context, change store.Change) error {
+	if err := change.SetAcceptance(ctx, a.Terms); err != nil {
+		return err
+	}
+	runs, err := change.ReportedSince(ctx, a.RunID)
+	for _, run := range runs {
+		run.Report.Accepted = nil
+		if err == nil && a.Terms.Apply(*run.Report, run.BaseBranch()).Accepted != nil {
+			err = change.MarkAccepted(ctx, run.ID, a.Terms.Acceptance)
+		}
+	}
+	return err
 }

@@ -24,11 +24,11 @@ const help = "| Command | Does |\n" +
 	"| `/loadtest help` | Lists these |\n" +
 	"\nCommands are for people with write access."
 
-func (f facts) onCommand() store.Decision {
+func (f facts) onCommand() Decision {
 	c := slashcmd.Parse(f.delivery.Comment.Words)
 	switch {
 	case c.Verb == slashcmd.Help:
-		return store.Decision{Reply: help}
+		return Decision{Reply: help}
 	case slices.Contains([]slashcmd.Verb{slashcmd.Learn, slashcmd.Confirm, slashcmd.Forget, slashcmd.Ask}, c.Verb):
 		return f.commandErrand(c)
 	case c.Verb == slashcmd.Accept:
@@ -49,8 +49,8 @@ func (f facts) onCommand() store.Decision {
 }
 
 // commandErrand works on a closed pull request too, since a cause is often confirmed after the merge.
-func (f facts) commandErrand(c slashcmd.Command) store.Decision {
-	return store.Decision{Errand: &store.ErrandJob{
+func (f facts) commandErrand(c slashcmd.Command) Decision {
+	return Decision{Errand: &store.ErrandJob{
 		Head: f.present.Head, Author: f.delivery.Comment.Author, Verb: c.Verb, Argument: c.Argument,
 	}}
 }
@@ -64,14 +64,14 @@ func (f facts) closingErrand() *store.ErrandJob {
 	return &store.ErrandJob{Head: f.present.Head, Closing: &store.Closing{Merged: merged, Branch: f.present.BaseBranch, At: f.delivery.At}}
 }
 
-func (f facts) onCancel() store.Decision {
+func (f facts) onCancel() Decision {
 	if !f.underWay() {
 		return reply("No run is under way, so there is nothing to cancel.")
 	}
-	return store.Decision{Cancel: "Cancelled by " + f.delivery.Comment.Author, CancelUpTo: f.delivery.At}
+	return Decision{Cancel: "Cancelled by " + f.delivery.Comment.Author, CancelUpTo: f.delivery.At}
 }
 
-func (f facts) onApproval(digits string) store.Decision {
+func (f facts) onApproval(digits string) Decision {
 	switch {
 	case !f.present.Fork && strings.HasPrefix(f.present.Head, digits):
 		return f.start("")
@@ -93,6 +93,6 @@ func (f facts) howToApprove() string {
 	return fmt.Sprintf("Read the head commit, then comment `/loadtest %s`.", f.present.Head)
 }
 
-func reply(format string, args ...any) store.Decision {
-	return store.Decision{Reply: fmt.Sprintf(format, args...)}
+func reply(format string, args ...any) Decision {
+	return Decision{Reply: fmt.Sprintf(format, args...)}
 }

@@ -20,15 +20,15 @@ func Obsolete(head string, present github.PullRequest) string {
 	return ""
 }
 
-func (f facts) decide() (store.Decision, error) {
+func (f facts) decide() (Decision, error) {
 	switch f.delivery.Kind {
 	case webhook.Commanded:
 		return f.unlessLate(f.onCommand()), nil
 	case webhook.Closed:
 		if f.delivery.MergeGroup != nil {
-			return store.Decision{Cancel: "The merge queue dropped this group"}, nil
+			return Decision{Cancel: "The merge queue dropped this group"}, nil
 		}
-		return store.Decision{Cancel: Obsolete(f.present.Head, f.present), Errand: f.closingErrand()}, nil
+		return Decision{Cancel: Obsolete(f.present.Head, f.present), Errand: f.closingErrand()}, nil
 	case webhook.Relabeled:
 		return f.onLabel()
 	default:
@@ -36,28 +36,28 @@ func (f facts) decide() (store.Decision, error) {
 	}
 }
 
-func (f facts) onCommit() store.Decision {
+func (f facts) onCommit() Decision {
 	if reason := Obsolete(f.delivery.Commit, f.present); reason != "" {
-		return store.Decision{Obsolete: reason}
+		return Decision{Obsolete: reason}
 	}
 	if f.delivery.Kind == webhook.Pushed && f.headHasRun() || f.delivery.Kind == webhook.Renewed && f.overtaken() {
-		return store.Decision{}
+		return Decision{}
 	}
 	return f.start("")
 }
 
 // onLabel starts a run only when the labels now decide otherwise than they did for the newest run.
-func (f facts) onLabel() (store.Decision, error) {
+func (f facts) onLabel() (Decision, error) {
 	if !f.present.Open || !f.headHasRun() {
-		return store.Decision{}, nil
+		return Decision{}, nil
 	}
 	inputs := f.newest.Inputs
 	switch {
 	case inputs == nil && f.newest.Status == store.Running:
 		// It may have read the old labels, and does not know skip.labels yet.
-		return store.Decision{}, ErrTooSoon
+		return Decision{}, ErrTooSoon
 	case inputs == nil || overlap(inputs.Labels, inputs.SkipLabels) == overlap(f.present.Labels, inputs.SkipLabels):
-		return store.Decision{}, nil
+		return Decision{}, nil
 	}
 	return f.start(""), nil
 }
@@ -78,9 +78,9 @@ func (f facts) underWay() bool {
 
 func (f facts) needsApproval() bool { return f.present.Fork && !f.approved }
 
-func (f facts) start(alsoIntent string) store.Decision {
+func (f facts) start(alsoIntent string) Decision {
 	requestedAt, rerunOf := f.requestedAt()
-	return store.Decision{Start: &store.Start{
+	return Decision{Start: &store.Start{
 		RequestedAt: requestedAt,
 		RerunOf:     rerunOf,
 		Head:        f.present.Head,

@@ -1,13 +1,12 @@
 package triage
 
 import (
-	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/text/slashcmd"
 	"github.com/loadgate/loadgate/report"
 )
 
 // onFix leaves the answer to an errand, which first waits for the run if this starts one.
-func (f facts) onFix() store.Decision {
+func (f facts) onFix() Decision {
 	result, underWay := f.result, f.underWay()
 	decision := f.commandErrand(slashcmd.Command{Verb: slashcmd.Fix})
 	switch {

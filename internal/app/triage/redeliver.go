@@ -61,7 +61,7 @@ func (r Recoverer) Run(ctx context.Context, interval time.Duration) {
 }
 
 func (r Recoverer) scan(ctx context.Context) error {
-	mark, err := r.Store.DeliveriesScannedUpTo(ctx)
+	mark, err := r.Store.Deliveries.ScannedUpTo(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (r Recoverer) scan(ctx context.Context) error {
 	if err != nil || len(attempts) == 0 {
 		return err
 	}
-	return r.Store.NoteMissed(ctx, failures(attempts), attempts[0].At)
+	return r.Store.Deliveries.NoteMissed(ctx, failures(attempts), attempts[0].At)
 }
 
 func (r Recoverer) attemptsSince(ctx context.Context, since time.Time) (attempts []github.Attempt, _ error) {
@@ -112,7 +112,7 @@ func failures(attempts []github.Attempt) (missed []store.Missed) {
 }
 
 func (r Recoverer) ask(ctx context.Context, firstWait time.Duration) error {
-	missed, err := r.Store.TakeMissed(ctx, firstWait)
+	missed, err := r.Store.Deliveries.TakeMissed(ctx, firstWait)
 	for _, m := range missed {
 		err := github.Insist(ctx, func() error { return r.App.Redeliver(ctx, m.GitHubID) })
 		if _, limited := github.Wait(err); limited || ctx.Err() != nil {

@@ -52,7 +52,7 @@ type facts struct {
 func (t Triager) Triage(ctx context.Context, pullID int64) error {
 	return t.Store.Exclusively(ctx, "triage", pullID, func(stillHeld func() error) error {
 		for {
-			request, ok, err := t.Store.NextRequest(ctx, pullID)
+			request, ok, err := t.Store.Requests.Next(ctx, pullID)
 			if !ok {
 				return err
 			}
@@ -61,26 +61,26 @@ func (t Triager) Triage(ctx context.Context, pullID int64) error {
 				err = stillHeld()
 			}
 			if err == nil {
-				err = t.Store.Decide(ctx, request, decision)
+				err = t.Store.Requests.Settle(ctx, request, func(change store.Change) error { return decision.carryOut(ctx, change, request) })
 			}
 			if err != nil {
 				return fmt.Errorf("delivery %s: %w", request.Delivery.ID, err)
 			}
-			t.Store.YieldToDeliveries(ctx)
+			t.Store.Deliveries.YieldToFlood(ctx)
 		}
 	})
 }
 
-func (t Triager) weigh(ctx context.Context, request store.Request) (store.Decision, error) {
+func (t Triager) weigh(ctx context.Context, request store.Request) (Decision, error) {
 	pull, err := t.Store.Pull(ctx, request.PullID)
 	if err != nil {
-		return store.Decision{}, err
+		return Decision{}, err
 	}
 	repo, d := t.App.Repository(pull.Repository), request.Delivery
 	log := t.Log.With("delivery", d.ID, "repository", pull.Repository.FullName, "pull", pull.PullRequest())
 	if d.Kind == webhook.Commanded {
 		if obey, err := acknowledge(ctx, repo, request, log); !obey {
-			return store.Decision{}, err
+			return Decision{}, err
 		}
 	}
 
@@ -89,24 +89,24 @@ func (t Triager) weigh(ctx context.Context, request store.Request) (store.Decisi
 	missing := github.Status(err) == http.StatusNotFound
 	switch {
 	case missing && request.Age < lagPatience, err == nil && f.apiMayLag(request.Age):
-		return store.Decision{}, ErrTooSoon
+		return Decision{}, ErrTooSoon
 	case missing:
 		log.Warn("dropped a delivery: GitHub does not know its pull request")
-		return store.Decision{}, nil
+		return Decision{}, nil
 	case err != nil:
-		return store.Decision{}, err
+		return Decision{}, err
 	}
-	if f.newest, _, err = t.Store.NewestRun(ctx, pull.ID); err != nil {
-		return store.Decision{}, err
+	if f.newest, _, err = t.Store.Runs.Newest(ctx, pull.ID); err != nil {
+		return Decision{}, err
 	}
-	if f.approved, err = t.Store.Approved(ctx, pull.ID, f.present.Head); err != nil {
-		return store.Decision{}, err
+	if f.approved, err = t.Store.Requests.Approved(ctx, pull.ID, f.present.Head); err != nil {
+		return Decision{}, err
 	}
 	// Only a writer can put a pull request in the merge queue.
 	f.approved = f.approved || pull.Group != nil
 	if d.Kind == webhook.Commanded {
-		if f.result, _, err = t.Store.NewestResult(ctx, pull.ID); err != nil {
-			return store.Decision{}, err
+		if f.result, _, err = t.Store.Runs.NewestResult(ctx, pull.ID); err != nil {
+			return Decision{}, err
 		}
 	}
 	return f.decide()

@@ -33,10 +33,10 @@ func (s Site) operator(w http.ResponseWriter, r *http.Request) {
 		s.notice(w, http.StatusUnauthorized, "This page is the operator's", "Sign in with any name, and `LOADGATE_OPERATOR_TOKEN` as the password.")
 		return
 	}
-	active, err := s.Store.ActiveRuns(r.Context(), mostActive)
+	active, err := s.Store.Runs.Active(r.Context(), mostActive)
 	var recent []store.ListedRun
 	if err == nil {
-		recent, err = s.Store.RecentRuns(r.Context(), mostRecent, s.Retention)
+		recent, err = s.Store.Runs.Recent(r.Context(), mostRecent, s.Retention)
 	}
 	if err != nil {
 		s.unavailable(w, r, err)

@@ -81,7 +81,7 @@ func (s Site) sign(parts ...string) string {
 func (s Site) admit(w http.ResponseWriter, r *http.Request, id string, parts ...string) (run store.Run, ok bool) {
 	var err error
 	if hmac.Equal([]byte(r.URL.Query().Get("sig")), []byte(s.sign(parts...))) {
-		run, ok, err = s.Store.RetainedRun(r.Context(), id, s.Retention)
+		run, ok, err = s.Store.Runs.Retained(r.Context(), id, s.Retention)
 	}
 	if err != nil {
 		s.unavailable(w, r, err)
@@ -153,7 +153,7 @@ func (s Site) complete(ctx context.Context, source *runSource, run store.Run) er
 	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number)
 	source.ChangeURL = pullURL(pull.Repository.CloneURL, pull.PullRequest())
 	source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
-	source.records, err = s.Store.Journal(ctx, run.ID)
+	source.records, err = s.Store.Runs.Journal(ctx, run.ID)
 	return err
 }
 

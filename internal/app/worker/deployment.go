@@ -40,7 +40,7 @@ func (w deploymentWatch) await(ctx context.Context, environment string) (string,
 				w.Log.Warn("could not read the deployments", "error", err)
 			}
 		}
-		deployments, err := w.Store.Deployments(ctx, w.repository.ID, w.lease.Run.Head, environment)
+		deployments, err := w.Store.Deployments.Newest(ctx, w.repository.ID, w.lease.Run.Head, environment)
 		if err == nil && len(deployments) == 0 && environment == "" && time.Since(w.lease.Run.CreatedAt) > deploymentGrace {
 			return "", nil
 		}

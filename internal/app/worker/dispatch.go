@@ -44,7 +44,7 @@ func (d dispatcher) run(ctx context.Context) {
 			defer d.free.Release(taken)
 			a.carryOut(ctx)
 		})
-		if err := unlessDone(ctx, d.Store.RefreshPlaces(ctx)); err != nil {
+		if err := unlessDone(ctx, d.Store.Queue.RefreshPlaces(ctx)); err != nil {
 			d.Log.Warn("could not update the places in line", "error", err)
 		}
 	}
@@ -65,7 +65,7 @@ func (d dispatcher) awaitRun(ctx context.Context) *store.Lease {
 	for failing := false; ctx.Err() == nil; {
 		// A claim that is cut short could be committed all the same, and would wait out its lease.
 		claimCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.Lease/3)
-		lease, ok, err := d.Store.ClaimNext(claimCtx, d.Lease)
+		lease, ok, err := d.Store.Queue.ClaimNext(claimCtx, d.Lease)
 		cancel()
 		if ok {
 			return lease

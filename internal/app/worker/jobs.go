@@ -33,7 +33,7 @@ func (p Pool) jobConfig(triaged func()) *river.Config {
 		return triager.Triage(ctx, job.PullID)
 	})
 	addWorker(workers, p, func(ctx context.Context, job store.PublishJob) error {
-		if wait := time.Until(job.NotBefore); wait > 0 {
+		if wait := time.Until(job.MinorAt.Add(p.Beat)); wait > 0 {
 			return river.JobSnooze(wait)
 		}
 		return reconciler.Reconcile(ctx, job.PullID)
@@ -73,7 +73,7 @@ type quickWorker[Args river.JobArgs] struct {
 }
 
 func (w *quickWorker[Args]) Work(ctx context.Context, job *river.Job[Args]) error {
-	w.store.YieldToDeliveries(ctx)
+	w.store.Deliveries.YieldToFlood(ctx)
 	err := w.work(ctx, job.Args)
 	// Missing rows are those of a pull request that was pruned.
 	if err == nil || errors.Is(err, pgx.ErrNoRows) {

@@ -65,7 +65,7 @@ func (p Pool) pollInterval() time.Duration { return min(p.Beat, 250*time.Millise
 // ErrInterrupted, and publishes what GitHub has yet to show.
 func (p Pool) Run(ctx context.Context) error {
 	if p.Alone {
-		if err := p.Store.ExpireLeases(ctx); err != nil {
+		if err := p.Store.Queue.ExpireLeases(ctx); err != nil {
 			return unlessDone(ctx, err)
 		}
 	}

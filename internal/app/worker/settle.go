@@ -59,7 +59,16 @@ func (a attempt) settlement(result report.Report, err error, shuttingDown bool) 
 }
 
 func (p Pool) finish(ctx context.Context, lease *store.Lease, result report.Report) error {
-	err := lease.Finish(ctx, result, nearestReply(result))
+	err := lease.Finish(ctx, func(change store.Change) (report.Report, error) {
+		terms, ok, err := change.Acceptance(ctx)
+		if err != nil {
+			return result, err
+		}
+		if ok {
+			result = terms.Apply(result, lease.Run.BaseBranch())
+		}
+		return result, change.AddReply(ctx, nearestReply(result))
+	})
 	if err == nil {
 		p.Metrics.RunEnded(result.Verdict)
 	}

@@ -26,7 +26,7 @@ func (p Pool) wrapUp(ctx context.Context, interrupted bool) {
 	ctx, cancel := context.WithTimeout(ctx, wrapUpTimeout)
 	defer cancel()
 	if interrupted && p.Alone {
-		if err := p.Store.CancelAllRuns(ctx, stoppedReason); err != nil {
+		if err := p.Store.Queue.CancelAll(ctx, stoppedReason); err != nil {
 			p.Log.Warn("could not cancel the queued runs", "error", err)
 		}
 	}
@@ -36,7 +36,7 @@ func (p Pool) wrapUp(ctx context.Context, interrupted bool) {
 }
 
 func (p Pool) publishRemaining(ctx context.Context) error {
-	ids, err := p.Store.UnpublishedPulls(ctx)
+	ids, err := p.Store.Outbox.UnpublishedPulls(ctx)
 	if err != nil {
 		return err
 	}

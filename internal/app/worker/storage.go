@@ -46,7 +46,7 @@ func (p Pool) pruneUntilDone(ctx context.Context) {
 		return
 	}
 	p.every(ctx, min(max(p.Retention/4, time.Second), time.Hour), "prune", func(ctx context.Context) error {
-		runs, err := p.Store.Prune(ctx, p.Retention)
+		runs, err := p.Store.Upkeep.Prune(ctx, p.Retention)
 		if runs > 0 {
 			p.Log.Info("pruned old runs", "runs", runs)
 		}

@@ -9,11 +9,11 @@ var errWorkerDied = errors.New("its worker stopped answering, perhaps killed for
 
 // sweep runs on every server rather than on River's leader, which may be the one that died.
 func (p Pool) sweep(ctx context.Context) error {
-	leases, err := p.Store.SeizeLapsed(ctx, p.Lease)
+	leases, err := p.Store.Queue.SeizeLapsed(ctx, p.Lease)
 	for _, lease := range leases {
 		p.Log.Warn("a run's lease lapsed", "run", lease.Run.ID, "delivery", lease.Run.DeliveryID, "attempt", lease.Run.Attempts)
 		p.Metrics.LeaseLapsed()
 		err = errors.Join(err, p.retryOrGiveUp(ctx, lease, errWorkerDied, 0))
 	}
-	return errors.Join(err, p.Store.ReplaceLostJobs(ctx, 20*p.Beat), p.Store.RefreshPlaces(ctx))
+	return errors.Join(err, p.Store.Upkeep.ReplaceLostJobs(ctx, 20*p.Beat), p.Store.Queue.RefreshPlaces(ctx))
 }

@@ -73,9 +73,9 @@ func Repo(t testing.TB) *gittest.Repo {
 func Served(t testing.TB, databaseURL string) (id string) {
 	t.Helper()
 	ctx := t.Context()
-	store, err := store.Open(ctx, databaseURL)
+	db, err := store.Open(ctx, databaseURL)
 	check(t, err)
-	defer store.Close()
+	defer db.Close()
 	conn, err := pgx.Connect(ctx, databaseURL)
 	check(t, err)
 	defer conn.Close(ctx)
@@ -84,13 +84,13 @@ func Served(t testing.TB, databaseURL string) (id string) {
 			INSERT INTO pulls (repository_id, number, installation_id, repository, clone_url)
 			SELECT 1, count(*) + 1, 1, $1, '' FROM pulls RETURNING id)
 		INSERT INTO runs (pull_id, delivery_id, status, head_sha) SELECT id, '', 'queued', '' FROM pull RETURNING id::text`, Repository).Scan(&id))
-	lease, ok, err := store.Claim(ctx, id, time.Hour)
+	lease, ok, err := db.Queue.Claim(ctx, id, time.Hour)
 	if !ok {
 		t.Fatalf("the run cannot be claimed: %v", err)
 	}
 	for _, record := range Records(t) {
 		check(t, lease.Append(ctx, record))
 	}
-	check(t, lease.Finish(ctx, report.Report{Verdict: report.Regression}, ""))
+	check(t, lease.Finish(ctx, func(store.Change) (report.Report, error) { return report.Report{Verdict: report.Regression}, nil }))
 	return id
 }

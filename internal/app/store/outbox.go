@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// Outbox tracks what GitHub has been told, and what it has yet to be.
+type Outbox struct{ *database }
+
 // Reply is an answer to a command.
 type Reply struct {
 	ID   string
@@ -15,8 +18,8 @@ type Reply struct {
 
 // UnpublishedPulls returns the pull requests whose changes of the last hour GitHub has yet to show,
 // the latest first.
-func (s *Store) UnpublishedPulls(ctx context.Context) ([]int64, error) {
-	rows, err := s.pool.Query(ctx, `
+func (o Outbox) UnpublishedPulls(ctx context.Context) ([]int64, error) {
+	rows, err := o.pool.Query(ctx, `
 		SELECT id FROM pulls WHERE published_version < version AND changed_at > now() - interval '1 hour' ORDER BY changed_at DESC`)
 	if err != nil {
 		return nil, err
@@ -26,22 +29,15 @@ func (s *Store) UnpublishedPulls(ctx context.Context) ([]int64, error) {
 
 // UnclosedRuns returns the pull request's runs whose checks GitHub has yet to see concluded,
 // oldest first.
-func (s *Store) UnclosedRuns(ctx context.Context, pullID int64) ([]Run, error) {
-	return collectRuns(s.pool.Query(ctx, `
+func (o Outbox) UnclosedRuns(ctx context.Context, pullID int64) ([]Run, error) {
+	return collectRuns(o.pool.Query(ctx, `
 		SELECT `+runColumns+` FROM runs WHERE pull_id = $1 AND status <> 'received' AND NOT check_closed
 		ORDER BY position NULLS FIRST`, pullID))
 }
 
-// NewestResult returns the newest run that has something to say in the comment.
-func (s *Store) NewestResult(ctx context.Context, pullID int64) (_ Run, ok bool, _ error) {
-	return optional(scanRun(s.pool.QueryRow(ctx, `
-		SELECT `+runColumns+` FROM runs WHERE pull_id = $1 AND status IN ('reported', 'unapproved')
-		ORDER BY position DESC LIMIT 1`, pullID)))
-}
-
 // UnsentReplies returns the pull request's replies, oldest first.
-func (s *Store) UnsentReplies(ctx context.Context, pullID int64) ([]Reply, error) {
-	rows, err := s.pool.Query(ctx, `SELECT id, body FROM replies WHERE pull_id = $1 ORDER BY created_at`, pullID)
+func (o Outbox) UnsentReplies(ctx context.Context, pullID int64) ([]Reply, error) {
+	rows, err := o.pool.Query(ctx, `SELECT id, body FROM replies WHERE pull_id = $1 ORDER BY created_at`, pullID)
 	if err != nil {
 		return nil, err
 	}
@@ -49,15 +45,15 @@ func (s *Store) UnsentReplies(ctx context.Context, pullID int64) ([]Reply, error
 }
 
 // ForgetReply removes a reply that has been posted.
-func (s *Store) ForgetReply(ctx context.Context, id string) error {
-	_, err := s.pool.Exec(ctx, `DELETE FROM replies WHERE id = $1`, id)
+func (o Outbox) ForgetReply(ctx context.Context, id string) error {
+	_, err := o.pool.Exec(ctx, `DELETE FROM replies WHERE id = $1`, id)
 	return err
 }
 
 // SetCheck records what GitHub has been told about a run. If the run has been revised meanwhile, its
 // check is still to be written.
-func (s *Store) SetCheck(ctx context.Context, run Run, c Check) error {
-	_, err := s.pool.Exec(ctx, `
+func (o Outbox) SetCheck(ctx context.Context, run Run, c Check) error {
+	_, err := o.pool.Exec(ctx, `
 		UPDATE runs SET check_sent = $2, check_id = $3, check_title = $4, check_closed = $5 AND revision = $6 WHERE id = $1`,
 		run.ID, c.Sent, c.ID, c.Title, c.Closed, run.Revision)
 	return err
@@ -65,27 +61,27 @@ func (s *Store) SetCheck(ctx context.Context, run Run, c Check) error {
 
 // SetComment records the report comment and the run that it shows. If the pull request has changed
 // since it was read, the change may be that comment's deletion, so it is still to be looked at.
-func (s *Store) SetComment(ctx context.Context, pull Pull, commentID int64, run Run) error {
-	_, err := s.pool.Exec(ctx, `
+func (o Outbox) SetComment(ctx context.Context, pull Pull, commentID int64, run Run) error {
+	_, err := o.pool.Exec(ctx, `
 		UPDATE pulls SET comment_id = $3, comment_run_id = CASE WHEN version = $2 THEN $4::uuid END, comment_revision = $5 WHERE id = $1`,
 		pull.ID, pull.Version, commentID, run.ID, run.Revision)
 	return err
 }
 
 // SetUnsettled records that a write to the pull request may take effect on GitHub for that long.
-func (s *Store) SetUnsettled(ctx context.Context, pullID int64, d time.Duration) error {
-	_, err := s.pool.Exec(ctx, `UPDATE pulls SET writing_until = greatest(writing_until, now() + $2) WHERE id = $1`, pullID, d)
+func (o Outbox) SetUnsettled(ctx context.Context, pullID int64, d time.Duration) error {
+	_, err := o.pool.Exec(ctx, `UPDATE pulls SET writing_until = greatest(writing_until, now() + $2) WHERE id = $1`, pullID, d)
 	return err
 }
 
 // SetSettled records that every write has been answered.
-func (s *Store) SetSettled(ctx context.Context, pullID int64) error {
-	_, err := s.pool.Exec(ctx, `UPDATE pulls SET writing_until = NULL WHERE id = $1`, pullID)
+func (o Outbox) SetSettled(ctx context.Context, pullID int64) error {
+	_, err := o.pool.Exec(ctx, `UPDATE pulls SET writing_until = NULL WHERE id = $1`, pullID)
 	return err
 }
 
 // SetPublished records that GitHub shows everything up to the pull request's version.
-func (s *Store) SetPublished(ctx context.Context, pull Pull) error {
-	_, err := s.pool.Exec(ctx, `UPDATE pulls SET published_version = greatest(published_version, $2) WHERE id = $1`, pull.ID, pull.Version)
+func (o Outbox) SetPublished(ctx context.Context, pull Pull) error {
+	_, err := o.pool.Exec(ctx, `UPDATE pulls SET published_version = greatest(published_version, $2) WHERE id = $1`, pull.ID, pull.Version)
 	return err
 }
