@@ -10,12 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/host/dbserver"
 	"github.com/loadgate/loadgate/internal/host/lock"
 )
 
 // Exists reports whether dir holds a durable server's data.
 func Exists(dir string) bool {
-	_, err := os.Stat((&cluster{dir: dir}).dataDir())
+	_, err := os.Stat(dbserver.DataDir(dir))
 	return err == nil || errors.Is(err, os.ErrPermission)
 }
 
@@ -24,7 +25,7 @@ func Exists(dir string) bool {
 func Attach(ctx context.Context, dir, database string) (address string, release func(), _ error) {
 	held, err := lock.TryLock(filepath.Join(dir, "lock"), lock.Exclusive)
 	if errors.Is(err, lock.ErrHeld) {
-		address, err := runningURL(&cluster{dir: dir}, database)
+		address, err := runningURL(dir, database)
 		return address, func() {}, err
 	}
 	held.Release()
@@ -35,16 +36,16 @@ func Attach(ctx context.Context, dir, database string) (address string, release 
 	return server.URL(database), server.Stop, nil
 }
 
-func runningURL(c *cluster, database string) (string, error) {
-	password, err := os.ReadFile(c.passwordFile())
+func runningURL(dir, database string) (string, error) {
+	password, err := os.ReadFile(passwordFile(dir))
 	if err != nil {
 		return "", fmt.Errorf("%w; run this as the server's user", err)
 	}
 	const portLine = 3
-	pidFile, _ := os.ReadFile(filepath.Join(c.dataDir(), "postmaster.pid"))
+	pidFile, _ := os.ReadFile(filepath.Join(dbserver.DataDir(dir), "postmaster.pid"))
 	lines := strings.Split(string(pidFile), "\n")
 	if len(lines) <= portLine {
-		return "", fmt.Errorf("the Postgres in %s is starting or stopping: try again", c.dir)
+		return "", fmt.Errorf("the Postgres in %s is starting or stopping: try again", dir)
 	}
 	address := url.URL{
 		Scheme: "postgresql", User: url.UserPassword(User, strings.TrimSpace(string(password))),

@@ -4,11 +4,13 @@ package pgserver
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,22 +18,24 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/loadgate/loadgate/internal/host/dbserver"
 	"github.com/loadgate/loadgate/internal/host/lock"
-	"github.com/loadgate/loadgate/internal/host/port"
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
 
 // Host and User are the same for every server. User is a superuser.
 const (
-	Host = "127.0.0.1"
+	Host = dbserver.Host
 	User = "postgres"
 )
 
+// ClientName is the application_name of the connections that Connect and Open make.
+const ClientName = "loadgate"
+
 const (
-	// startTimeout leaves room for recovery after a crash.
-	startTimeout = 5 * time.Minute
 	// shutdownGrace is how long a durable server may take over its last checkpoint.
 	shutdownGrace = 15 * time.Second
 	statements    = "pg_stat_statements"
@@ -52,20 +56,17 @@ type Options struct {
 
 // Server is a running Postgres. It ends with loadgate, if not before.
 type Server struct {
-	dir     string
-	network *sandbox.Network
-	box     *sandbox.Box
-	cluster *cluster
-	temp    *proc.TempDir
-	lock    *lock.Lock
-	port    *port.Port
-	process *proc.Process
-	stopped sync.Once
+	*dbserver.Daemon
+	confined bool
+	cluster  *cluster
+	temp     *proc.TempDir
+	lock     *lock.Lock
+	stopped  sync.Once
 }
 
 // Start returns once the server accepts connections.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	server := &Server{network: options.Network}
+	server := &Server{confined: options.Network != nil}
 	if err := server.start(ctx, options); err != nil {
 		server.Stop()
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("start Postgres: %w", err))
@@ -73,29 +74,22 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	return server, nil
 }
 
-func (s *Server) start(ctx context.Context, options Options) (err error) {
-	if s.dir, err = s.claimFolder(ctx, options); err != nil {
-		return err
-	}
-	if s.network == nil {
-		s.cluster, err = openCluster(ctx, s.dir, options.Durable)
-	} else {
-		s.cluster, err = s.confinedCluster(ctx)
-	}
+func (s *Server) start(ctx context.Context, options Options) error {
+	dir, err := s.claimFolder(ctx, options)
 	if err != nil {
 		return err
 	}
-	if s.port, err = port.Reserve(ctx); err != nil {
+	if s.cluster, err = openCluster(ctx, dir, options); err != nil {
+		return err
+	}
+	if s.Daemon, err = s.cluster.NewDaemon(ctx, filepath.Join(dir, "postgres.log"), syscall.SIGINT, s.ping); err != nil {
 		return err
 	}
 	preload := options.Statements
 	// After a crash, the last server may still be shutting down.
 	for patience := time.Now().Add(shutdownGrace + 5*time.Second); ; time.Sleep(100 * time.Millisecond) {
 		s.cluster.clearStalePidFile(ctx)
-		if err := s.launch(preload); err != nil {
-			return err
-		}
-		err := s.awaitConnections(ctx)
+		err := s.Launch(ctx, s.command(preload))
 		if err != nil && preload && strings.Contains(err.Error(), statements) {
 			preload = false
 			continue
@@ -104,26 +98,6 @@ func (s *Server) start(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-}
-
-// confinedCluster keeps the log, which loadgate reads by name, out of the server's reach.
-func (s *Server) confinedCluster(ctx context.Context) (c *cluster, err error) {
-	c = &cluster{dir: filepath.Join(s.dir, "confined")}
-	if c.programs, err = Find(); err != nil {
-		return nil, err
-	}
-	if err := os.Mkdir(c.dir, 0o700); err != nil {
-		return nil, err
-	}
-	s.box, err = s.network.NewBox(sandbox.Contents{
-		Environ:  []string{"LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")},
-		Programs: []string{filepath.Join(c.programs, "postgres")}, Writable: []string{c.dir},
-	})
-	if err != nil {
-		return nil, err
-	}
-	c.box = s.box
-	return c, c.create(ctx)
 }
 
 func stillInUse(err error) bool {
@@ -155,17 +129,20 @@ func (s *Server) claimFolder(ctx context.Context, options Options) (dir string, 
 	return dir, err
 }
 
-func (s *Server) launch(preload bool) error {
-	log, err := os.OpenFile(s.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	command := s.cluster.command("postgres", "-D", s.cluster.dataDir(), "-p", s.port.String())
+// throwawaySettings trade safety for speed, and keep two servers with the same rows alike: no
+// background job vacuums or analyses one of them, and every scan starts at a table's beginning.
+var throwawaySettings = []string{
+	"fsync=off", "synchronous_commit=off", "full_page_writes=off", "log_min_error_statement=panic",
+	"autovacuum=off", "synchronize_seqscans=off",
+	"wal_recycle=off", // so that a copy of the files holds no spent log
+}
+
+func (s *Server) command(preload bool) proc.Command {
+	command := s.cluster.command("postgres", "-D", s.cluster.DataDir(), "-p", strconv.Itoa(s.Port()))
 	settings := []string{"listen_addresses=" + Host, "unix_socket_directories=", "max_connections=300", "log_checkpoints=off"}
 	command.StopSignal, command.Grace = syscall.SIGINT, shutdownGrace
 	if !s.cluster.durable {
-		settings = append(settings, "fsync=off", "synchronous_commit=off", "full_page_writes=off", "log_min_error_statement=panic")
+		settings = append(settings, throwawaySettings...)
 		// SIGQUIT skips the checkpoint but, unlike SIGKILL, frees the shared memory.
 		command.StopSignal, command.Grace = syscall.SIGQUIT, 2*time.Second
 	}
@@ -175,55 +152,26 @@ func (s *Server) launch(preload bool) error {
 	for _, setting := range settings {
 		command.Args = append(command.Args, "-c", setting)
 	}
-	command.Stdout, command.Stderr = log, log
-	s.process, err = proc.Start(s.box.Confine(command))
-	return err
+	return command
 }
 
-func (s *Server) awaitConnections(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for {
-		conn, err := s.Connect(ctx, "postgres")
-		if err == nil {
-			return conn.Close(ctx)
-		}
-		if hasCode(err, invalidPassword) {
-			return fmt.Errorf("it refuses the password in %s", s.cluster.passwordFile())
-		}
-		select {
-		case <-s.process.Done():
-			log, _ := os.ReadFile(s.LogPath())
-			return fmt.Errorf("it ended at once:\n%s", strings.TrimSpace(string(log[max(0, len(log)-2000):])))
-		case <-ctx.Done():
-			return fmt.Errorf("it accepts no connection: %w", err)
-		case <-time.After(15 * time.Millisecond):
-		}
+func (s *Server) ping(ctx context.Context) error {
+	conn, err := s.Connect(ctx, "postgres")
+	if hasCode(err, invalidPassword) {
+		return fmt.Errorf("%w in %s", dbserver.ErrPasswordRefused, passwordFile(s.cluster.Dir))
+	} else if err != nil {
+		return err
 	}
+	return conn.Close(ctx)
 }
-
-// Port is the server's TCP port, which differs from one Start to the next.
-func (s *Server) Port() int { return s.port.Number }
-
-// Address is the server's host and port.
-func (s *Server) Address() string { return s.port.On(Host) }
 
 // Password is User's password.
 func (s *Server) Password() string { return s.cluster.password }
 
-// LogPath is the server's log since Start.
-func (s *Server) LogPath() string { return filepath.Join(s.dir, "postgres.log") }
-
-// Done is closed when the server has ended.
-func (s *Server) Done() <-chan struct{} { return s.process.Done() }
-
-// Wait waits for Done, and says how the server ended unless that was with status 0.
-func (s *Server) Wait() error { return s.process.Wait() }
-
 // URL addresses a database, password included.
 func (s *Server) URL(database string) string {
 	address := url.URL{
-		Scheme: "postgresql", User: url.UserPassword(User, s.Password()), Host: s.port.On(Host),
+		Scheme: "postgresql", User: url.UserPassword(User, s.Password()), Host: s.Address(),
 		Path: "/" + database, RawQuery: "sslmode=disable",
 	}
 	return address.String()
@@ -231,21 +179,41 @@ func (s *Server) URL(database string) string {
 
 // Connect opens a connection that the user's PGOPTIONS and the like do not affect.
 func (s *Server) Connect(ctx context.Context, database string) (*pgx.Conn, error) {
+	config, err := s.config(database)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return conn, s.limitAnswers(ctx, conn)
+}
+
+// Open returns a pool of such connections. The caller must close it.
+func (s *Server) Open(database string) (*sql.DB, error) {
+	config, err := s.config(database)
+	if err != nil {
+		return nil, err
+	}
+	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(s.limitAnswers)), nil
+}
+
+func (s *Server) config(database string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(s.URL(database) + "&target_session_attrs=any&connect_timeout=30")
 	if err != nil {
 		return nil, err
 	}
-	clear(config.RuntimeParams)
-	if s.network == nil {
-		return pgx.ConnectConfig(ctx, config)
+	config.RuntimeParams, config.DialFunc = map[string]string{"application_name": ClientName}, s.Dial
+	return config, nil
+}
+
+// limitAnswers bounds the memory that a confined server can cost: the code under test controls it.
+func (s *Server) limitAnswers(_ context.Context, conn *pgx.Conn) error {
+	if s.confined {
+		conn.PgConn().Frontend().SetMaxBodyLen(dbserver.LongestMessage)
 	}
-	config.DialFunc = s.network.Dial
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err == nil {
-		const longestMessage = 16 << 20 // the code under test decides what this server answers
-		conn.PgConn().Frontend().SetMaxBodyLen(longestMessage)
-	}
-	return conn, err
+	return nil
 }
 
 // CreateDatabase returns the URL of the named database, which it creates unless it exists.
@@ -278,15 +246,14 @@ func (s *Server) Exec(ctx context.Context, statement string) error {
 // Stop ends the server, and deletes a throwaway one's data. It may be called twice.
 func (s *Server) Stop() {
 	s.stopped.Do(func() {
-		if s.process != nil {
-			s.process.Stop()
+		s.Release()
+		if s.cluster != nil {
+			if s.cluster.isNew && !s.cluster.durable {
+				_ = os.RemoveAll(s.cluster.DataDir())
+			}
+			s.cluster.Close()
 		}
-		if s.cluster != nil && s.cluster.isNew && !s.cluster.durable {
-			_ = os.RemoveAll(s.cluster.dataDir())
-		}
-		_ = s.box.Close()
 		_ = s.temp.Remove()
-		s.port.Release()
 		s.lock.Release()
 	})
 }

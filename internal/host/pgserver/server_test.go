@@ -41,8 +41,9 @@ func query(t *testing.T, server *Server, sql string) (answer string) {
 }
 
 func TestAThrowawayServerIsPrivateAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	server := started(t, Options{})
-	if got := query(t, server, "SELECT current_setting('listen_addresses') || lower('É')"); got != "127.0.0.1é" {
+	if got := query(t, server, "SELECT current_setting('listen_addresses') || lower('É') || current_setting('autovacuum')"); got != "127.0.0.1éoff" {
 		t.Errorf("got %q", got)
 	}
 	_, err := pgx.Connect(t.Context(), strings.Replace(server.URL("postgres"), server.Password(), "wrong", 1))
@@ -50,12 +51,13 @@ func TestAThrowawayServerIsPrivateAndLeavesNothing(t *testing.T) {
 		t.Errorf("a wrong password gave %v", err)
 	}
 	server.Stop()
-	if _, err := os.Stat(server.cluster.dir); err == nil || !server.process.Ended() {
+	if _, err := os.Stat(server.cluster.Dir); err == nil || len(server.Pids()) > 0 {
 		t.Error("the folder or the process is still there")
 	}
 }
 
 func TestADurableServerInAPrivateFolderSurvivesACrash(t *testing.T) {
+	t.Parallel()
 	home := t.TempDir()
 	must(t, os.Chmod(home, 0o700))
 	options := Options{Dir: filepath.Join(home, "my state", "postgres"), Durable: true}
@@ -65,13 +67,13 @@ func TestADurableServerInAPrivateFolderSurvivesACrash(t *testing.T) {
 		t.Errorf("a second server on the folder gave %v", err)
 	}
 
-	must(t, syscall.Kill(server.process.Pid(), syscall.SIGKILL))
+	pidFile := filepath.Join(server.DataDir(), "postmaster.pid")
+	text, err := os.ReadFile(pidFile)
+	must(t, err)
+	must(t, syscall.Kill(firstNumber(string(text)), syscall.SIGKILL))
 	<-server.Done()
 	server.Stop()
 	// As after a container's restart, a live process has the old server's id.
-	pidFile := filepath.Join(server.cluster.dataDir(), "postmaster.pid")
-	text, err := os.ReadFile(pidFile)
-	must(t, err)
 	_, rest, _ := strings.Cut(string(text), "\n")
 	must(t, os.WriteFile(pidFile, fmt.Appendf(nil, "%d\n%s", os.Getpid(), rest), 0o600))
 

@@ -1,4 +1,4 @@
-package pgserver
+package dbserver
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 	"github.com/loadgate/loadgate/internal/host/proc"
 )
 
-// account picks who runs Postgres when loadgate is root, which Postgres refuses to be; otherwise it
+// account picks who runs a server when loadgate is root, which servers refuse to be; otherwise it
 // is nil. Throwaway servers obey the code under test, so they stay off the account that may own
 // real data.
 func account(durable bool, dir, programs string) (*proc.User, error) {
@@ -56,8 +56,9 @@ func openToAll(dir string) bool {
 	return true
 }
 
-// handOver gives a file or a folder to the account, unless it is the account's already.
-func handOver(path string, owner *proc.User) error {
+// HandOver gives a file or a folder to the server's account, unless it is the account's already.
+func (h *Home) HandOver(path string) error {
+	owner := h.owner
 	if owner == nil {
 		return nil
 	}
