@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-tools.sh TOOL...    where TOOL is k6, postgres, bubblewrap or golangci-lint
+# Usage: install-tools.sh TOOL...    where TOOL is k6, postgres, mysql, bubblewrap or golangci-lint
 # Installs those that are missing, by the first means that works. It asks nothing, and writes
 # nothing to the checkout.
 set -euo pipefail
@@ -43,6 +43,13 @@ postgres_from_unpacked_debs() {
   done
 }
 
+# A server counts only with the means to make its data folder.
+has_mysql() {
+  local PATH=$PATH:/usr/sbin:/usr/libexec
+  { mariadbd --version && available mariadb-install-db; } >/dev/null 2>&1 ||
+    mysqld --version 2>/dev/null | grep -v MariaDB >/dev/null
+}
+
 download() { # URL FILE
   if available curl; then curl --fail --silent --show-error --location --output "$2" "$1"; else wget --quiet -O "$2" "$1"; fi
 }
@@ -82,6 +89,12 @@ install_postgres() {
     from_apt postgresql || postgres_from_unpacked_debs
 }
 
+# Debian's -core packages hold the programs alone, and start no server of their own.
+install_mysql() {
+  from_apt mariadb-server-core mariadb-client-core || from_brew mariadb mariadbd mariadb-install-db mariadb ||
+    { from_conda mysql-server mysqld && from_conda mysql-client mysql; }
+}
+
 install_bubblewrap() {
   from_apt bubblewrap || from_conda bubblewrap bwrap || from_brew bubblewrap bwrap
 }
@@ -98,10 +111,11 @@ for tool in "$@"; do
   case $tool in
     k6) ensure k6 k6 "It is a separate program from Grafana Labs, under the AGPL-3.0." ;;
     postgres) ensure postgres Postgres "loadgate starts its own throwaway servers with it." ;;
+    mysql) ensure mysql "MariaDB or MySQL" "It is a separate program under the GPL-2.0, for services with mysql: true." ;;
     bubblewrap) ensure bubblewrap bubblewrap "The server runs pull requests' code in it." ;;
     golangci-lint) ensure linter golangci-lint "This can take a few minutes." ;;
     *)
-      echo "Unknown tool $tool; expected k6, postgres, bubblewrap or golangci-lint." >&2
+      echo "Unknown tool $tool; expected k6, postgres, mysql, bubblewrap or golangci-lint." >&2
       exit 2
       ;;
   esac
