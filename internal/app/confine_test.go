@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/run"
+	"github.com/loadgate/loadgate/internal/run/state"
 )
 
 func TestResumedRunGetsOnlyWhatTheServerWouldGrant(t *testing.T) {
@@ -21,7 +22,7 @@ func TestResumedRunGetsOnlyWhatTheServerWouldGrant(t *testing.T) {
 	}{{false, "off", "granted"}, {true, "", ""}} {
 		environ := []string{"TZ=UTC", "KEY=the user's", "LOADGATE_GRANTS_FILE=" + file, "LOADGATE_SANDBOX=" + c.sandbox}
 		local := run.Options{DataDir: t.TempDir(), Environ: environ, Secret: readVariables(environ).lookup}
-		o, err := Confine(t.Context(), environ, local.Resuming(run.Served{Repository: "acme/shop", Fork: c.fork}))
+		o, err := Confine(t.Context(), environ, local.Resuming(state.Served{Repository: "acme/shop", Fork: c.fork}))
 		if err != nil {
 			t.Fatal(err)
 		}

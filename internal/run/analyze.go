@@ -4,33 +4,42 @@ import (
 	"context"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/explain"
+	"github.com/loadgate/loadgate/internal/llm"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
+	"github.com/loadgate/loadgate/report"
 )
 
-// analyze leaves code's analysis in the facts, and a writer's beside it as a draft.
-func (r *runner) analyze(ctx context.Context) {
-	r.learnSecrets(ctx)
-	r.diagnose(ctx)
-	r.recall(ctx, r.assemble())
-	facts := r.assemble()
-	r.facts.Analysis = explain.Write(facts)
-	writer := r.Integrations.Models.Writer
-	if writer == nil || !explain.NeedsModel(facts) {
+// analyze finds the cause and recalls the past. It leaves code's analysis in the facts, and a
+// writer's beside it as a draft. c is nil when the run's config could not be read.
+func analyze(ctx context.Context, facts *state.Run, c *change.Change, past history, models llm.Models) {
+	diagnose(ctx, facts, c, past.redactor)
+	if diagnosed := facts.Assemble(); c != nil && len(diagnosed.Endpoints) > 0 {
+		if diagnosed.Verdict == report.Regression {
+			citeRunbooks(ctx, facts, c, diagnosed, past.redactor)
+		}
+		past.recall(ctx, facts, c, diagnosed)
+	}
+	rep := facts.Assemble()
+	facts.Analysis = explain.Write(rep)
+	if models.Writer == nil || !explain.NeedsModel(rep) {
 		return
 	}
-	draft, err := explain.Draft(ctx, writer, facts)
+	draft, err := explain.Draft(ctx, models.Writer, rep)
 	if err != nil {
-		r.facts.note(explain.Replaced(facts, err).Note)
+		facts.Note(explain.Replaced(rep, err).Note)
 		return
 	}
-	r.facts.Draft = new(r.redactor.String(draft))
+	facts.Draft = new(past.redactor.String(draft))
 }
 
 // screen puts the draft in place of code's analysis if it passes. A rejected text is never posted.
-func (r *runner) screen(ctx context.Context) {
-	if r.facts.Draft == nil {
+func screen(ctx context.Context, facts *state.Run, models llm.Models, redactor *redact.Redactor) {
+	if facts.Draft == nil {
 		return
 	}
-	result := explain.Review(ctx, r.Integrations.Models, r.assemble(), *r.facts.Draft)
-	r.facts.Analysis, r.facts.Draft = r.redactor.String(result.Text), nil
-	r.facts.note(result.Note)
+	result := explain.Review(ctx, models, facts.Assemble(), *facts.Draft)
+	facts.Analysis, facts.Draft = redactor.String(result.Text), nil
+	facts.Note(result.Note)
 }

@@ -37,7 +37,7 @@ func TestHeavyTheCauseIsFoundInTheSandbox(t *testing.T) {
 		settings = "service: {start: python3 app.py, postgres: true, env: {KEY: '${KEY}'}}\nendpoints: {always: GET /total}\n" + coarse
 		fault    = `raise Shut("the books of ann@corp.example are closed to " + os.environ["KEY"])`
 	)
-	options := change(t, files{".loadgate.yml": settings, "openapi.json": spec, "app.py": ledger},
+	options := committed(t, files{".loadgate.yml": settings, "openapi.json": spec, "app.py": ledger},
 		files{"app.py": strings.Replace(ledger, "return count", fault, 1)})
 
 	result := expect(t, confined(t, options), report.Regression, "Shut: the books of", "new error comes from `app.py:7`")

@@ -1,12 +1,12 @@
 package run
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -16,33 +16,23 @@ import (
 func diagnosed(t *testing.T, verdict report.Verdict) report.Report {
 	t.Helper()
 	const before = "def orders():\n    rows = latest()\n    return rows\n"
-	options := change(t, files{".loadgate.yml": fixtureConfig(t, ""), "orders.py": before},
+	options := committed(t, files{".loadgate.yml": fixtureConfig(t, ""), "orders.py": before},
 		files{"orders.py": strings.Replace(before, "    return", "    for row in rows:\n        db.execute(find, row)\n    return", 1)})
-	r := newRunner(options)
-	defer r.close()
-	if err := r.selectMode(t.Context(), pipeline.Inputs{RepoPath: options.Repo, Ref: options.Base, Head: options.Head}); err != nil {
-		t.Fatal(err)
-	}
+	driver, facts := selected(t, options)
 	row := measure.Measured{
 		Endpoint: report.Endpoint{Method: "GET", Path: "/orders", Verdict: verdict, Class: report.Latency, Finding: "is slower"},
 		Timeline: []measure.Point{{Seconds: 1, Base: measure.Moment{P50: 2}, Head: measure.Moment{P50: 9}}},
 	}
 	calls := probe.Pair{Base: 2, Head: 51}
-	s := &subject{Result: &measure.Result{Endpoints: []measure.Measured{row}}}
+	s := &state.Service{Result: &measure.Result{Endpoints: []measure.Measured{row}}}
 	s.Evidence = &probe.Evidence{Postgres: true, Endpoints: []probe.Endpoint{
 		{Name: "GET /orders", Counted: &probe.Queries{Calls: calls, Statements: []probe.Statement{{Text: "SELECT ?", Calls: calls}}}},
 	}}
-	r.facts.Subjects = []*subject{s}
-	stored, err := json.Marshal(r.facts)
+	facts.Services = []*state.Service{s}
 	for _, action := range []pipeline.Action{pipeline.DetectAnomalies, pipeline.Analyze, pipeline.Screen} {
-		if err == nil {
-			_, stored, err = r.perform(t.Context(), action, pipeline.Inputs{}, pipeline.State{Facts: stored})
-		}
+		facts = perform(t, driver, facts, action, pipeline.Inputs{})
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r.assemble()
+	return facts.Assemble()
 }
 
 func TestTheCauseNamesTheChangedLineAndCitesItsFindings(t *testing.T) {

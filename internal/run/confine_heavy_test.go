@@ -50,7 +50,7 @@ func TestHeavyDeployedSidesFromTheSandbox(t *testing.T) {
 	defer base.Close()
 	defer head.Close()
 	policy := "target: {base: '" + base.URL + "', head: '" + head.URL + "'}\nendpoints: {always: GET /orders}\nload: {max_warmup: 1s}\n"
-	expect(t, confined(t, change(t, files{config.FileName: policy}, files{"touched": "yes"})), report.Regression, "/orders")
+	expect(t, confined(t, committed(t, files{config.FileName: policy}, files{"touched": "yes"})), report.Regression, "/orders")
 }
 
 func TestHeavyNoCodeRunsWithoutASandbox(t *testing.T) {
@@ -65,7 +65,7 @@ func TestHeavyNoCodeRunsWithoutASandbox(t *testing.T) {
 
 func TestHeavyAForkGetsNoMirrorPassword(t *testing.T) {
 	recipe := "service:\n  start: exit 7\n  build: '! env | grep -q hunter2'\nendpoints: {always: GET /}\n"
-	options := confined(t, change(t, files{config.FileName: recipe}, files{"touched": "yes"}))
+	options := confined(t, committed(t, files{config.FileName: recipe}, files{"touched": "yes"}))
 	options.PullRequest, options.Environ = &PullRequest{Number: 1}, append(options.Environ, "GOPROXY=https://ci:hunter2@mirror.test")
 	expect(t, options, report.Error, "head does not build")
 	options.PullRequest.Fork = true
@@ -74,7 +74,7 @@ func TestHeavyAForkGetsNoMirrorPassword(t *testing.T) {
 
 func TestHeavyAForkGetsNoPrivateDownloads(t *testing.T) {
 	build := `  build: 'mkdir -p "$GOCACHE"; [ -z "$TOKEN" ] || echo downloaded >"$GOCACHE/private"; ! grep -s downloaded "$GOCACHE/private" || [ -n "$TOKEN" ]'`
-	options := confined(t, change(t, files{config.FileName: "service:\n  start: exit 7\n" + build + "\nendpoints: {always: GET /}\n", "go.mod": "module shop"}, files{"touched": "yes"}))
+	options := confined(t, committed(t, files{config.FileName: "service:\n  start: exit 7\n" + build + "\nendpoints: {always: GET /}\n", "go.mod": "module shop"}, files{"touched": "yes"}))
 	// With a go.mod, head waits for base to fill the caches.
 	options.PullRequest, options.BuildEnviron = &PullRequest{Number: 1}, []string{"TOKEN=1"}
 	expect(t, options, report.Error, "head does not start")

@@ -8,39 +8,44 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/report"
 )
 
 // detectAnomalies lays each service's findings on one timeline, with the moment when head left base's band.
-func (r *runner) detectAnomalies(ctx context.Context) {
-	for _, s := range r.facts.Subjects {
+func detectAnomalies(ctx context.Context, facts *state.Run, sources inquiry) {
+	for _, s := range facts.Services {
 		if s.Result == nil {
 			continue
 		}
-		forecasts := r.forecast(ctx, s)
+		forecasts := forecast(ctx, facts, s, sources)
 		began := time.Now()
-		facts := s.known()
-		r.enter(s, func(ledger *diagnosis.Ledger) {
-			ledger.EnterTimeline(slices.Concat(diagnosis.Departures(facts.Result), s.readLocalSources(ctx, facts), s.Readings, forecasts))
+		known := s.Known()
+		facts.AddFindings(s, func(ledger *diagnosis.Ledger) {
+			ledger.EnterTimeline(slices.Concat(diagnosis.Departures(known.Result), readLocalSources(ctx, s, known), s.Readings, forecasts))
 		})
-		addTime(&s.DiagnosisSeconds, began)
+		s.TimeDiagnosis(began)
 	}
 }
 
-// known is what the diagnosis has to go on, for a subject that was measured.
-func (s *subject) known() diagnosis.Facts {
-	facts := diagnosis.Facts{Result: worstFirst(s.Result), Readings: s.Readings}
-	if s.Evidence != nil {
-		facts.Local = *s.Evidence
+// forecast has Splunk's own methods look at the worst regression's latency.
+func forecast(ctx context.Context, facts *state.Run, s *state.Service, sources inquiry) []report.Finding {
+	regressed := s.Regressed()
+	if len(s.Sources) == 0 || len(regressed) == 0 {
+		return nil
 	}
-	return facts
+	findings := sources.Anomalies(ctx, sources.test(ctx, facts, s), s.Sources, diagnosis.NameOf(regressed[0]))
+	for i := range findings {
+		findings[i].Service = s.Name
+	}
+	return findings
 }
 
-func (s *subject) readLocalSources(ctx context.Context, facts diagnosis.Facts) []report.Finding {
+func readLocalSources(ctx context.Context, s *state.Service, known diagnosis.Facts) []report.Finding {
 	var findings []report.Finding
 	s.LocalSources = nil
-	for _, local := range diagnosis.LocalSources(facts) {
-		reading, err := local.Read(ctx, source.Query{Start: facts.Result.Start, End: facts.Result.End})
+	for _, local := range diagnosis.LocalSources(known) {
+		reading, err := local.Read(ctx, source.Query{Start: known.Result.Start, End: known.Result.End})
 		if err != nil {
 			reading.Gaps = []string{err.Error()}
 		}
@@ -48,16 +53,4 @@ func (s *subject) readLocalSources(ctx context.Context, facts diagnosis.Facts) [
 		s.LocalSources = append(s.LocalSources, report.Source{Name: local.Name(), Service: s.Name, Problem: strings.Join(reading.Gaps, "; ")})
 	}
 	return findings
-}
-
-// enter adds to a subject's findings, with ids that no other subject's have.
-func (r *runner) enter(s *subject, add func(*diagnosis.Ledger)) {
-	ledger := diagnosis.Ledger{Service: s.Name, Findings: s.Findings}
-	for _, other := range r.facts.Subjects {
-		if other != s {
-			ledger.Elsewhere += len(other.Findings)
-		}
-	}
-	add(&ledger)
-	s.Findings = ledger.Findings
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/repo/git/gittest"
 	"github.com/loadgate/loadgate/internal/run/filejournal"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -113,8 +115,8 @@ const coarse = "load: {max_warmup: 1s}\nthresholds: {latency: 50%, tail: 200%}\n
 
 type files = map[string]string
 
-// change commits base's files and then head's.
-func change(t *testing.T, base, head files) Options {
+// committed commits base's files and then head's.
+func committed(t *testing.T, base, head files) Options {
 	t.Helper()
 	repo := gittest.New(t)
 	secrets := files{"KEY": "s3cr3t-value"}
@@ -174,4 +176,28 @@ func expect(t *testing.T, options Options, verdict report.Verdict, phrases ...st
 		t.Errorf("a secret got out, or the analysis failed its screen (%v):\n%s", err, stored)
 	}
 	return result
+}
+
+// perform takes the facts through one action, by way of their journalled form.
+func perform(t *testing.T, driver *Driver, facts *state.Run, action pipeline.Action, inputs pipeline.Inputs) *state.Run {
+	t.Helper()
+	stored, err := json.Marshal(facts)
+	if err == nil {
+		_, stored, err = driver.Perform(t.Context(), action, inputs, pipeline.State{Facts: stored})
+	}
+	if err == nil {
+		facts, err = state.Read(pipeline.State{Facts: stored})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return facts
+}
+
+// selected is a driver and its facts after select_mode.
+func selected(t *testing.T, options Options) (*Driver, *state.Run) {
+	t.Helper()
+	driver := NewDriver(options)
+	t.Cleanup(driver.Close)
+	return driver, perform(t, driver, &state.Run{}, pipeline.SelectMode, options.inputs(pipeline.SelectMode))
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/llm/llmtest"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/pipeline"
 )
 
@@ -75,14 +77,14 @@ func deployed(t *testing.T, head *exchange) string {
 }
 
 // scripted takes a run as far as run_test, and returns the actions after scaffold.
-func scripted(t *testing.T, config string, model *llmtest.Server, env map[string]string) (*runner, string) {
+func scripted(t *testing.T, config string, model *llmtest.Server, env map[string]string) (*Driver, *state.Run, string) {
 	t.Helper()
-	options := change(t, files{".loadgate.yml": config + "endpoints: {always: ['POST /*']}\n", "openapi.json": tradeSpec}, files{"main.go": "package main\n"})
+	options := committed(t, files{".loadgate.yml": config + "endpoints: {always: ['POST /*']}\n", "openapi.json": tradeSpec}, files{"main.go": "package main\n"})
 	options.Integrations.Models = model.Models(env)
 	options.Secret = func(name string) (string, bool) { return tradeKey, name == "TRADE_KEY" }
-	r := newRunner(options)
-	t.Cleanup(r.close)
-	run, err := pipeline.Open(t.Context(), newJournal(t, options), r.perform)
+	driver := NewDriver(options)
+	t.Cleanup(driver.Close)
+	run, err := pipeline.Open(t.Context(), newJournal(t, options), driver.Perform)
 	var actions []string
 	for err == nil && !slices.Contains(run.State().Next(), pipeline.RunTest) {
 		next, inputs := run.State().Next()[0], pipeline.Inputs{}
@@ -90,23 +92,24 @@ func scripted(t *testing.T, config string, model *llmtest.Server, env map[string
 		case pipeline.SelectMode:
 			inputs = pipeline.Inputs{RepoPath: options.Repo, Ref: options.Base, Head: options.Head}
 		case pipeline.Analyze:
-			t.Fatalf("the run stopped:\n%s", r.assemble().Text())
+			t.Fatalf("the run stopped: %s", run.State().Facts)
 		}
 		err, actions = run.Step(t.Context(), next, inputs), append(actions, string(next))
 	}
-	if err != nil {
+	facts, readErr := state.Read(run.State())
+	if err = errors.Join(err, readErr); err != nil {
 		t.Fatal(err)
 	}
-	return r, strings.Join(actions[slices.Index(actions, "scaffold")+1:], " ")
+	return driver, facts, strings.Join(actions[slices.Index(actions, "scaffold")+1:], " ")
 }
 
-func scriptOf(r *runner) (plan string, untested []string) {
-	for _, op := range r.facts.Subjects[0].Plan.Operations {
+func scriptOf(facts *state.Run) (plan string, untested []string) {
+	for _, op := range facts.Services[0].Plan.Operations {
 		if op.Problem != nil {
 			untested = append(untested, op.String())
 		}
 	}
-	data, _ := json.Marshal(r.facts.Subjects[0].Plan)
+	data, _ := json.Marshal(facts.Services[0].Plan)
 	return string(data), untested
 }
 
@@ -114,11 +117,11 @@ func TestAModelRewordsAndRepairsRequests(t *testing.T) {
 	t.Parallel()
 	model := llmtest.New(t, llmtest.Say(`{"POST /notes body.text": "Ring the bell twice."}`, `{"body.ticker": "acme"}`, "```json\n{\"body.ticker\": \"ACME\"}\n```"))
 	head := &exchange{}
-	r, actions := scripted(t, deployed(t, head)+"auth: {headers: {X-Key: '${TRADE_KEY}'}}\n", model, nil)
+	_, facts, actions := scripted(t, deployed(t, head)+"auth: {headers: {X-Key: '${TRADE_KEY}'}}\n", model, nil)
 	if want := "generate_script validate_script fix_script validate_script fix_script validate_script"; actions != want {
 		t.Errorf("actions: %s", actions)
 	}
-	plan, untested := scriptOf(r)
+	plan, untested := scriptOf(facts)
 	if len(untested) > 0 || !strings.Contains(plan, "Ring the bell") || !head.got("Ring the bell") || !head.got("ACME") {
 		t.Errorf("untested %v in %s", untested, plan)
 	}
@@ -128,12 +131,12 @@ func TestAModelRewordsAndRepairsRequests(t *testing.T) {
 	if asked := model.Requests()[0].Text(); !strings.Contains(asked, "Such as [redacted]") {
 		t.Errorf("the model was told a secret: %s", asked)
 	}
-	if rep := r.assemble(); !strings.Contains(rep.Notes[len(rep.Notes)-1], "`POST /notes`, `POST /trades`") || len(rep.Docs) == 0 {
+	if rep := facts.Assemble(); !strings.Contains(rep.Notes[len(rep.Notes)-1], "`POST /notes`, `POST /trades`") || len(rep.Docs) == 0 {
 		t.Errorf("notes %q, docs %v", rep.Notes, rep.Docs)
 	}
 
-	first, again := r.fallBackToScaffold(r.facts.Subjects[0]), r.fallBackToScaffold(r.facts.Subjects[0])
-	if plan, untested = scriptOf(r); !first || again || len(untested) != 1 || strings.Contains(plan, "Ring") || strings.Contains(plan, "ACME") {
+	first, again := facts.Services[0].FallBackToScaffold(), facts.Services[0].FallBackToScaffold()
+	if plan, untested = scriptOf(facts); !first || again || len(untested) != 1 || strings.Contains(plan, "Ring") || strings.Contains(plan, "ACME") {
 		t.Errorf("after falling back (%t, %t): %s", first, again, plan)
 	}
 }
@@ -152,9 +155,9 @@ func TestTheScaffoldStandsWhenAModelFails(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			model := llmtest.New(t, c.model)
-			r, _ := scripted(t, deployed(t, &exchange{forbidden: "ACME"}), model, map[string]string{"LOADGATE_MODEL_TIMEOUT": c.timeout})
-			plan, untested := scriptOf(r)
-			if !slices.Equal(untested, []string{"POST /trades"}) || strings.Contains(plan, `"fixed"`) || r.fallBackToScaffold(r.facts.Subjects[0]) {
+			_, facts, _ := scripted(t, deployed(t, &exchange{forbidden: "ACME"}), model, map[string]string{"LOADGATE_MODEL_TIMEOUT": c.timeout})
+			plan, untested := scriptOf(facts)
+			if !slices.Equal(untested, []string{"POST /trades"}) || strings.Contains(plan, `"fixed"`) || facts.Services[0].FallBackToScaffold() {
 				t.Errorf("untested %v in %s", untested, plan)
 			}
 			if calls := len(model.Requests()); calls > c.mostCalls {
@@ -167,8 +170,8 @@ func TestTheScaffoldStandsWhenAModelFails(t *testing.T) {
 func TestASideThatAModelsValueKillsIsNotBlamed(t *testing.T) {
 	t.Parallel()
 	model := llmtest.New(t, llmtest.Say(`{"POST /notes body.text": "A note with poison."}`))
-	r, _ := scripted(t, "service:\n  "+fixtureService(t)+"\n  env: {EXCHANGE_DIES_OF: poison}\n", model, nil)
-	if plan, untested := scriptOf(r); r.stage("").died() || r.facts.RestartSeconds == 0 || len(untested) > 0 || strings.Contains(plan, "poison") {
-		t.Errorf("died: %t, restarts took %g s, untested %v in %s", r.stage("").died(), r.facts.RestartSeconds, untested, plan)
+	driver, facts, _ := scripted(t, "service:\n  "+fixtureService(t)+"\n  env: {EXCHANGE_DIES_OF: poison}\n", model, nil)
+	if plan, untested := scriptOf(facts); driver.workspace.Pair("").Died() || facts.RestartSeconds == 0 || len(untested) > 0 || strings.Contains(plan, "poison") {
+		t.Errorf("died: %t, restarts took %g s, untested %v in %s", driver.workspace.Pair("").Died(), facts.RestartSeconds, untested, plan)
 	}
 }

@@ -1,9 +1,12 @@
 package run
 
 import (
+	"encoding/json"
+	"slices"
+
 	"github.com/loadgate/loadgate/internal/load/measure"
-	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/calllog"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
@@ -17,7 +20,7 @@ type View struct {
 	Seed   uint32
 	Config string
 	// Served is nil for a run that began in a terminal.
-	Served *Served
+	Served *state.Served
 	// Report is the final one when Ended. Before that, it has no verdict until the measurement has
 	// given one or the run has stopped, and no analysis until that has passed the screen.
 	Report   report.Report
@@ -29,7 +32,7 @@ type View struct {
 // ServiceView is what is known of one service. Each field is empty until its step has run.
 type ServiceView struct {
 	Name  string
-	Picks []Picked
+	Picks []state.Pick
 	// Script is written from the plan, and imports Functions. ScriptHash is of the one that ran.
 	Script, Functions, ScriptHash string
 	Result                        *measure.Result
@@ -37,52 +40,77 @@ type ServiceView struct {
 	BaseLog, HeadLog string
 }
 
-// Picked is an endpoint that the run set out to test.
-type Picked struct {
-	endpoint.Endpoint
-	Reason string
-}
-
 // Inspect reads a state. It needs neither the repository nor the services.
-func Inspect(state pipeline.State) (View, error) {
-	r := newRunner(Options{})
-	if err := r.load(state); err != nil {
+func Inspect(at pipeline.State) (View, error) {
+	f, err := state.Read(at)
+	if err != nil {
 		return View{}, err
 	}
-	f := &r.facts
 	view := View{Repo: f.Repo, Commits: f.Commits, Intent: f.Intent, Seed: f.Seed, Config: f.Config, Served: f.Served, Calls: f.Calls, Ended: f.Report != nil}
 	if view.Ended {
 		view.Report = *f.Report
 	} else {
-		view.Report = r.reportSoFar(state)
+		view.Report = reportSoFar(f, at)
 	}
-	for _, s := range f.Subjects {
-		view.Services = append(view.Services, s.view())
+	for _, s := range f.Services {
+		view.Services = append(view.Services, viewOf(s))
 	}
 	return view, nil
 }
 
-func (r *runner) reportSoFar(state pipeline.State) report.Report {
-	rep := r.assemble()
-	switch state.Stage {
+func reportSoFar(facts *state.Run, at pipeline.State) report.Report {
+	rep := facts.Assemble()
+	switch at.Stage {
 	case pipeline.Screen, pipeline.TryFix, pipeline.RunTest, pipeline.Preflight, pipeline.Correlate, pipeline.DetectAnomalies:
 	case pipeline.Analyze:
 		rep.Analysis = ""
 	default:
-		if state.Outcome != pipeline.Stopped {
+		if at.Outcome != pipeline.Stopped {
 			rep.Verdict, rep.Reason = "", ""
 		}
 	}
 	return rep
 }
 
-func (s *subject) view() ServiceView {
-	view := ServiceView{Name: s.Name, Result: s.Result, BaseLog: s.Logs.Base, HeadLog: s.Logs.Head}
-	for _, p := range s.Picks {
-		view.Picks = append(view.Picks, Picked{p.Endpoint, p.Reason})
-	}
+func viewOf(s *state.Service) ServiceView {
+	view := ServiceView{Name: s.Name, Picks: s.Picks, Result: s.Result, BaseLog: s.Logs.Base, HeadLog: s.Logs.Head}
 	if s.Plan != nil {
 		view.Script, view.Functions, view.ScriptHash = s.Plan.Script(), s.Plan.Functions, s.ScriptHash
 	}
 	return view
+}
+
+// Rewritten reports whether Script is not the one that ran, since another version of loadgate wrote that.
+func (s ServiceView) Rewritten() bool {
+	return s.ScriptHash != "" && s.ScriptHash != state.HashScript(s.Script)
+}
+
+// RecallScripts replaces each rewritten script with the one that ran, if the entries hold it.
+func (v *View) RecallScripts(entries []pipeline.Entry) {
+	for _, e := range slices.Backward(entries) {
+		if e.State.Stage != pipeline.ValidateScript && e.State.Stage != pipeline.RunTest {
+			continue
+		}
+		if !slices.ContainsFunc(v.Services, ServiceView.Rewritten) {
+			return
+		}
+		var recorded struct{ Subjects []state.RanScript }
+		_ = json.Unmarshal(e.State.Facts, &recorded) // Facts that cannot be read hold no script.
+		for i, service := range v.Services {
+			holds := func(s state.RanScript) bool { return s.ScriptText != "" && s.ScriptHash == service.ScriptHash }
+			if at := slices.IndexFunc(recorded.Subjects, holds); at >= 0 {
+				v.Services[i].Script = recorded.Subjects[at].ScriptText
+			}
+		}
+	}
+}
+
+// Relocate returns the state of the same run, with its repository in another folder.
+func Relocate(at pipeline.State, repo string) (pipeline.State, error) {
+	facts, err := state.Read(at)
+	if err == nil {
+		facts.Repo = repo
+		at.Facts, err = json.Marshal(facts)
+	}
+	return at, err
 }

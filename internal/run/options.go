@@ -1,4 +1,3 @@
-// Package run carries out the state machine's actions, each by composing the subject packages.
 package run
 
 import (
@@ -6,6 +5,9 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/pipeline"
 )
 
@@ -60,4 +62,52 @@ type PullRequest struct {
 	Fork   bool
 	// BaseBranch is the branch that it would be merged into.
 	BaseBranch string
+}
+
+// served is nil in a terminal.
+func (o Options) served() *state.Served {
+	pull := o.PullRequest
+	if pull == nil {
+		return nil
+	}
+	return &state.Served{
+		Repository: o.Repository, Scope: o.Scope, PullRequest: pull.Number, BaseBranch: pull.BaseBranch,
+		Fork: pull.Fork, AlsoIntent: o.AlsoIntent, Confined: o.Sandbox != nil,
+	}
+}
+
+// Resuming returns the options for going on with a server's run. It grants and confines nothing.
+func (o Options) Resuming(s state.Served) Options {
+	o.Repository, o.Scope, o.AlsoIntent = s.Repository, s.Scope, s.AlsoIntent
+	o.PullRequest = &PullRequest{Number: s.PullRequest, BaseBranch: s.BaseBranch, Fork: s.Fork}
+	return o
+}
+
+func (o Options) inputs(action pipeline.Action) pipeline.Inputs {
+	switch action {
+	case pipeline.SelectMode:
+		return pipeline.Inputs{RepoPath: o.Repo, Ref: o.Base, Head: o.Head, Intent: o.Intent, SplunkIndex: o.SplunkIndex}
+	case pipeline.Correlate:
+		return pipeline.Inputs{SplunkSPL: o.SplunkSPL}
+	default:
+		return pipeline.Inputs{}
+	}
+}
+
+func (o Options) progress(line string) {
+	if o.OnProgress != nil {
+		o.OnProgress(line)
+	}
+}
+
+// grants is the part of the options that the sides need.
+func (o Options) grants(redactor *redact.Redactor) sides.Grants {
+	grants := sides.Grants{
+		DataDir: o.DataDir, Scope: o.Scope, Sandbox: o.Sandbox, Secret: o.Secret, Environ: o.Environ, BuildEnviron: o.BuildEnviron,
+		AllowTarget: o.AllowTarget, AwaitDeployment: o.AwaitDeployment, Redactor: redactor, Progress: o.progress,
+	}
+	if pull := o.PullRequest; pull != nil {
+		grants.PullRequest, grants.Fork = pull.Number, pull.Fork
+	}
+	return grants
 }

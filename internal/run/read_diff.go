@@ -5,28 +5,28 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
-func (r *runner) readDiff(ctx context.Context) error {
-	if err := r.loadSettings(ctx); err != nil {
-		return err
-	}
-	changes, err := r.openRepo.Changes(ctx, r.facts.Base, r.facts.Head)
+// readDiff skips a change that leaves nothing to test. With a sentence to test, none is skipped.
+func readDiff(ctx context.Context, c *change.Change, alsoIntent string, progress func(string)) error {
+	changes, err := c.Files(ctx)
 	if err != nil {
 		return err
 	}
-	r.progress(format.Count(len(changes), "file") + " changed")
+	progress(format.Count(len(changes), "file") + " changed")
 
-	counts := func(path string) bool { return path != "" && !r.settings.Skip.MatchesPath(path) }
+	counts := func(path string) bool { return path != "" && !c.Settings.Skip.MatchesPath(path) }
 	switch {
-	case r.AlsoIntent != "":
+	case alsoIntent != "":
 		return nil
-	case len(changes) == 0 && len(r.settings.Endpoints.Always) == 0:
-		return stopWith(report.Skipped, "head changes no file since the merge base")
-	case len(changes) > 0 && !slices.ContainsFunc(changes, func(c git.Change) bool { return counts(c.OldPath) || counts(c.NewPath) }):
-		return stopWith(report.Skipped, "every changed file is in `skip.paths`")
+	case len(changes) == 0 && len(c.Settings.Endpoints.Always) == 0:
+		return state.Stopf(report.Skipped, "head changes no file since the merge base")
+	case len(changes) > 0 && !slices.ContainsFunc(changes, func(f git.Change) bool { return counts(f.OldPath) || counts(f.NewPath) }):
+		return state.Stopf(report.Skipped, "every changed file is in `skip.paths`")
 	default:
 		return nil
 	}

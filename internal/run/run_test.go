@@ -11,9 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
-	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -22,7 +20,7 @@ const withKey = "auth: {headers: {X-Key: '${KEY}'}}"
 
 func withMode(t *testing.T, base, head, moreConfig string) Options {
 	t.Helper()
-	return change(t, files{config.FileName: fixtureConfig(t, moreConfig), "mode": base}, files{"mode": head, "touched": "yes"})
+	return committed(t, files{config.FileName: fixtureConfig(t, moreConfig), "mode": base}, files{"mode": head, "touched": "yes"})
 }
 
 func classesOf(result report.Report) string {
@@ -85,7 +83,7 @@ func TestEarlyEnds(t *testing.T) {
 		"head's own skipping": {builds, files{config.FileName: builds[config.FileName] + "skip: {paths: ['*']}", "build.sh": "exit 1"}, nil, report.Error, "edits `skip.paths`"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := change(t, c.base, c.head)
+			options := committed(t, c.base, c.head)
 			options.PullRequest = c.pull
 			if result := expect(t, options, c.verdict, c.phrase); len(result.Endpoints) > 0 || result.Analysis == "" {
 				t.Errorf("%d endpoints, and the analysis %q", len(result.Endpoints), result.Analysis)
@@ -97,11 +95,11 @@ func TestEarlyEnds(t *testing.T) {
 func TestSidesThatWouldRunOneProgramAreRefused(t *testing.T) {
 	shared := filepath.Join(t.TempDir(), "app")
 	cfg := fmt.Sprintf("service:\n  build: cp mode %s\n  %s %s\n", shared, fixtureService(t), shared)
-	expect(t, change(t, files{config.FileName: cfg, "mode": "", "app.rb": "1"}, files{"app.rb": "2"}), report.Error, "they would run the same code")
+	expect(t, committed(t, files{config.FileName: cfg, "mode": "", "app.rb": "1"}, files{"app.rb": "2"}), report.Error, "they would run the same code")
 }
 
 func TestIntentReplacesTheDiff(t *testing.T) {
-	options := change(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t)}, files{"README.md": "words"})
+	options := committed(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t)}, files{"README.md": "words"})
 	options.Intent = "checkout under load"
 	if got := classesOf(expect(t, options, report.Pass)); got != "/basket pass" {
 		t.Errorf("endpoints: %s", got)
@@ -112,7 +110,7 @@ func TestIntentReplacesTheDiff(t *testing.T) {
 
 func TestOnlyTheServicesThatTheDiffReachesAreBuilt(t *testing.T) {
 	cfg := coarse + fmt.Sprintf("services:\n  shop: {dir: shop, %s}\n  other: {dir: other, build: 'exit 1', start: 'false'}\n", fixtureService(t))
-	options := change(t, files{config.FileName: cfg, "shop/app.rb": "1", "other/app.rb": "1"}, files{"shop/app.rb": "2", "shop/mode": "fails"})
+	options := committed(t, files{config.FileName: cfg, "shop/app.rb": "1", "other/app.rb": "1"}, files{"shop/app.rb": "2", "shop/mode": "fails"})
 	result := expect(t, options, report.Regression, "shop: GET /orders fails")
 	if strings.Contains(result.Text(), "other:") {
 		t.Errorf("the other service was touched:\n%s", result.Text())
@@ -121,7 +119,7 @@ func TestOnlyTheServicesThatTheDiffReachesAreBuilt(t *testing.T) {
 
 func TestCrashOfAServiceThatHeadAddedIsHeads(t *testing.T) {
 	cfg := fmt.Sprintf("services:\n  shop: {dir: shop, %s}\n", fixtureService(t))
-	options := change(t, files{"README.md": "words"}, files{config.FileName: cfg, "shop/app.rb": "1", "shop/mode": "dies"})
+	options := committed(t, files{"README.md": "words"}, files{config.FileName: cfg, "shop/app.rb": "1", "shop/mode": "dies"})
 	expect(t, options, report.Regression, "went down with head")
 }
 
@@ -130,7 +128,7 @@ func TestDeployedSides(t *testing.T) {
 	defer base.Close()
 	defer head.Close()
 	cfg := coarse + fmt.Sprintf("target: {base: '%s', head: '{deployment}'}", base.URL)
-	options := change(t, files{config.FileName: cfg}, files{"app.rb": "changed"})
+	options := committed(t, files{config.FileName: cfg}, files{"app.rb": "changed"})
 
 	options.AwaitDeployment = func(context.Context, string) (string, error) { return head.URL, nil }
 	options.AllowTarget = func(host string) bool { return host == base.Listener.Addr().String() }
@@ -139,32 +137,14 @@ func TestDeployedSides(t *testing.T) {
 	expect(t, options, report.Regression, "GET /orders fails", "unlike hardware")
 }
 
-func TestTargetsPathIsNotSentTwice(t *testing.T) {
-	operations := []traffic.Operation{{Endpoint: endpoint.Endpoint{Method: "GET", Path: "/api/orders"}}}
-	for address, want := range map[string]string{
-		"https://shop.test":      "https://shop.test",
-		"https://shop.test/api":  "https://shop.test",
-		"https://shop.test/ap":   "https://shop.test/ap",
-		"https://shop.test/pr-7": "https://shop.test/pr-7",
-	} {
-		if got := withoutBasePath(address, operations); got != want {
-			t.Errorf("%s became %s, want %s", address, got, want)
-		}
-	}
-	got := routesUnder("https://shop.test/api", config.Service{Ready: "/api/health", OpenAPI: "api/openapi.yaml"})
-	if got.Ready != "/health" || got.OpenAPI != "api/openapi.yaml" {
-		t.Errorf("ready is %s and the spec %s", got.Ready, got.OpenAPI)
-	}
-}
-
 func TestSecretInATargetsURLStaysHidden(t *testing.T) {
-	options := change(t, files{config.FileName: "target: {base: 'http://${KEY}.test', head: 'http://head.test'}"}, files{"app.rb": "1"})
+	options := committed(t, files{config.FileName: "target: {base: 'http://${KEY}.test', head: 'http://head.test'}"}, files{"app.rb": "1"})
 	options.AllowTarget = func(string) bool { return false }
 	expect(t, options, report.Error, "[redacted].test")
 }
 
 func TestMendedWriteDoesNotMakeReadsLookSlow(t *testing.T) {
-	options := change(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t), "mode": "cannot write", "app.rb": "1"}, files{"mode": "writes", "app.rb": "2"})
+	options := committed(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t), "mode": "cannot write", "app.rb": "1"}, files{"mode": "writes", "app.rb": "2"})
 	expect(t, options, report.Pass, "1 improved")
 }
 

@@ -9,70 +9,73 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/repo/suggest"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
 
-func (r *runner) selectMode(ctx context.Context, inputs pipeline.Inputs) error {
-	r.facts = facts{
+// selectMode resolves the commits and reads the config. The change is nil when either fails.
+func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o Options) (*change.Change, error) {
+	*facts = state.Run{
 		Repo: inputs.RepoPath, Intent: inputs.Intent, SplunkIndex: inputs.SplunkIndex,
-		Seed: r.seed(), Served: r.served(),
-		Policy: published(config.DefaultPolicy()),
+		Seed: o.seed(), Served: o.served(), Policy: published(config.DefaultPolicy()),
 	}
-	if err := r.resolveCommits(ctx, inputs.Ref, inputs.Head); err != nil {
-		return err
-	}
-	if err := r.loadSettings(ctx); errors.Is(err, policy.ErrNoConfig) {
-		return r.suggestConfig(ctx)
-	} else if err != nil {
-		return err
-	}
-	r.facts.note(r.settings.Notes...)
-	r.facts.Config = r.redactor.String(r.settings.Text)
-	return r.skipPullRequest(r.settings.Skip)
-}
-
-func (r *runner) seed() uint32 {
-	return cmp.Or(r.Seed, 1+rand.Uint32N(1<<30))
-}
-
-func (r *runner) resolveCommits(ctx context.Context, base, head string) error {
-	repo, err := r.repo(ctx)
+	repo, err := git.Open(ctx, cmp.Or(o.Repo, facts.Repo))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.facts.Commits, err = policy.Resolve(ctx, repo, base, cmp.Or(head, "HEAD"))
-	return err
+	if facts.Commits, err = policy.Resolve(ctx, repo, inputs.Ref, cmp.Or(inputs.Head, "HEAD")); err != nil {
+		return nil, err
+	}
+	settings, err := loadSettings(ctx, repo, facts.Commits, o)
+	facts.Policy = published(settings.Policy)
+	if errors.Is(err, policy.ErrNoConfig) {
+		return nil, suggestConfig(ctx, facts, repo)
+	} else if err != nil {
+		return nil, err
+	}
+	facts.Note(settings.Notes...)
+	facts.Config = redact.New().String(settings.Text)
+	return &change.Change{Repo: repo, Commits: facts.Commits, Settings: settings}, skipPullRequest(settings.Skip, o)
 }
+
+func loadSettings(ctx context.Context, repo *git.Repo, commits policy.Commits, o Options) (*policy.Settings, error) {
+	return policy.Load(ctx, policy.Request{Repo: repo, Commits: commits, Parse: config.Parse, WorkTree: o.PullRequest == nil})
+}
+
+func (o Options) seed() uint32 { return cmp.Or(o.Seed, 1+rand.Uint32N(1<<30)) }
 
 func published(policy config.Policy) report.Policy {
 	return report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges}
 }
 
-func (r *runner) suggestConfig(ctx context.Context) error {
-	tree, err := r.openRepo.Tree(ctx, r.facts.Head)
+func suggestConfig(ctx context.Context, facts *state.Run, repo *git.Repo) error {
+	tree, err := repo.Tree(ctx, facts.Head)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
-	r.facts.SuggestedConfig = suggest.Suggest(tree).YAML
-	return stopWith(report.Skipped, "this repository has no `%s` yet, so nothing was tested", config.FileName)
+	facts.SuggestedConfig = suggest.Suggest(tree).YAML
+	return state.Stopf(report.Skipped, "this repository has no `%s` yet, so nothing was tested", config.FileName)
 }
 
-func (r *runner) skipPullRequest(skip config.Skip) error {
+func skipPullRequest(skip config.Skip, o Options) error {
 	// Someone who names what to test wants it tested.
-	if r.PullRequest == nil || r.AlsoIntent != "" {
+	if o.PullRequest == nil || o.AlsoIntent != "" {
 		return nil
 	}
-	if skip.Drafts && r.PullRequest.Draft {
-		return stopWith(report.Skipped, "the pull request is a draft, and `skip.drafts` is set")
+	if skip.Drafts && o.PullRequest.Draft {
+		return state.Stopf(report.Skipped, "the pull request is a draft, and `skip.drafts` is set")
 	}
-	for _, label := range r.PullRequest.Labels {
+	for _, label := range o.PullRequest.Labels {
 		if slices.ContainsFunc(skip.Labels, func(listed string) bool { return strings.EqualFold(listed, label) }) {
-			return stopWith(report.Skipped, "the label %s is in `skip.labels`", format.Quote(label))
+			return state.Stopf(report.Skipped, "the label %s is in `skip.labels`", format.Quote(label))
 		}
 	}
 	return nil

@@ -1,14 +1,21 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -32,71 +39,76 @@ type TrialOperation struct {
 // Try builds and starts head with the config, and sends each operation of its spec as a run's
 // validation would. A failure to build or start is a *service.Failure.
 func Try(ctx context.Context, options Options, cfg config.Config) (Trial, error) {
-	r := newRunner(options)
-	defer r.close()
-	r.facts = facts{Repo: options.Repo, Seed: r.seed()}
-	if err := r.resolveCommits(ctx, options.Head, options.Head); err != nil {
+	repo, err := git.Open(ctx, options.Repo)
+	if err != nil {
 		return Trial{}, err
 	}
-	r.settings = policy.Alone(cfg)
+	head := cmp.Or(options.Head, "HEAD")
+	commits, err := policy.Resolve(ctx, repo, head, head)
+	if err != nil {
+		return Trial{}, err
+	}
+	w := sides.NewWorkspace(options.grants(redact.New()), &change.Change{Repo: repo, Commits: commits, Settings: policy.Alone(cfg)})
+	defer w.Close()
 
 	var trial Trial
-	for _, u := range r.settings.Units {
-		st := r.stage(u.Name)
-		err := r.try(ctx, st, &trial)
-		st.close()
-		if early, ok := errors.AsType[*stop](err); ok && early.failure != nil {
-			return trial, early.failure
+	facts := &state.Run{Seed: options.seed()}
+	for _, u := range w.Change.Settings.Units {
+		pair := w.Pair(u.Name)
+		err := tryService(ctx, facts, pair, &trial)
+		pair.Close()
+		if failure, ok := errors.AsType[*service.Failure](err); ok {
+			return trial, failure
 		} else if err != nil {
-			return trial, errors.New(r.stopFor(err).Reason)
+			return trial, errors.New(state.StopFor(err, w.Redactor).Reason)
 		}
 	}
-	trial.Notes = append(trial.Notes, r.facts.Notes...)
+	trial.Notes = slices.Concat(trial.Notes, facts.Notes, w.TakeLog().Notes)
 	return trial, nil
 }
 
-func (r *runner) try(ctx context.Context, st *stage, trial *Trial) error {
-	if err := st.up(ctx); err != nil {
+func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *Trial) error {
+	if err := pair.Up(ctx); err != nil {
 		return err
 	}
-	s := &subject{Name: st.Name}
 	everything, err := endpoint.ParsePattern("* /**")
 	if err != nil {
 		return err
 	}
-	rules := st.settings.Endpoints
+	rules := pair.Change.Settings.Endpoints
 	rules.Always = append([]endpoint.Pattern{everything}, rules.Always...)
-	chosen, err := r.choose(ctx, st, impact.Input{Rules: rules}, impact.SurveyRoutes)
+	chosen, err := choose(ctx, facts, pair, impact.Input{Rules: rules}, impact.SurveyRoutes)
 	if err != nil {
 		return err
 	}
-	if st.headSpec != nil {
-		trial.Spec = st.headSpec.Source
-		trial.Notes = append(trial.Notes, st.headSpec.Warnings...)
+	if spec := pair.HeadSpec; spec != nil {
+		trial.Spec = spec.Source
+		trial.Notes = append(trial.Notes, spec.Warnings...)
 	}
-	chosen.Notes = nil
-	r.adopt(s, chosen, true)
-	if len(s.Picks) == 0 {
+	s := &state.Service{Name: pair.Name}
+	if s.Adopt(chosen, true); len(s.Picks) == 0 {
 		return nil
 	}
 
-	if err := r.scaffold(ctx, s, st); err != nil && s.Plan == nil {
+	if err := scaffold(ctx, s, pair); err != nil && s.Plan == nil {
 		return err
 	}
 	// Planned as new, they go to head alone. No measurement follows, so a 5xx is a problem here too.
 	for i := range s.Plan.Operations {
 		s.Plan.Operations[i].New = false
 	}
-	r.facts.Subjects = []*subject{s}
-	for state := (pipeline.State{}); !s.Validated; state.Repairs++ {
-		if err := r.validateScript(ctx, s, st, state.CanRepair()); err != nil {
+	for at := (pipeline.State{}); !s.Validated; at.Repairs++ {
+		if err := validateScript(ctx, s, pair, facts.Seed, repairs{allowed: at.CanRepair()}); err != nil {
 			return err
 		}
-		r.fixScript(ctx)
+		if s.Validation != nil {
+			s.Plan.Repair(*s.Validation)
+			s.Validation = nil
+		}
 	}
-	if st.died() {
-		how, _ := st.headSide.Exited()
-		return sideFailure("head", report.Error, &service.Failure{Stage: service.StageStart, Message: "the service " + how + " on its first requests", Log: st.headSide.LogTail()})
+	if pair.Died() {
+		how, _ := pair.HeadSide.Exited()
+		return &service.Failure{Stage: service.StageStart, Message: "the service " + how + " on its first requests", Log: pair.HeadSide.LogTail()}
 	}
 	trial.LeftOut = append(trial.LeftOut, s.LeftOut...)
 	for _, op := range s.Plan.Operations {

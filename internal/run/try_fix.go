@@ -12,80 +12,81 @@ import (
 	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/llm/fix"
+	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/report"
 )
 
 // fixable reports whether try_fix is to run. Where a fix was asked for and none can be tried, the
 // report says why.
-func (r *runner) fixable(ctx context.Context) bool {
-	if r.assemble().Verdict != report.Regression || r.loadSettings(ctx) != nil || !r.Fix && !r.settings.Fix {
+func fixable(facts *state.Run, settings *policy.Settings, models llm.Models, asked bool) bool {
+	if !asked && !settings.Fix || facts.Assemble().Verdict != report.Regression {
 		return false
 	}
 	switch {
-	case r.Integrations.Models.Writer == nil:
-		r.facts.Fix = &report.Fix{Refusal: "a model proposes it, and none is configured; set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`"}
-	case r.settings.Target != nil:
-		r.facts.Fix = &report.Fix{Refusal: "deployed sides cannot be patched, so none could be measured"}
+	case models.Writer == nil:
+		facts.Fix = &report.Fix{Refusal: "a model proposes it, and none is configured; set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`"}
+	case settings.Target != nil:
+		facts.Fix = &report.Fix{Refusal: "deployed sides cannot be patched, so none could be measured"}
 	}
-	return r.facts.Fix == nil
+	return facts.Fix == nil
 }
 
 // tryFix never changes the verdict. Of what the model says, only a patch that helped is kept.
-func (r *runner) tryFix(ctx context.Context) {
-	r.learnSecrets(ctx)
-	fix, err := r.measuredFix(ctx)
+func tryFix(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models) {
+	measured, err := measuredFix(ctx, facts, w, models)
 	if err != nil {
-		fix = report.Fix{Refusal: r.redactor.String(err.Error())}
+		measured = report.Fix{Refusal: w.Redactor.String(err.Error())}
 	}
-	r.facts.Fix = &fix
+	facts.Fix = &measured
 }
 
-func (r *runner) measuredFix(ctx context.Context) (report.Fix, error) {
-	if err := r.loadSettings(ctx); err != nil {
-		return report.Fix{}, err
-	}
-	regression := r.assemble()
-	s := r.facts.Subjects[slices.IndexFunc(r.facts.Subjects, func(s *subject) bool { return s.Name == regression.Endpoints[0].Service })]
-	commit, err := r.propose(ctx, s, regression)
+func measuredFix(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models) (report.Fix, error) {
+	regression := facts.Assemble()
+	s := facts.Worst(regression)
+	w.Progress("asking the model for a patch")
+	commit, err := propose(ctx, w.Change, s.Name, regression, models, w.Redactor)
 	if err != nil {
 		return report.Fix{}, err
 	}
-	text, err := r.showablePatch(ctx, commit)
+	text, err := showablePatch(ctx, w.Change, commit, w.Redactor)
 	if err != nil {
 		return report.Fix{}, err
 	}
-	fix, err := r.tryPatched(ctx, s, commit)
-	fix.Patch = text
-	return fix, err
+	measured, err := tryPatched(ctx, s, w, commit, facts.Seed)
+	measured.Patch = text
+	return measured, err
 }
 
 // propose asks the model for a patch, and returns the commit that it makes of head. A patch that
 // does not apply gets a second try.
-func (r *runner) propose(ctx context.Context, s *subject, regression report.Report) (commit string, err error) {
-	head, err := r.openRepo.Tree(ctx, r.facts.Head)
+func propose(ctx context.Context, c *change.Change, service string, regression report.Report, models llm.Models, redactor *redact.Redactor) (commit string, err error) {
+	head, err := c.Repo.Tree(ctx, c.Head)
 	if err != nil {
 		return "", err
 	}
 	defer head.Close()
-	guard, err := r.guard(ctx, s)
+	guard, err := fixGuard(ctx, c, service)
 	if err != nil {
 		return "", err
 	}
-	question, err := fix.Question(ctx, r.openRepo, head, regression, guard)
+	question, err := fix.Question(ctx, c.Repo, head, regression, guard)
 	if err != nil {
 		return "", err
 	}
 
-	r.progress("asking the model for a patch")
-	prompt := llm.Prompt{System: fix.Instructions, User: r.redactor.String(question)}
+	prompt := llm.Prompt{System: fix.Instructions, User: redactor.String(question)}
 	for retried := false; ; retried = true {
-		answer, err := r.Integrations.Models.Writer.Complete(ctx, prompt)
+		answer, err := models.Writer.Complete(ctx, prompt)
 		if err != nil {
 			return "", err
 		}
 		files, err := applyAnswer(head, answer, guard)
 		if err == nil {
-			return r.openRepo.CommitOnto(ctx, r.facts.Head, "Proposed fix", files)
+			return c.Repo.CommitOnto(ctx, c.Head, "Proposed fix", files)
 		}
 		if retried || errors.Is(err, fix.ErrForbidden) {
 			return "", fmt.Errorf("the model's patch was refused, since %w", err)
@@ -102,18 +103,18 @@ func applyAnswer(head fs.FS, answer string, guard fix.Guard) (map[string][]byte,
 	return fix.Apply(head, edits, guard)
 }
 
-// guard protects every service's spec and scripts, since they may lie outside its folder.
-func (r *runner) guard(ctx context.Context, s *subject) (fix.Guard, error) {
-	guard := fix.Guard{Harness: []string{r.settings.Script}}
-	for _, u := range r.settings.Units {
-		found, err := impact.SurveySpecs(ctx, r.stage(u.Name).surveyRequest())
+// fixGuard protects every service's spec and scripts, since they may lie outside its folder.
+func fixGuard(ctx context.Context, c *change.Change, service string) (fix.Guard, error) {
+	guard := fix.Guard{Harness: []string{c.Settings.Script}}
+	for _, u := range c.Settings.Units {
+		found, err := impact.SurveySpecs(ctx, c.Survey(u))
 		if err != nil {
 			return guard, err
 		}
 		if found.Head != nil {
 			guard.Specs = append(guard.Specs, found.Head.Files...)
 		}
-		if u.Name == s.Name {
+		if u.Name == service {
 			guard.Dir = u.Head.Dir
 		} else {
 			guard.OtherDirs = append(guard.OtherDirs, u.Head.Dir)
@@ -136,10 +137,10 @@ func pathsIn(dir string, commands ...string) []string {
 }
 
 // showablePatch is the patch with as much context as holds no secret. Redacted, it would not apply.
-func (r *runner) showablePatch(ctx context.Context, commit string) (string, error) {
+func showablePatch(ctx context.Context, c *change.Change, commit string, redactor *redact.Redactor) (string, error) {
 	for _, around := range []int{3, 1} {
-		text, err := r.openRepo.Patch(ctx, r.facts.Head, commit, around)
-		if err != nil || r.redactor.String(text) == text && !strings.Contains(text, "[redacted]") {
+		text, err := c.Repo.Patch(ctx, c.Head, commit, around)
+		if err != nil || redactor.String(text) == text && !strings.Contains(text, "[redacted]") {
 			return text, err
 		}
 	}

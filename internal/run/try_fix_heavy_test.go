@@ -59,7 +59,7 @@ func TestHeavyFixOfACrashInTheSandbox(t *testing.T) {
 		"a new service":   {"README.md": "words"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := change(t, base, head)
+			options := committed(t, base, head)
 			options.Sandbox, options.Fix = box, true
 			options.Integrations.Models = proposing(t, edit("shop/mode", "dies at once", "mended")).Models()
 			expectMended(t, options)

@@ -31,7 +31,7 @@ func proposing(t *testing.T, answer string) *llmtest.Server {
 func failingChange(t *testing.T, moreConfig string) Options {
 	t.Helper()
 	cfg := "service:\n  " + fixtureService(t) + "\n  test: sh check.sh\n" + moreConfig + "\nendpoints: {never: GET /basket}\n" + coarse
-	return change(t, files{config.FileName: cfg, "mode": "sound", "check.sh": "grep -vq untested mode"}, files{"mode": "fails"})
+	return committed(t, files{config.FileName: cfg, "mode": "sound", "check.sh": "grep -vq untested mode"}, files{"mode": "fails"})
 }
 
 // expectMended runs a change whose model sets the mode to "mended".

@@ -5,38 +5,54 @@ import (
 
 	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
 )
 
-func (r *runner) validateScript(ctx context.Context, s *subject, st *stage, mayRepair bool) error {
+// repairs says whether fix_script may follow a validation, and whether a model can help it.
+type repairs struct{ allowed, byModel bool }
+
+// validateScript sends each operation to both sides with one user, and settles which can be exercised.
+func validateScript(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32, may repairs) error {
 	if s.Validated {
 		return nil
 	}
-	if err := st.up(ctx); err != nil {
+	if err := pair.Up(ctx); err != nil {
 		return err
 	}
-	if s.Settled {
-		return r.tryDrafts(ctx, s, st, mayRepair)
+	if !s.Settled {
+		validation, err := validate(ctx, s, pair, s.Plan, seed)
+		switch {
+		case err != nil:
+			return err
+		case pair.Died():
+			// The death, not the requests, is why they failed, and run_test reports it.
+			s.Validated = true
+			return nil
+		case may.allowed && validation.Repairable():
+			s.Validation = &validation
+			return nil
+		}
+		s.Plan.Settle(validation)
+		s.Settled, s.Refusals = true, s.Plan.Refusals()
 	}
-	validation, err := r.validate(ctx, s, st, s.Plan)
-	if err != nil {
-		return err
+
+	for _, draft := range s.Drafts {
+		if err := tryDraft(ctx, s, pair, draft, seed); err != nil {
+			return err
+		}
 	}
-	switch {
-	case st.died():
-		// The death, not the requests, is why they failed, and run_test reports it.
-		s.Validated = true
+	s.Drafts = nil
+	if may.allowed && may.byModel && len(s.Refusals) > 0 && s.RepairRounds < mostRepairRounds {
+		s.Validation = &traffic.Validation{} // An empty one leads to fix_script, which asks the model.
 		return nil
-	case mayRepair && validation.Repairable():
-		s.Validation = &validation
-		return nil
 	}
-	s.Plan.Settle(validation)
-	s.Settled, s.Refusals = true, s.Plan.Refusals()
-	return r.tryDrafts(ctx, s, st, mayRepair)
+	s.Validated, s.Refusals, s.Tried = true, nil, nil
+	return nil
 }
 
-func (r *runner) validate(ctx context.Context, s *subject, st *stage, plan *traffic.Plan) (traffic.Validation, error) {
-	dir, env, err := st.writeScript(plan)
+func validate(ctx context.Context, s *state.Service, pair *sides.Pair, plan *traffic.Plan, seed uint32) (traffic.Validation, error) {
+	dir, env, err := pair.WriteScript(plan)
 	if err != nil {
 		return traffic.Validation{}, err
 	}
@@ -48,44 +64,35 @@ func (r *runner) validate(ctx context.Context, s *subject, st *stage, plan *traf
 
 	// The measurement counts its seeds upwards from the run's, so unique values never come twice.
 	s.Validations++
-	validation, err := plan.Validate(ctx, *r.program, dir, env, r.facts.Seed-s.Validations)
-	r.redactValidation(validation)
-	return validation, err
-}
-
-func (r *runner) redactValidation(validation traffic.Validation) {
+	validation, err := plan.Validate(ctx, pair.K6(), dir, env, seed-s.Validations)
 	for _, both := range validation.Operations {
 		for _, outcome := range []*traffic.Outcome{both.Base, both.Head} {
 			if outcome != nil {
-				outcome.Message = r.redactor.String(outcome.Message)
+				outcome.Message = pair.Redactor.String(outcome.Message)
 			}
 		}
 	}
+	return validation, err
 }
 
-// fixScript takes the repairs that validation found. Once those are spent, it asks the model.
-func (r *runner) fixScript(ctx context.Context) {
-	for _, s := range r.facts.Subjects {
-		switch {
-		case s.Validation == nil:
-		case s.Settled:
-			r.draftRepairs(ctx, s)
-		default:
-			s.Plan.Repair(*s.Validation)
+// tryDraft validates a model's values, and adopts them if they work.
+func tryDraft(ctx context.Context, s *state.Service, pair *sides.Pair, draft traffic.Draft, seed uint32) error {
+	trial := s.Plan.Trial(draft)
+	if trial == nil {
+		return nil
+	}
+	validation, err := validate(ctx, s, pair, trial, seed)
+	died := pair.Died()
+	if err == nil && !died {
+		trial.Settle(validation)
+		s.NoteRefusals(draft, trial.Refusals())
+		if s.Plan.Adopt(draft, trial, validation) {
+			s.AdoptDraft(draft, trial)
 		}
-		s.Validation = nil
 	}
-}
-
-// writeScript puts the plan's script in a new folder, and returns the variables that it reads.
-func (st *stage) writeScript(plan *traffic.Plan) (dir string, env []string, err error) {
-	base, head, err := st.trafficSides()
-	if err != nil {
-		return "", nil, err
+	// What a model's values did to a side must not be measured as the change's doing.
+	if pair.HeadSide != nil && (err != nil || died || validation.Disturbing()) {
+		return pair.Restart(ctx)
 	}
-	base.URL, head.URL = withoutBasePath(base.URL, plan.Operations), withoutBasePath(head.URL, plan.Operations)
-	if dir, err = st.run.scratch("script"); err != nil {
-		return "", nil, err
-	}
-	return dir, plan.Env(base, head), plan.Write(dir)
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/loadgate/loadgate/internal/app/audit"
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/run"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -71,7 +72,7 @@ type runPage struct {
 }
 
 type pick struct {
-	run.Picked
+	state.Pick
 	Service string
 }
 

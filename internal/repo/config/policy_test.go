@@ -57,5 +57,6 @@ func TestDifferencesCoversEveryField(t *testing.T) {
 			fields++
 		}
 	}
-	equal(t, fields, len(full.Differences(DefaultPolicy())))
+	const sameKey = 1 // MaxDuration and MaxDurationSet
+	equal(t, fields-sameKey, len(full.Differences(DefaultPolicy())))
 }

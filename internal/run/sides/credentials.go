@@ -1,4 +1,4 @@
-package run
+package sides
 
 import (
 	"encoding/base64"
@@ -12,40 +12,40 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 )
 
-func (r *runner) secret(name string) (string, bool) {
-	if r.Secret == nil {
+func (w *Workspace) secret(name string) (string, bool) {
+	if w.Secret == nil {
 		return "", false
 	}
-	return r.Secret(name)
+	return w.Secret(name)
 }
 
 // hiddenSecret is secret for a value that goes where a message may quote it.
-func (r *runner) hiddenSecret(name string) (string, bool) {
-	value, ok := r.secret(name)
-	r.redactor.Add(value)
+func (w *Workspace) hiddenSecret(name string) (string, bool) {
+	value, ok := w.secret(name)
+	w.Redactor.Add(value)
 	return value, ok
 }
 
 // checkSecrets finds a ${NAME} under auth that nothing will fill in, and a token URL that is not
 // allowed. The run's own variables have no values yet, so any will do for them.
-func (st *stage) checkSecrets() error {
-	auth, err := st.Auth.Expand(func(name string) (string, bool) {
-		if value, ok := st.run.secret(name); ok {
+func (p *Pair) checkSecrets() error {
+	auth, err := p.Auth.Expand(func(name string) (string, bool) {
+		if value, ok := p.workspace.secret(name); ok {
 			return value, true
 		}
-		_, inEnv := st.Head.Env[name]
-		return "1", st.settings.Target == nil && (inEnv || name == "DATABASE_URL" || strings.HasPrefix(name, "PG") || strings.HasSuffix(name, "PORT"))
+		_, inEnv := p.Head.Env[name]
+		return "1", p.Change.Settings.Target == nil && (inEnv || isRunsOwn(name))
 	})
 	if err != nil {
 		return fmt.Errorf("`auth`: %w", err)
 	}
 	// A program under `needs`, such as a stand-in for the identity provider, is on loopback.
-	if auth.OAuth2 != nil && strings.Contains(auth.OAuth2.TokenURL, "://") && !st.onOwnPort(st.Auth.OAuth2.TokenURL) {
-		if st.run.Sandbox != nil && st.settings.Target == nil {
+	if auth.OAuth2 != nil && strings.Contains(auth.OAuth2.TokenURL, "://") && !p.onOwnPort(p.Auth.OAuth2.TokenURL) {
+		if p.workspace.Sandbox != nil && p.Change.Settings.Target == nil {
 			return errors.New("`auth.oauth2.token_url` names another host, which the server's sandbox keeps out of reach: " +
 				"start a stand-in for it under `needs`, and write http://127.0.0.1:${NAME_PORT}/…")
 		}
-		if err := st.run.checkHost(auth.OAuth2.TokenURL); err != nil {
+		if err := p.workspace.checkHost(auth.OAuth2.TokenURL); err != nil {
 			return fmt.Errorf("`auth.oauth2.token_url`: %w", err)
 		}
 	}
@@ -53,14 +53,14 @@ func (st *stage) checkSecrets() error {
 }
 
 // onOwnPort reports whether an unexpanded URL names a program that the run itself starts.
-func (st *stage) onOwnPort(address string) bool {
+func (p *Pair) onOwnPort(address string) bool {
 	variables := []string{"PORT"}
-	for _, need := range st.Head.Needs {
+	for _, need := range p.Head.Needs {
 		variables = append(variables, need.PortVariable())
 	}
 	for _, variable := range variables {
 		for _, host := range []string{"127.0.0.1", "localhost"} {
-			if st.settings.Target == nil && strings.HasPrefix(address, "http://"+host+":${"+variable+"}/") {
+			if p.Change.Settings.Target == nil && strings.HasPrefix(address, "http://"+host+":${"+variable+"}/") {
 				return true
 			}
 		}
@@ -69,25 +69,25 @@ func (st *stage) onOwnPort(address string) bool {
 }
 
 // trafficSides gives each side's address and credentials, and makes the latter known as secrets.
-func (st *stage) trafficSides() (base, head traffic.Side, err error) {
-	baseURL, headURL := st.urls()
-	if base, err = st.trafficSide(baseURL, st.baseSide); err != nil {
+func (p *Pair) trafficSides() (base, head traffic.Side, err error) {
+	baseURL, headURL := p.URLs()
+	if base, err = p.trafficSide(baseURL, p.BaseSide); err != nil {
 		return base, head, err
 	}
-	head, err = st.trafficSide(headURL, st.headSide)
+	head, err = p.trafficSide(headURL, p.HeadSide)
 	return base, head, err
 }
 
-func (st *stage) trafficSide(url string, side *service.Side) (traffic.Side, error) {
-	lookup := st.run.hiddenSecret
+func (p *Pair) trafficSide(url string, side *service.Side) (traffic.Side, error) {
+	lookup := p.workspace.hiddenSecret
 	if side != nil {
 		lookup = side.Lookup
 	}
-	auth, err := st.Auth.Expand(lookup)
+	auth, err := p.Auth.Expand(lookup)
 	if err != nil {
 		return traffic.Side{}, fmt.Errorf("`auth`: %w", err)
 	}
-	st.run.redactor.Add(auth.Secrets()...)
+	p.Redactor.Add(auth.Secrets()...)
 	return traffic.Side{URL: url, Auth: auth, Lookup: lookup}, nil
 }
 
@@ -114,4 +114,31 @@ func fixedHeaders(auth config.Auth) http.Header {
 		header.Set(name, value)
 	}
 	return header
+}
+
+// LearnSecrets tells the redactor of the secrets that the config names. A side does so as it starts,
+// but a model is first asked before that, and a resumed run may start no side.
+func (w *Workspace) LearnSecrets() {
+	lookup := func(name string) (string, bool) {
+		if isRunsOwn(name) {
+			return "", false
+		}
+		return w.hiddenSecret(name)
+	}
+	for _, u := range w.Change.Settings.Units {
+		// An unset variable is reported by the action that needs it.
+		for _, service := range []config.Service{u.Base, u.Head} {
+			for _, value := range service.Env {
+				_, _ = config.Expand(value, lookup)
+			}
+		}
+		if auth, err := u.Auth.Expand(lookup); err == nil {
+			w.Redactor.Add(auth.Secrets()...)
+		}
+	}
+}
+
+// isRunsOwn reports whether the run sets the variable itself, in place of any of the user's.
+func isRunsOwn(name string) bool {
+	return name == "DATABASE_URL" || strings.HasPrefix(name, "PG") || strings.HasSuffix(name, "PORT")
 }

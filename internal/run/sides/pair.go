@@ -1,4 +1,4 @@
-package run
+package sides
 
 import (
 	"context"
@@ -14,20 +14,26 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/report"
 )
 
-// stage is one service's live sides.
-type stage struct {
+// Pair is one service's two live sides.
+type Pair struct {
 	policy.Unit
+	Change   *change.Change
+	Redactor *redact.Redactor
+	// Progress tells the user what the run is doing.
+	Progress  func(line string)
+	workspace *Workspace
 	receivers
-	run      *runner
-	settings *policy.Settings
 
-	// baseSide and headSide are nil until up, and for deployed sides. A service that head added has
+	// BaseSide and HeadSide are nil until up, and for deployed sides. A service that head added has
 	// head on both.
-	baseSide, headSide *service.Side
+	BaseSide, HeadSide *service.Side
 	// baseURL and headURL are set when deployed sides are up.
 	baseURL, headURL string
 
@@ -35,33 +41,25 @@ type stage struct {
 	baseBuilt chan struct{}
 
 	hasSpecs           bool
-	baseSpec, headSpec *openapi.Spec
+	BaseSpec, HeadSpec *openapi.Spec
 }
 
-func (r *runner) stage(name string) *stage {
-	if r.stages[name] == nil {
-		i := slices.IndexFunc(r.settings.Units, func(u policy.Unit) bool { return u.Name == name })
-		r.stages[name] = &stage{Unit: r.settings.Units[i], run: r, settings: r.settings}
-	}
-	return r.stages[name]
-}
-
-// up makes both sides ready for requests.
-func (st *stage) up(ctx context.Context) error {
-	if st.headSide != nil || st.headURL != "" {
+// Up makes both sides ready for requests.
+func (p *Pair) Up(ctx context.Context) error {
+	if p.HeadSide != nil || p.headURL != "" {
 		return nil
 	}
 	// What is sure to stop the run is looked for before the minutes that a build can take.
-	if _, err := st.run.k6(ctx); err != nil {
+	if _, err := p.workspace.K6(ctx); err != nil {
 		return err
 	}
-	if err := st.checkSecrets(); err != nil {
+	if err := p.checkSecrets(); err != nil {
 		return err
 	}
 	began := time.Now()
-	defer addTime(&st.run.facts.SetupSeconds, began)
-	if st.settings.Target != nil {
-		return st.reachTarget(ctx)
+	defer func() { p.workspace.log.Setup += time.Since(began) }()
+	if p.Change.Settings.Target != nil {
+		return p.reachTarget(ctx)
 	}
 	release, err := lock.Share(ctx)
 	if err != nil {
@@ -69,34 +67,34 @@ func (st *stage) up(ctx context.Context) error {
 	}
 	defer release()
 
-	st.run.progress("building and starting " + st.describe())
-	if st.baseBuilt = nil; st.OwnRecipe && !st.Added {
-		st.baseBuilt = make(chan struct{})
+	p.Progress("building and starting " + p.describe())
+	if p.baseBuilt = nil; p.OwnRecipe && !p.Added {
+		p.baseBuilt = make(chan struct{})
 	}
-	err = st.onBoth(ctx,
+	err = p.onBoth(ctx,
 		func(ctx context.Context) (err error) {
-			st.baseSide, err = st.launch(ctx, "base", st.run.facts.Base, st.Base)
+			p.BaseSide, err = p.launch(ctx, "base", p.Change.Base, p.Base)
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			st.headSide, err = st.launch(ctx, "head", st.run.facts.Head, st.Head)
+			p.HeadSide, err = p.launch(ctx, "head", p.Change.Head, p.Head)
 			return err
 		})
-	if st.Added {
-		st.baseSide = st.headSide
-	} else if path := service.SharedOutput(st.Base, st.Head, began); path != "" && st.run.Sandbox == nil {
+	if p.Added {
+		p.BaseSide = p.HeadSide
+	} else if path := service.SharedOutput(p.Base, p.Head, began); path != "" && p.workspace.Sandbox == nil {
 		err = fmt.Errorf("both sides build and start %s, so they would run the same code: have `service.build` write inside the checkout", format.Quote(path))
 	}
 	if err != nil {
-		st.close()
+		p.Close()
 	}
 	return err
 }
 
-func (st *stage) launch(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
-	side, err := st.build(ctx, name, commit, recipe)
-	if name == "base" && st.baseBuilt != nil {
-		close(st.baseBuilt)
+func (p *Pair) launch(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
+	side, err := p.build(ctx, name, commit, recipe)
+	if name == "base" && p.baseBuilt != nil {
+		close(p.baseBuilt)
 	}
 	if err != nil {
 		return nil, err
@@ -104,40 +102,41 @@ func (st *stage) launch(ctx context.Context, name, commit string, recipe config.
 	return side, side.Start(ctx)
 }
 
-func (st *stage) build(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
-	r := st.run
-	dir, err := r.scratch(name)
+func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
+	w := p.workspace
+	dir, err := w.scratch(name)
 	if err != nil {
 		return nil, err
 	}
-	network, err := r.network(ctx)
+	network, err := w.network(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return service.Build(ctx, service.Spec{
-		Name: name, Repo: r.openRepo, Commit: commit, Service: recipe, Network: network,
-		WorkDir: dir, CacheDir: filepath.Join(r.DataDir, "cache"), Scope: r.cacheScope(),
+		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Network: network,
+		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
-		Trusted: name == "base" && st.OwnRecipe, CachesFilled: st.baseBuilt,
-		Environ: r.commandEnviron(), BuildEnviron: r.BuildEnviron, Secret: r.secret, Redactor: r.redactor,
-		ExtraEnv: st.telemetryEnv(ctx, name),
+		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
+		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
+		ExtraEnv: p.telemetryEnv(ctx, name),
 	})
 }
 
-// restart gives both sides new processes and fresh data.
-func (st *stage) restart(ctx context.Context) error {
-	defer addTime(&st.run.facts.RestartSeconds, time.Now())
-	return st.onBoth(ctx, st.baseSide.Restart, st.headSide.Restart)
+// Restart gives both sides new processes and fresh data.
+func (p *Pair) Restart(ctx context.Context) error {
+	began := time.Now()
+	defer func() { p.workspace.log.Restarts += time.Since(began) }()
+	return p.onBoth(ctx, p.BaseSide.Restart, p.HeadSide.Restart)
 }
 
 // onBoth works on the sides at once. Head's failure fails the run, and so ends base's work, while
 // base's only leaves nothing to compare with.
-func (st *stage) onBoth(ctx context.Context, onBase, onHead func(context.Context) error) error {
+func (p *Pair) onBoth(ctx context.Context, onBase, onHead func(context.Context) error) error {
 	baseCtx, cancelBase := context.WithCancel(ctx)
 	defer cancelBase()
 	var baseErr error
 	var working sync.WaitGroup
-	if !st.Added {
+	if !p.Added {
 		working.Go(func() { baseErr = onBase(baseCtx) })
 	}
 	headErr := onHead(ctx)
@@ -156,6 +155,7 @@ func (st *stage) onBoth(ctx context.Context, onBase, onHead func(context.Context
 	}
 }
 
+// sideFailure ends the run for a side that does not build or start.
 func sideFailure(side string, verdict report.Verdict, err error) error {
 	failure, ok := errors.AsType[*service.Failure](err)
 	if !ok {
@@ -165,46 +165,46 @@ func sideFailure(side string, verdict report.Verdict, err error) error {
 	if failure.Stage == service.StageCheckout || failure.Stage == service.StageBuild {
 		step = "build"
 	}
-	return &stop{Verdict: verdict, Reason: fmt.Sprintf("%s does not %s: %s", side, step, failure.Message), Log: failure.Log, failure: failure}
+	return &state.Stop{Verdict: verdict, Reason: fmt.Sprintf("%s does not %s: %s", side, step, failure.Message), Log: failure.Log, Err: failure}
 }
 
-func (st *stage) describe() string {
+func (p *Pair) describe() string {
 	sides := "base and head"
-	if st.Added {
+	if p.Added {
 		sides = "head"
 	}
-	if st.Name == "" {
+	if p.Name == "" {
 		return sides
 	}
-	return fmt.Sprintf("%s of %s", sides, st.Name)
+	return fmt.Sprintf("%s of %s", sides, p.Name)
 }
 
-func (st *stage) urls() (base, head string) {
-	if st.headSide == nil {
-		return st.baseURL, st.headURL
+// URLs are the sides' addresses. They may change with a restart.
+func (p *Pair) URLs() (base, head string) {
+	if p.HeadSide == nil {
+		return p.baseURL, p.headURL
 	}
-	return st.baseSide.URL(), st.headSide.URL()
+	return p.BaseSide.URL(), p.HeadSide.URL()
 }
 
-// died reports whether either side's process has ended.
-func (st *stage) died() bool {
-	if st.headSide == nil {
+// Died reports whether either side's process has ended.
+func (p *Pair) Died() bool {
+	if p.HeadSide == nil {
 		return false
 	}
-	_, base := st.baseSide.Exited()
-	_, head := st.headSide.Exited()
+	_, base := p.BaseSide.Exited()
+	_, head := p.HeadSide.Exited()
 	return base || head
 }
 
-func (st *stage) close() {
+// Close stops both sides. Up starts them again.
+func (p *Pair) Close() {
 	var closing sync.WaitGroup
-	for _, side := range slices.Compact([]*service.Side{st.baseSide, st.headSide}) {
+	for _, side := range slices.Compact([]*service.Side{p.BaseSide, p.HeadSide}) {
 		if side != nil {
 			closing.Go(func() { side.Close() })
 		}
 	}
 	closing.Wait()
-	st.baseSide, st.headSide = nil, nil
+	p.BaseSide, p.HeadSide = nil, nil
 }
-
-func addTime(seconds *float64, since time.Time) { *seconds += time.Since(since).Seconds() }

@@ -1,4 +1,4 @@
-package run
+package sides
 
 import (
 	"context"
@@ -12,14 +12,14 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
-// specs returns each side's OpenAPI document, or nil where it has none. The sides are started when
+// Specs returns each side's OpenAPI document, or nil where it has none. The sides are started when
 // the repository does not hold head's. inRepo is the survey's result, or nil if none is at hand.
-func (st *stage) specs(ctx context.Context, inRepo *impact.Survey) (base, head *openapi.Spec, err error) {
-	if st.hasSpecs {
-		return st.baseSpec, st.headSpec, nil
+func (p *Pair) Specs(ctx context.Context, inRepo *impact.Survey) (base, head *openapi.Spec, err error) {
+	if p.hasSpecs {
+		return p.BaseSpec, p.HeadSpec, nil
 	}
 	if inRepo == nil {
-		found, err := impact.SurveySpecs(ctx, st.surveyRequest())
+		found, err := impact.SurveySpecs(ctx, p.Change.Survey(p.Unit))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -29,35 +29,35 @@ func (st *stage) specs(ctx context.Context, inRepo *impact.Survey) (base, head *
 		return nil, nil, inRepo.SpecErr
 	}
 	if base, head = inRepo.Base, inRepo.Head; head == nil {
-		if base, head, err = st.servedSpecs(ctx, base); err != nil {
+		if base, head, err = p.servedSpecs(ctx, base); err != nil {
 			return nil, nil, err
 		}
 	}
-	st.hasSpecs, st.baseSpec, st.headSpec = true, base, head
+	p.hasSpecs, p.BaseSpec, p.HeadSpec = true, base, head
 	return base, head, nil
 }
 
-func (st *stage) servedSpecs(ctx context.Context, baseInRepo *openapi.Spec) (base, head *openapi.Spec, err error) {
-	if err := st.up(ctx); err != nil {
+func (p *Pair) servedSpecs(ctx context.Context, baseInRepo *openapi.Spec) (base, head *openapi.Spec, err error) {
+	if err := p.Up(ctx); err != nil {
 		return nil, nil, err
 	}
-	baseSide, headSide, err := st.trafficSides()
+	baseSide, headSide, err := p.trafficSides()
 	if err != nil {
 		return nil, nil, err
 	}
 	// Base is asked first and whatever head answers, so that both have done the same work.
 	var baseErr error
-	if base = baseInRepo; base == nil && !st.Added {
-		base, baseErr = servedSpec(ctx, baseSide, st.Base)
+	if base = baseInRepo; base == nil && !p.Added {
+		base, baseErr = servedSpec(ctx, baseSide, p.Base)
 	}
-	if head, err = servedSpec(ctx, headSide, st.Head); err != nil {
+	if head, err = servedSpec(ctx, headSide, p.Head); err != nil {
 		return nil, nil, fmt.Errorf("reading head's OpenAPI document: %w", err)
 	}
 	if head == nil {
-		st.run.facts.note("No OpenAPI document was found, so requests were made from the routes alone. If there is one, name its file or route under `openapi`.")
+		p.workspace.note("No OpenAPI document was found, so requests were made from the routes alone. If there is one, name its file or route under `openapi`.")
 	}
 	if baseErr != nil {
-		st.run.facts.note(st.run.redactor.String(fmt.Sprintf("Base's OpenAPI document could not be read, so head's served for both: %v", baseErr)))
+		p.workspace.note(p.Redactor.String(fmt.Sprintf("Base's OpenAPI document could not be read, so head's served for both: %v", baseErr)))
 	}
 	return base, head, nil
 }

@@ -1,82 +1,176 @@
-package run
+// Package sides brings up the base and the head of each service, and everything else that lives only
+// while a run does. Each thing comes up when an action first needs it, and so comes up again when
+// another process resumes the run.
+package sides
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"os"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/load/k6"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
-// confinement is the run's part of the sandbox.
-type confinement struct {
-	mu      sync.Mutex
-	network *sandbox.Network
+// Grants is what a run's driver lets it use. run.Options describes the fields that the two share.
+type Grants struct {
+	DataDir, Scope string
+	// PullRequest is zero in a terminal.
+	PullRequest int
+	Fork        bool
+	Sandbox     *sandbox.Sandbox
+
+	Secret                func(name string) (string, bool)
+	Environ, BuildEnviron []string
+	AllowTarget           func(host string) bool
+	AwaitDeployment       func(ctx context.Context, environment string) (url string, err error)
+
+	Redactor *redact.Redactor
+	Progress func(line string)
+}
+
+// Workspace is a run's share of the machine: its folder, its network, k6, and a pair for each service.
+type Workspace struct {
+	Grants
+	Change *change.Change
+
+	pairs   map[string]*Pair
+	program *k6.Program
+	log     Log
+
+	// mu guards the fields below, since the two sides are built at once.
+	mu       sync.Mutex
+	dir      *proc.TempDir
+	confined *sandbox.Network
+}
+
+// Log is what the sides have to tell the run's state.
+type Log struct {
+	Notes           []string
+	Setup, Restarts time.Duration
+}
+
+// NewWorkspace starts nothing. The caller must Close it.
+func NewWorkspace(grants Grants, c *change.Change) *Workspace {
+	return &Workspace{Grants: grants, Change: c, pairs: map[string]*Pair{}}
+}
+
+// WithHead is a new workspace for the same run with another head.
+func (w *Workspace) WithHead(commit string) *Workspace {
+	return NewWorkspace(w.Grants, w.Change.WithHead(commit))
+}
+
+// Pair is the sides of the service with that name. They need not be up.
+func (w *Workspace) Pair(name string) *Pair {
+	if w.pairs[name] == nil {
+		w.pairs[name] = &Pair{Unit: w.Change.Unit(name), Change: w.Change, Redactor: w.Redactor, Progress: w.Progress, workspace: w}
+	}
+	return w.pairs[name]
+}
+
+// TakeLog returns what has happened since it was last called.
+func (w *Workspace) TakeLog() Log {
+	log := w.log
+	w.log = Log{}
+	return log
+}
+
+func (w *Workspace) note(text string) { w.log.Notes = append(w.log.Notes, text) }
+
+// K6 finds k6, and puts it on the run's network.
+func (w *Workspace) K6(ctx context.Context) (k6.Program, error) {
+	if w.program == nil {
+		program, err := k6.Find(ctx)
+		if err != nil {
+			return k6.Program{}, err
+		}
+		if program.Network, err = w.network(ctx); err != nil {
+			return k6.Program{}, err
+		}
+		w.program = &program
+	}
+	return *w.program, nil
+}
+
+// scratch makes a folder that goes when the run ends.
+func (w *Workspace) scratch(name string) (string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dir == nil {
+		dir, err := proc.NewTempDir()
+		if err != nil {
+			return "", fmt.Errorf("making a folder for the run: %w; set TMPDIR to a folder that you can write to", err)
+		}
+		w.dir = dir
+	}
+	return os.MkdirTemp(w.dir.Path, name)
 }
 
 // network is where the sides, their databases and k6 meet. It is nil without a sandbox.
-func (r *runner) network(ctx context.Context) (*sandbox.Network, error) {
-	if r.Sandbox == nil {
-		return nil, nil
-	}
-	c := &r.confined
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.network != nil {
-		return c.network, nil
-	}
-	err := r.loadSettings(ctx)
+func (w *Workspace) network(ctx context.Context) (_ *sandbox.Network, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	switch {
-	case err != nil:
-	case r.settings.Target != nil:
-		c.network, err = r.Sandbox.ShareNetwork(ctx)
+	case w.Sandbox == nil || w.confined != nil:
+	case w.Change.Settings.Target != nil:
+		w.confined, err = w.Sandbox.ShareNetwork(ctx)
 	default:
-		c.network, err = r.Sandbox.NewNetwork(ctx)
+		w.confined, err = w.Sandbox.NewNetwork(ctx)
 	}
-	return c.network, err
+	return w.confined, err
 }
 
 // allow lets k6 reach a deployed side, or its token endpoint.
-func (c *confinement) allow(url string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.network.Allow(url)
+func (w *Workspace) allow(url string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.confined.Allow(url)
 }
 
-func (c *confinement) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.network.Close()
+// Listen returns a loopback listener that the sides and k6 can reach.
+func (w *Workspace) Listen(ctx context.Context) (net.Listener, error) {
+	network, err := w.network(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return network.Listen(ctx, "127.0.0.1:0")
 }
 
 // cacheScope keeps forks apart. Head starts from a copy of base's caches, which must then hold
 // nothing that was downloaded with the build's credentials.
-func (r *runner) cacheScope() string {
-	if r.Scope != "" && r.fromFork() {
-		return r.Scope + " forks"
+func (w *Workspace) cacheScope() string {
+	if w.Scope != "" && w.Fork {
+		return w.Scope + " forks"
 	}
-	return r.Scope
+	return w.Scope
 }
 
-func (r *runner) fromFork() bool { return r.PullRequest != nil && r.PullRequest.Fork }
-
 // commandEnviron keeps from a fork the passwords in the URLs of the operator's proxies and mirrors.
-func (r *runner) commandEnviron() []string {
-	environ := slices.Clone(r.Environ)
+func (w *Workspace) commandEnviron() []string {
+	environ := slices.Clone(w.Environ)
 	for i := range environ {
-		if r.fromFork() {
+		if w.Fork {
 			environ[i] = sandbox.WithoutLogins(environ[i])
 		}
 	}
 	return environ
 }
 
-// listen returns a loopback listener that the sides and k6 can reach.
-func (st *stage) listen(ctx context.Context) (net.Listener, error) {
-	network, err := st.run.network(ctx)
-	if err != nil {
-		return nil, err
+// Close stops every side and removes the run's folder.
+func (w *Workspace) Close() {
+	for _, pair := range w.pairs {
+		pair.Close()
+		pair.closeTelemetry()
 	}
-	return network.Listen(ctx, "127.0.0.1:0")
+	w.confined.Close()
+	if w.dir != nil {
+		_ = w.dir.Remove() // The report matters more than a folder that is left.
+	}
 }

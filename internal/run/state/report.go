@@ -1,4 +1,4 @@
-package run
+package state
 
 import (
 	"cmp"
@@ -11,18 +11,18 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// assemble builds the report from the facts alone.
-func (r *runner) assemble() report.Report {
-	f := &r.facts
+// Assemble builds the report from the facts alone.
+func (r *Run) Assemble() report.Report {
 	rep := report.Report{
-		Version: report.Version, Endpoints: []report.Endpoint{}, Analysis: f.Analysis, Notes: slices.Clone(f.Notes),
-		SuggestedConfig: f.SuggestedConfig, NearestOperations: f.Nearest,
-		BaseCommit: f.Base, HeadCommit: f.Head, Policy: f.Policy, Method: f.method(),
+		Version: report.Version, Endpoints: []report.Endpoint{}, Analysis: r.Analysis, Notes: slices.Clone(r.Notes),
+		SuggestedConfig: r.SuggestedConfig, NearestOperations: r.Nearest,
+		BaseCommit: r.Base, HeadCommit: r.Head, Policy: r.Policy, Method: r.method(),
+		Docs: r.Docs, Fix: r.Fix, SeenBefore: r.SeenBefore, Runbooks: r.Runbooks, Drift: r.Drift,
 	}
-	if f.Base != "" {
-		rep.Command = f.command()
+	if r.Base != "" {
+		rep.Command = r.command()
 	}
-	for _, s := range f.Subjects {
+	for _, s := range r.Services {
 		rep.Endpoints = append(rep.Endpoints, s.rows()...)
 		rep.LeftOut = append(rep.LeftOut, s.leftOut()...)
 		if s.Result != nil {
@@ -30,18 +30,33 @@ func (r *runner) assemble() report.Report {
 		}
 	}
 	slices.SortStableFunc(rep.Endpoints, worseFirst)
-	for _, s := range f.Subjects {
+	for _, s := range r.Services {
 		if len(rep.Endpoints) > 0 && s.Name == rep.Endpoints[0].Service {
 			rep.Cause, rep.Log = s.Cause, s.Log
 		}
 	}
-	decide(&rep, f.stops())
-	r.addSources(&rep)
-	r.addDiagnosis(&rep)
-	r.addCitations(&rep)
-	r.addPast(&rep)
-	rep.Fix = f.Fix
+	decide(&rep, r.stops())
+	r.addEvidence(&rep)
 	return rep
+}
+
+func (r *Run) addEvidence(rep *report.Report) {
+	for _, s := range r.Services {
+		for _, status := range slices.Concat(s.Traces, s.Sources) {
+			rep.Sources = append(rep.Sources, report.Source{Name: status.Name, Service: s.Name, Problem: status.Problem})
+		}
+		rep.Sources = append(rep.Sources, s.LocalSources...)
+		rep.Findings = append(rep.Findings, s.Findings...)
+		if rep.Method != nil {
+			rep.Method.DiagnosisSeconds += s.DiagnosisSeconds
+		}
+		if len(s.Authored) > 0 {
+			rep.Notes = append(rep.Notes, s.authorshipNote())
+		}
+	}
+	if s := r.Worst(*rep); s != nil {
+		rep.Diagnosis = s.Diagnosis
+	}
 }
 
 // severity orders the verdicts by which one speaks for a run that has several.
@@ -52,7 +67,7 @@ func graver(a, b report.Verdict) int {
 }
 
 // decide gives the run the gravest verdict of its endpoints and its early ends.
-func decide(rep *report.Report, stops []stop) {
+func decide(rep *report.Report, stops []Stop) {
 	rep.Verdict, rep.Reason = report.Skipped, "the change reaches no endpoint"
 	if len(rep.LeftOut) > 0 {
 		rep.Reason = "every endpoint that the change reaches is left out"
@@ -60,7 +75,7 @@ func decide(rep *report.Report, stops []stop) {
 	if len(rep.Endpoints) > 0 {
 		rep.Verdict, rep.Reason = rep.Endpoints[0].Verdict, ""
 	}
-	slices.SortStableFunc(stops, func(a, b stop) int { return graver(b.Verdict, a.Verdict) })
+	slices.SortStableFunc(stops, func(a, b Stop) int { return graver(b.Verdict, a.Verdict) })
 	for i, s := range stops {
 		if i == 0 && graver(s.Verdict, rep.Verdict) >= 0 {
 			rep.Verdict, rep.Reason, rep.Log = s.Verdict, s.Reason, s.Log
@@ -70,12 +85,12 @@ func decide(rep *report.Report, stops []stop) {
 	}
 }
 
-func (f *facts) stops() []stop {
-	var stops []stop
-	if f.Stop != nil {
-		stops = append(stops, *f.Stop)
+func (r *Run) stops() []Stop {
+	var stops []Stop
+	if r.Stop != nil {
+		stops = append(stops, *r.Stop)
 	}
-	for _, s := range f.Subjects {
+	for _, s := range r.Services {
 		if s.Stop == nil {
 			continue
 		}
@@ -89,7 +104,7 @@ func (f *facts) stops() []stop {
 }
 
 // rows lists the endpoints that were measured or could not be exercised.
-func (s *subject) rows() []report.Endpoint {
+func (s *Service) rows() []report.Endpoint {
 	var rows []report.Endpoint
 	if s.Result != nil {
 		for _, measured := range s.Result.Endpoints {
@@ -109,22 +124,22 @@ func (s *subject) rows() []report.Endpoint {
 	for i := range rows {
 		row := &rows[i]
 		row.Service = s.Name
-		if at := slices.IndexFunc(s.Picks, func(p pick) bool { return p.Endpoint == endpoint.Endpoint{Method: row.Method, Path: row.Path} }); at >= 0 {
+		if at := slices.IndexFunc(s.Picks, func(p Pick) bool { return p.Endpoint == endpoint.Endpoint{Method: row.Method, Path: row.Path} }); at >= 0 {
 			row.Reason = s.Picks[at].Reason
 		}
 	}
 	return rows
 }
 
-func (s *subject) leftOut() []report.LeftOut {
-	all := subject{Name: s.Name, LeftOut: slices.Clone(s.LeftOut)}
+func (s *Service) leftOut() []report.LeftOut {
+	all := Service{Name: s.Name, LeftOut: slices.Clone(s.LeftOut)}
 	if s.Result != nil {
 		reason := "the time ran out first: `load.max_duration` bounds it"
 		if s.Result.Death != nil {
 			reason = s.Result.Death.Side + " died before its turn"
 		}
 		for _, e := range s.Result.OutOfTime {
-			all.leaveOut(e, reason)
+			all.LeaveOut(e, reason)
 		}
 	}
 	return all.LeftOut
@@ -152,9 +167,9 @@ func worseFirst(a, b report.Endpoint) int {
 }
 
 // method adds up the services' measurements, and is nil when there was none.
-func (f *facts) method() *report.Method {
+func (r *Run) method() *report.Method {
 	var total *report.Method
-	for _, s := range f.Subjects {
+	for _, s := range r.Services {
 		if s.Result == nil {
 			continue
 		}
@@ -165,19 +180,19 @@ func (f *facts) method() *report.Method {
 			method.LoadSeconds += total.LoadSeconds
 			method.Restarted = method.Restarted || total.Restarted
 		}
-		method.SetupSeconds, method.RestartSeconds = f.SetupSeconds, f.RestartSeconds
+		method.SetupSeconds, method.RestartSeconds = r.SetupSeconds, r.RestartSeconds
 		total = &method
 	}
 	return total
 }
 
-func (f *facts) command() string {
-	command := fmt.Sprintf("loadgate run --base %.12s --head %.12s", f.Tip, f.Head)
-	if f.Intent != "" {
-		command += " --intent '" + strings.ReplaceAll(f.Intent, "'", `'\''`) + "'"
+func (r *Run) command() string {
+	command := fmt.Sprintf("loadgate run --base %.12s --head %.12s", r.Tip, r.Head)
+	if r.Intent != "" {
+		command += " --intent '" + strings.ReplaceAll(r.Intent, "'", `'\''`) + "'"
 	}
-	if f.method() != nil {
-		command += fmt.Sprintf(" --seed %d", f.Seed)
+	if r.method() != nil {
+		command += fmt.Sprintf(" --seed %d", r.Seed)
 	}
 	return command
 }

@@ -1,4 +1,10 @@
-package run
+package state
+
+import (
+	"path"
+	"path/filepath"
+	"strings"
+)
 
 // Served is what a server knew of its run, for whoever resumes the run elsewhere.
 type Served struct {
@@ -12,21 +18,11 @@ type Served struct {
 	Confined bool `json:"confined,omitempty"`
 }
 
-// served is nil in a terminal.
-func (o Options) served() *Served {
-	pull := o.PullRequest
-	if pull == nil {
-		return nil
+// RepositoryName is the repository's name without its owner or its folder.
+func (r *Run) RepositoryName() string {
+	name := filepath.ToSlash(r.Repo)
+	if r.Served != nil {
+		name = r.Served.Repository
 	}
-	return &Served{
-		Repository: o.Repository, Scope: o.Scope, PullRequest: pull.Number, BaseBranch: pull.BaseBranch,
-		Fork: pull.Fork, AlsoIntent: o.AlsoIntent, Confined: o.Sandbox != nil,
-	}
-}
-
-// Resuming returns the options for going on with a server's run. It grants and confines nothing.
-func (o Options) Resuming(s Served) Options {
-	o.Repository, o.Scope, o.AlsoIntent = s.Repository, s.Scope, s.AlsoIntent
-	o.PullRequest = &PullRequest{Number: s.PullRequest, BaseBranch: s.BaseBranch, Fork: s.Fork}
-	return o
+	return strings.TrimSuffix(path.Base(name), ".git")
 }

@@ -1,22 +1,22 @@
-package run
+// Package state holds what a run's actions have found, and assembles the report from it. It is
+// journalled after each action, so it holds recipes and never a live thing or a secret, and the
+// JSON name of a field cannot change.
+package state
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/load/measure"
-	"github.com/loadgate/loadgate/internal/load/service"
-	"github.com/loadgate/loadgate/internal/load/traffic"
-	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/diagnosis"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/text/calllog"
+	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
 
-// facts is what the actions have found. It is journalled after each, so it holds recipes and never
-// a live thing or a secret, and a field's name cannot change.
-type facts struct {
+// Run is the facts on one run.
+type Run struct {
 	Repo string `json:"repo"`
 	policy.Commits
 	Intent string `json:"intent,omitempty"`
@@ -31,90 +31,83 @@ type facts struct {
 	Notes           []string      `json:"notes,omitempty"`
 	Nearest         []string      `json:"nearest,omitempty"`
 	// Stop is why the whole run ended early.
-	Stop     *stop      `json:"stop,omitempty"`
-	Subjects []*subject `json:"subjects,omitempty"`
+	Stop     *Stop      `json:"stop,omitempty"`
+	Services []*Service `json:"subjects,omitempty"`
 
-	SetupSeconds   float64 `json:"setup_seconds,omitempty"`
-	RestartSeconds float64 `json:"restart_seconds,omitempty"`
-	Analysis       string  `json:"analysis,omitempty"`
-	modelFacts
-	memoryFacts
-	Fix *report.Fix `json:"fix,omitempty"`
+	SetupSeconds   float64           `json:"setup_seconds,omitempty"`
+	RestartSeconds float64           `json:"restart_seconds,omitempty"`
+	Analysis       string            `json:"analysis,omitempty"`
+	Docs           []report.Citation `json:"docs,omitempty"`
+	// Guidance is what the k6 MCP server has for a model that writes requests.
+	Guidance string `json:"guidance,omitempty"`
+	// Draft is the writer's analysis between analyze and screen. It is never shown.
+	Draft *string `json:"draft,omitempty"`
+
+	SeenBefore []report.Precedent `json:"seen_before,omitempty"`
+	Runbooks   []report.Runbook   `json:"runbooks,omitempty"`
+	Drift      []report.Drift     `json:"drift,omitempty"`
+	Fix        *report.Fix        `json:"fix,omitempty"`
 	// Calls are those made to models and to telemetry sources.
 	Calls []calllog.Call `json:"calls,omitempty"`
 	// Report is set by the last action.
 	Report *report.Report `json:"report,omitempty"`
 }
 
-// subject is the facts on one service, or on the deployed target.
-type subject struct {
-	// Name is empty unless the repository has several services.
-	Name    string           `json:"name,omitempty"`
-	Picks   []pick           `json:"picks,omitempty"`
-	LeftOut []report.LeftOut `json:"left_out,omitempty"`
-	// Prefix is where the code mounts a spec that does not say so itself.
-	Prefix string `json:"prefix,omitempty"`
-	// Stop is why this service was not measured.
-	Stop *stop `json:"stop,omitempty"`
-
-	Plan *traffic.Plan `json:"plan,omitempty"`
-	// Validation is kept from validate_script for fix_script.
-	Validation  *traffic.Validation `json:"validation,omitempty"`
-	Validations uint32              `json:"validations,omitempty"`
-	Validated   bool                `json:"validated,omitempty"`
-	Result      *measure.Result     `json:"result,omitempty"`
-	Cause       string              `json:"cause,omitempty"`
-	// Log is the end of the output of a side that died.
-	Log string `json:"log,omitempty"`
-	scriptFacts
-	ranScript
-	telemetryFacts
-	diagnosisFacts
+// Read decodes the facts of a journalled state.
+func Read(at pipeline.State) (*Run, error) {
+	run := &Run{}
+	if len(at.Facts) == 0 {
+		return run, nil
+	}
+	if err := json.Unmarshal(at.Facts, run); err != nil {
+		return nil, fmt.Errorf("reading the run's state: %w", err)
+	}
+	return run, nil
 }
 
-type pick struct {
-	endpoint.Endpoint
-	Reason    string `json:"reason"`
-	New       bool   `json:"new,omitempty"`
-	Requested bool   `json:"requested,omitempty"`
+// Active lists the services that still have something to test.
+func (r *Run) Active() []*Service {
+	return slices.DeleteFunc(slices.Clone(r.Services), func(s *Service) bool { return s.Stop != nil || len(s.Picks) == 0 })
 }
 
-func (s *subject) leaveOut(e endpoint.Endpoint, reason string) {
-	s.LeftOut = append(s.LeftOut, report.LeftOut{Service: s.Name, Method: e.Method, Path: e.Path, Reason: reason})
-}
-
-// active lists the subjects that still have something to test.
-func (f *facts) active() []*subject {
-	return slices.DeleteFunc(slices.Clone(f.Subjects), func(s *subject) bool { return s.Stop != nil || len(s.Picks) == 0 })
-}
-
-func (f *facts) note(notes ...string) {
+// Note adds the notes that the run does not have yet.
+func (r *Run) Note(notes ...string) {
 	for _, note := range notes {
-		if !slices.Contains(f.Notes, note) {
-			f.Notes = append(f.Notes, note)
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
 		}
 	}
 }
 
-// stop is an early end with its own verdict. An action returns one as its error. Any other error is
-// a stop with the verdict error.
-type stop struct {
-	Verdict report.Verdict `json:"verdict"`
-	Reason  string         `json:"reason"`
-	Log     string         `json:"log,omitempty"`
-
-	// failure is the side's own error, when it did not build or start.
-	failure *service.Failure
+// Outcome tells the state machine which edge to take.
+func (r *Run) Outcome() pipeline.Outcome {
+	active := r.Active()
+	switch {
+	case r.Stop != nil || len(r.Services) > 0 && len(active) == 0:
+		return pipeline.Stopped
+	case slices.ContainsFunc(active, func(s *Service) bool { return s.Validation != nil }):
+		return pipeline.Repairable
+	default:
+		return pipeline.Done
+	}
 }
 
-func (s *stop) Error() string { return s.Reason }
-
-func stopWith(verdict report.Verdict, format string, args ...any) *stop {
-	return &stop{Verdict: verdict, Reason: fmt.Sprintf(format, args...)}
+// Worst is the service of the report's worst regression, or nil when it has none.
+func (r *Run) Worst(rep report.Report) *Service {
+	if rep.Verdict != report.Regression || len(rep.Endpoints) == 0 {
+		return nil
+	}
+	return r.Services[slices.IndexFunc(r.Services, func(s *Service) bool { return s.Name == rep.Endpoints[0].Service })]
 }
 
-func (r *runner) stopFor(err error) *stop {
-	s := &stop{Verdict: report.Error, Reason: err.Error()}
-	errors.As(err, &s)
-	return &stop{Verdict: s.Verdict, Reason: r.redactor.String(s.Reason), Log: r.redactor.String(s.Log)}
+// AddFindings adds to a service's findings, with ids that no other service's have.
+func (r *Run) AddFindings(s *Service, add func(*diagnosis.Ledger)) {
+	ledger := diagnosis.Ledger{Service: s.Name, Findings: s.Findings}
+	for _, other := range r.Services {
+		if other != s {
+			ledger.Elsewhere += len(other.Findings)
+		}
+	}
+	add(&ledger)
+	s.Findings = ledger.Findings
 }

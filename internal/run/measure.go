@@ -8,31 +8,40 @@ import (
 
 	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/measure"
-	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
 )
 
 // jvmWarmup is the least that a JVM gets. It spends its first seconds in the interpreter, where
 // latency looks level and two processes of one program differ by a tenth or more.
 const jvmWarmup = 15 * time.Second
 
-func (r *runner) runTest(ctx context.Context, s *subject, st *stage) error {
+// runTest measures base against head, and gathers the evidence while the sides are up. Its file is
+// not named after it, since Go would take run_test.go for a test.
+func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *sides.Pair) error {
 	// This service's sides are not needed again, and would only disturb the next one's.
-	defer st.close()
-	err := r.measureSides(ctx, s, st)
-	if err != nil && ctx.Err() == nil && r.fallBackToScaffold(s) {
-		st.close()
-		err = r.measureSides(ctx, s, st)
+	defer pair.Close()
+	err := measureSides(ctx, s, pair, facts.Seed)
+	if err != nil && ctx.Err() == nil && s.FallBackToScaffold() {
+		facts.Note("The test failed with a model's values in its requests, so it was run again without them.")
+		pair.Close()
+		err = measureSides(ctx, s, pair, facts.Seed)
+	}
+	if err == nil && s.Result != nil {
+		keepTraces(ctx, facts, s, pair)
 	}
 	return err
 }
 
-func (r *runner) measureSides(ctx context.Context, s *subject, st *stage) error {
-	operations := measurable(s.Plan, st)
+func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+	settings := pair.Change.Settings
+	operations := measurable(s.Plan, settings)
 	if len(operations) == 0 {
 		return nil
 	}
-	if err := st.up(ctx); err != nil {
+	if err := pair.Up(ctx); err != nil {
 		return err
 	}
 	release, err := lock.Own(ctx)
@@ -42,22 +51,22 @@ func (r *runner) measureSides(ctx context.Context, s *subject, st *stage) error 
 	defer release()
 
 	test := measure.Test{
-		K6: *r.program, Operations: operations, Seed: r.facts.Seed,
-		Load: st.settings.Load, Thresholds: st.settings.Thresholds, Drain: st.drain, Redactor: r.redactor, OnProgress: r.progress,
-		Script: func() (string, []string, error) { return st.writeScript(s.Plan) },
+		K6: pair.K6(), Operations: operations, Seed: seed,
+		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
+		Script: func() (string, []string, error) { return pair.WriteScript(s.Plan) },
 	}
-	if st.headSide != nil {
-		test.Base, test.Head, test.Restart = st.baseSide, st.headSide, st.restart
-		if st.baseSide.Runs("java") {
+	if pair.HeadSide != nil {
+		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart
+		if pair.BaseSide.Runs("java") {
 			test.LeastWarmup = jvmWarmup
 		}
-		if wroteToHeadAlone(s.Plan) && !st.died() {
-			if err := st.restart(ctx); err != nil {
+		if wroteToHeadAlone(s.Plan) && !pair.Died() {
+			if err := pair.Restart(ctx); err != nil {
 				return err
 			}
 		}
 	}
-	observer, gather := r.observe(ctx, s, st)
+	observer := newProbe(ctx, pair)
 	defer observer.Close()
 	test.Observer = observer
 	result, err := measure.Run(ctx, test)
@@ -65,17 +74,16 @@ func (r *runner) measureSides(ctx context.Context, s *subject, st *stage) error 
 		return err
 	}
 	s.Result = &result
-	st.collectTraces(ctx, s)
-	gather()
+	keepEvidence(s, pair, observer)
 	return nil
 }
 
 // measurable lists the operations that can be exercised.
-func measurable(plan *traffic.Plan, st *stage) []measure.Operation {
+func measurable(plan *traffic.Plan, settings *policy.Settings) []measure.Operation {
 	var operations []measure.Operation
 	for index, op := range plan.Operations {
 		if op.Problem == nil {
-			request := st.settings.RequestFor(op.Endpoint)
+			request := settings.RequestFor(op.Endpoint)
 			operations = append(operations, measure.Operation{
 				Endpoint: op.Endpoint, Index: index, New: op.New, Mended: op.HeadOnly,
 				Weight: cmp.Or(request.Weight, 1), Budget: request.Budget,
@@ -90,12 +98,4 @@ func measurable(plan *traffic.Plan, st *stage) []measure.Operation {
 func wroteToHeadAlone(plan *traffic.Plan) bool {
 	return slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return (op.New || op.HeadOnly) && !op.Safe() }) &&
 		slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return !op.New && !op.HeadOnly && op.Problem == nil })
-}
-
-// drain relies on a busy server taking requests in order of arrival.
-func (st *stage) drain(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(st.settings.Load.VUs, 8))*st.settings.Load.Timeout)
-	defer cancel()
-	base, head := st.urls()
-	return service.AwaitReady(ctx, head, st.Head.Ready) == nil && service.AwaitReady(ctx, base, st.Base.Ready) == nil
 }

@@ -1,0 +1,27 @@
+package sides
+
+import (
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+)
+
+func TestTargetsPathIsNotSentTwice(t *testing.T) {
+	operations := []traffic.Operation{{Endpoint: endpoint.Endpoint{Method: "GET", Path: "/api/orders"}}}
+	for address, want := range map[string]string{
+		"https://shop.test":      "https://shop.test",
+		"https://shop.test/api":  "https://shop.test",
+		"https://shop.test/ap":   "https://shop.test/ap",
+		"https://shop.test/pr-7": "https://shop.test/pr-7",
+	} {
+		if got := withoutBasePath(address, operations); got != want {
+			t.Errorf("%s became %s, want %s", address, got, want)
+		}
+	}
+	got := routesUnder("https://shop.test/api", config.Service{Ready: "/api/health", OpenAPI: "api/openapi.yaml"})
+	if got.Ready != "/health" || got.OpenAPI != "api/openapi.yaml" {
+		t.Errorf("ready is %s and the spec %s", got.Ready, got.OpenAPI)
+	}
+}
