@@ -1,0 +1,48 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/run/sides"
+)
+
+// jvmWarmup is the least that a JVM gets. It spends its first seconds in the interpreter, where
+// latency looks level and two processes of one program differ by a tenth or more.
+const jvmWarmup = 15 * time.Second
+
+// timeSides runs the timed rounds on a pair that is up.
+func timeSides(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, observer measure.Observer) (measure.Result, error) {
+	settings := pair.Change.Settings
+	test := measure.Test{
+		K6: pair.K6(), Operations: measurable(plan, settings), Seed: seed, Observer: observer,
+		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
+		Script: func() (string, []string, error) { return pair.WriteScript(plan) },
+	}
+	if pair.HeadSide != nil {
+		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart
+		if pair.BaseSide.Runs("java") {
+			test.LeastWarmup = jvmWarmup
+		}
+	}
+	return measure.Run(ctx, test)
+}
+
+// measurable lists the operations that can be exercised.
+func measurable(plan *traffic.Plan, settings *policy.Settings) []measure.Operation {
+	var operations []measure.Operation
+	for index, op := range plan.Operations {
+		if op.Problem == nil {
+			request := settings.RequestFor(op.Endpoint)
+			operations = append(operations, measure.Operation{
+				Endpoint: op.Endpoint, Index: index, New: op.New, Mended: op.HeadOnly,
+				Weight: cmp.Or(request.Weight, 1), Budget: request.Budget,
+			})
+		}
+	}
+	return operations
+}
