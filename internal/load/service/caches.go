@@ -7,6 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/host/lock"
 )
 
 // packageCache is one tool's store of downloads or compiled code.
@@ -45,52 +48,61 @@ var (
 	}
 )
 
-func (s *Side) scopeDir() string {
-	return filepath.Join(s.spec.CacheDir, scopesFolder, digest(s.spec.Scope))
+// caches are the package caches of a side on a server. In a terminal, with no Scope, the user's own serve.
+type caches struct {
+	spec    *Spec
+	slotDir string
+	lock    *lock.Lock
 }
 
-// trustedCaches has a path as long as that of a slot's own caches.
-func (s *Side) trustedCaches() string { return filepath.Join(s.scopeDir(), "packages") }
+func (c *caches) scopeDir() string {
+	return filepath.Join(c.spec.CacheDir, scopesFolder, digest(c.spec.Scope))
+}
+
+// trustedDir has a path as long as that of a slot's own caches.
+func (c *caches) trustedDir() string { return filepath.Join(c.scopeDir(), "packages") }
 
 // filledMark exists once a trusted build has finished.
-func (s *Side) filledMark() string { return filepath.Join(s.scopeDir(), "filled") }
+func (c *caches) filledMark() string { return filepath.Join(c.scopeDir(), "filled") }
 
-func (s *Side) caches() string {
-	if s.spec.Trusted {
-		return s.trustedCaches()
+func (c *caches) dir() string {
+	if c.spec.Trusted {
+		return c.trustedDir()
 	}
-	return filepath.Join(s.slot.dir, "packages")
+	return filepath.Join(c.slotDir, "packages")
 }
 
-func (s *Side) cacheEnviron() []string {
-	if s.spec.Scope == "" {
+func (c *caches) environ() []string {
+	if c.spec.Scope == "" {
 		return nil
 	}
 	var env []string
 	for _, cache := range packageCaches {
-		env = append(env, cache.variable+"="+filepath.Join(s.caches(), cache.folder))
+		env = append(env, cache.variable+"="+filepath.Join(c.dir(), cache.folder))
 	}
 	// Maven has no variable for its repository.
-	repository := "-Dmaven.repo.local=" + filepath.Join(s.caches(), "maven", "repository")
-	return append(env, "MAVEN_OPTS="+strings.TrimSpace(getenv(s.inherited(), "MAVEN_OPTS")+" "+repository))
+	repository := "-Dmaven.repo.local=" + filepath.Join(c.dir(), "maven", "repository")
+	return append(env, "MAVEN_OPTS="+strings.TrimSpace(getenv(c.spec.inherited(), "MAVEN_OPTS")+" "+repository))
 }
 
-// seedCaches gives an untrusted build copies of what trusted ones downloaded. They go with its
+// seed gives an untrusted build copies of what trusted ones downloaded. They go with its
 // slot, so nothing that it writes reaches another pull request. Even a trusted build is a
 // repository's code, so no link that it left is followed out of the caches.
-func (s *Side) seedCaches(ctx context.Context) error {
-	if s.spec.Scope == "" {
+func (c *caches) seed(ctx context.Context, isGo bool) error {
+	if c.spec.Scope == "" {
 		return nil
 	}
-	if err := os.MkdirAll(s.caches(), 0o700); err != nil {
+	if err := os.MkdirAll(c.dir(), 0o700); err != nil {
 		return err
 	}
-	return betweenFolders(s.trustedCaches(), s.caches(), func(trusted, own *os.Root) error {
-		s.linkSettings(own)
-		if s.spec.Trusted {
+	return betweenFolders(c.trustedDir(), c.dir(), func(trusted, own *os.Root) error {
+		c.linkSettings(own)
+		if c.spec.Trusted {
 			return nil
 		}
-		s.awaitFilledCaches(ctx)
+		if isGo {
+			c.awaitFilled(ctx)
+		}
 		for _, cache := range packageCaches {
 			for _, part := range cache.portable {
 				copyTree(ctx, trusted, own, filepath.Join(cache.folder, part))
@@ -100,33 +112,31 @@ func (s *Side) seedCaches(ctx context.Context) error {
 	})
 }
 
-func (s *Side) linkSettings(caches *os.Root) {
-	home := getenv(s.inherited(), "HOME")
+func (c *caches) linkSettings(own *os.Root) {
+	home := getenv(c.spec.inherited(), "HOME")
 	for _, cache := range packageCaches {
 		for _, name := range cache.settings {
 			original := filepath.Join(home, name)
-			if _, err := os.Stat(original); err == nil && home != "" && caches.MkdirAll(cache.folder, 0o755) == nil {
-				_ = caches.Symlink(original, filepath.Join(cache.folder, filepath.Base(name)))
+			if _, err := os.Stat(original); err == nil && home != "" && own.MkdirAll(cache.folder, 0o755) == nil {
+				_ = own.Symlink(original, filepath.Join(cache.folder, filepath.Base(name)))
 			}
 		}
 	}
 }
 
-// awaitFilledCaches is for Go alone, whose first build spends most of its time on the standard library.
-func (s *Side) awaitFilledCaches(ctx context.Context) {
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
-	isGo := exists(filepath.Join(s.Dir(), "go.mod")) || exists(filepath.Join(s.serviceDir(), "go.mod"))
-	if s.spec.CachesFilled != nil && isGo && !exists(s.filledMark()) {
+// awaitFilled is for Go alone, whose first build spends most of its time on the standard library.
+func (c *caches) awaitFilled(ctx context.Context) {
+	if c.spec.CachesFilled != nil && !exists(c.filledMark()) {
 		select {
-		case <-s.spec.CachesFilled:
+		case <-c.spec.CachesFilled:
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (s *Side) markCachesFilled() {
-	if s.spec.Scope != "" && s.spec.Trusted {
-		_ = os.WriteFile(s.filledMark(), nil, 0o600) // without it, head only waits again
+func (c *caches) markFilled() {
+	if c.spec.Scope != "" && c.spec.Trusted {
+		_ = os.WriteFile(c.filledMark(), nil, 0o600) // without it, head only waits again
 	}
 }
 
@@ -158,4 +168,19 @@ func betweenFolders(from, to string, work func(from, to *os.Root) error) error {
 		return err
 	}
 	return errors.Join(work(source, target), target.Close())
+}
+
+// hold keeps Prune from the repository's package caches until Close, and marks them as used.
+func (c *caches) hold(ctx context.Context) (err error) {
+	if c.spec.Scope == "" {
+		return nil
+	}
+	scope := c.scopeDir()
+	if err := os.MkdirAll(filepath.Dir(scope), 0o700); err != nil {
+		return err
+	}
+	if c.lock, err = lock.Acquire(ctx, scope+lockSuffix, lock.Shared); err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(c.trustedDir(), 0o700), os.Chtimes(scope, time.Now(), time.Now()))
 }

@@ -57,7 +57,7 @@ func TestPruneTakesWhatIsOldAndIdle(t *testing.T) {
 	side := built(t, spec)
 	left := func(after time.Time) (count int) {
 		must(t, Prune(spec.CacheDir, after))
-		for _, dir := range []string{side.Dir(), side.caches()} {
+		for _, dir := range []string{side.Dir(), side.files.caches.dir()} {
 			if _, err := os.Stat(dir); err == nil {
 				count++
 			}

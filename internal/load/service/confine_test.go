@@ -58,7 +58,7 @@ func TestHeadSeesNeitherBaseNorTheMirror(t *testing.T) {
 		wantIn(t, head, "git show "+otherPull+":secret 2>/dev/null", expect("", "embargoed"))
 		wantIn(t, head, "cat "+source.Dir+"/secret 2>/dev/null", expect("", "embargoed"))
 		wantIn(t, head, "cat "+base.Dir()+"/a 2>/dev/null", expect("", "2"))
-		entry := filepath.Join(base.caches(), "go-build", "entry")
+		entry := filepath.Join(base.files.caches.dir(), "go-build", "entry")
 		in(t, head, `echo poisoned | tee "$GOCACHE/entry" `+entry)
 		if cached, _ := os.ReadFile(entry); string(cached) != expect("clean\n", "poisoned\n") {
 			t.Errorf("base's cache holds %q", cached)

@@ -33,6 +33,6 @@ func (f *Failure) Error() string {
 // Unwrap lets a caller tell such causes as *config.UnsetError and pgserver.ErrNotInstalled.
 func (f *Failure) Unwrap() error { return f.cause }
 
-func (s *Side) fail(stage string, cause error, log *logFile) *Failure {
-	return &Failure{Stage: stage, Message: s.spec.Redactor.String(cause.Error()), Log: log.tail(), cause: cause}
+func (s *Spec) fail(stage string, cause error, log *logFile) *Failure {
+	return &Failure{Stage: stage, Message: s.Redactor.String(cause.Error()), Log: log.tail(), cause: cause}
 }

@@ -24,27 +24,27 @@ var (
 
 // buildKey is the same for two builds that would come out the same. It is empty for a build that
 // must not be reused.
-func (s *Side) buildKey() (string, error) {
-	variables := s.variables()
-	configured, err := s.configured(func(name string) (string, bool) {
+func (e *environment) buildKey() (string, error) {
+	variables := e.variables()
+	configured, err := e.configured(func(name string) (string, bool) {
 		if _, ok := variables[name]; ok {
 			return name, true
 		}
-		return s.secret(name)
+		return e.secret(name)
 	})
-	if err != nil || !s.spec.Trusted {
+	if err != nil || !e.spec.Trusted {
 		return "", err
 	}
-	for _, use := range variableUse.FindAllStringSubmatch(s.spec.Service.Build, -1) {
+	for _, use := range variableUse.FindAllStringSubmatch(e.spec.Service.Build, -1) {
 		if _, ok := variables[use[1]]; ok {
 			return "", nil // it may write this run's port into a file
 		}
 	}
-	inherited := s.inherited()
+	inherited := e.spec.inherited()
 	return digest(slices.Concat(
-		[]string{keyVersion, s.spec.Scope, s.spec.Repo.Dir, s.spec.Commit, s.spec.Service.Dir, s.spec.Service.Build},
-		[]string{fmt.Sprint(s.spec.Service.Postgres, s.spec.Network != nil)},
-		configured, lasting(inherited), lasting(s.spec.BuildEnviron), toolchainStamps(getenv(inherited, "PATH")),
+		[]string{keyVersion, e.spec.Scope, e.spec.Repo.Dir, e.spec.Commit, e.spec.Service.Dir, e.spec.Service.Build},
+		[]string{fmt.Sprint(e.spec.Service.Postgres, e.spec.Network != nil)},
+		configured, lasting(inherited), lasting(e.spec.BuildEnviron), toolchainStamps(getenv(inherited, "PATH")),
 	)...), nil
 }
 

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -15,14 +14,6 @@ const statementsSetup = `
 	CREATE EXTENSION IF NOT EXISTS pg_stat_statements SCHEMA loadgate_monitor;
 	SELECT set_config('search_path', current_setting('search_path') || ', ' || extnamespace::regnamespace, false)
 	FROM pg_extension WHERE extname = 'pg_stat_statements'`
-
-// PIDs lists the service's processes, without its needs and its database, as this process sees them.
-func (s *Side) PIDs() []int {
-	if running := s.running.Load(); running != nil {
-		return running.service.Pids()
-	}
-	return nil
-}
 
 // ConnectDatabase opens a superuser's connection to the side's database, or returns nil for a side
 // that has none. The view pg_stat_statements can be queried on it where Postgres has that
@@ -37,16 +28,4 @@ func (s *Side) ConnectDatabase(ctx context.Context) (*pgx.Conn, error) {
 	}
 	_, _ = conn.Exec(ctx, statementsSetup) // Postgres's other statistics serve without it.
 	return conn, nil
-}
-
-// RunCommand runs a script in the built checkout, confined like the build and with the side's
-// variables. A script that fails gives a *Failure with its output.
-func (s *Side) RunCommand(ctx context.Context, script string) error {
-	s.lifecycle.Lock()
-	defer s.lifecycle.Unlock()
-	if s.closed {
-		return errors.New("the side is closed")
-	}
-	s.used = true
-	return s.runOnline(ctx, StageTest, script, nil)
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // reservePorts gives the service and each need a new port.
-func (s *Side) reservePorts(ctx context.Context) error {
-	ports := make([]*port.Port, 1+len(s.spec.Service.Needs))
+func (e *environment) reservePorts(ctx context.Context) error {
+	ports := make([]*port.Port, 1+len(e.spec.Service.Needs))
 	for i := range ports {
 		var err error
 		if ports[i], err = port.Reserve(ctx); err != nil {
@@ -16,12 +16,12 @@ func (s *Side) reservePorts(ctx context.Context) error {
 			return err
 		}
 	}
-	release(s.ports.Swap(&ports))
+	release(e.ports.Swap(&ports))
 	return nil
 }
 
-func (s *Side) ownPort() *port.Port       { return (*s.ports.Load())[0] }
-func (s *Side) needPort(i int) *port.Port { return (*s.ports.Load())[1+i] }
+func (e *environment) ownPort() *port.Port       { return (*e.ports.Load())[0] }
+func (e *environment) needPort(i int) *port.Port { return (*e.ports.Load())[1+i] }
 
 func release(ports *[]*port.Port) {
 	if ports == nil {

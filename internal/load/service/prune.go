@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -19,28 +18,13 @@ const (
 	maxScopeBytes = 10 << 30
 )
 
-// holdScope keeps Prune from the repository's package caches until Close, and marks them as used.
-func (s *Side) holdScope(ctx context.Context) (err error) {
-	if s.spec.Scope == "" {
-		return nil
-	}
-	scope := s.scopeDir()
-	if err := os.MkdirAll(filepath.Dir(scope), 0o700); err != nil {
-		return err
-	}
-	if s.scopeLock, err = lock.Acquire(ctx, scope+lockSuffix, lock.Shared); err != nil {
-		return err
-	}
-	return errors.Join(os.MkdirAll(s.trustedCaches(), 0o700), os.Chtimes(scope, time.Now(), time.Now()))
-}
-
 // Prune removes from a Spec.CacheDir the builds and the repositories' package caches that no run has
 // used since the given time, and package caches that have grown too large. It leaves what is in use.
 func Prune(cacheDir string, unusedSince time.Time) error {
 	var failures []error
 	locks, _ := filepath.Glob(filepath.Join(cacheDir, buildsFolder, "*"+lockSuffix))
-	for _, lock := range locks {
-		if idle, err := lockSlot(strings.TrimSuffix(lock, lockSuffix)); err == nil {
+	for _, path := range locks {
+		if idle, err := lockSlot(strings.TrimSuffix(path, lockSuffix)); err == nil {
 			idle.keepable = changedSince(manifest(idle.dir), unusedSince)
 			failures = append(failures, idle.release())
 		}

@@ -63,8 +63,8 @@ func AwaitReady(ctx context.Context, baseURL, readyPath string) error {
 }
 
 // await returns the loopback address on which a program has become ready.
-func (s *Side) await(parent context.Context, program *program, own *port.Port, route string) (host string, err error) {
-	timeout, capRemedy := s.spec.Network.CapTime(cmp.Or(s.spec.Service.ReadyTimeout, defaultReadyTimeout))
+func (p *processes) await(parent context.Context, program *program, own *port.Port, route string) (host string, err error) {
+	timeout, capRemedy := p.spec.Network.CapTime(cmp.Or(p.spec.Service.ReadyTimeout, defaultReadyTimeout))
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	go func() {
@@ -75,14 +75,14 @@ func (s *Side) await(parent context.Context, program *program, own *port.Port, r
 		}
 	}()
 	err = poll(ctx, 50*time.Millisecond, func() error {
-		index := slices.IndexFunc(port.Loopbacks, func(host string) bool { return accepts(ctx, s.spec.Network, own.On(host)) == nil })
+		index := slices.IndexFunc(port.Loopbacks, func(host string) bool { return accepts(ctx, p.spec.Network, own.On(host)) == nil })
 		if index < 0 {
 			return errNotListening
 		}
 		if host = port.Loopbacks[index]; route == "" {
 			return nil
 		}
-		return answers(ctx, proberOn(s.spec.Network), "http://"+own.On(host), route, isSuccess)
+		return answers(ctx, proberOn(p.spec.Network), "http://"+own.On(host), route, isSuccess)
 	})
 	switch {
 	case program.Ended() && breached(program.Wait()):

@@ -36,7 +36,7 @@ func TestABaseBuildIsReusedWithoutWhatItsServiceWrote(t *testing.T) {
 	}
 	// The first run is killed, and so restores nothing.
 	first.stop()
-	first.slot.lock.Release()
+	first.files.slot.lock.Release()
 	first.used = false
 
 	next := started(t, spec)
@@ -54,7 +54,7 @@ func TestInATerminalEachHeadGetsTheSamePathButNothingElse(t *testing.T) {
 	t.Parallel()
 	spec := newSpec(t, config.Service{Build: "echo built >> made"}, nil)
 	killed := built(t, spec)
-	killed.slot.lock.Release()
+	killed.files.slot.lock.Release()
 	wantIn(t, started(t, spec), "pwd; cat made", killed.Dir()+"\nbuilt")
 }
 
@@ -109,7 +109,7 @@ func TestSweepKeepsTheNewestAndWhatIsInUse(t *testing.T) {
 	}
 	must(t, sides[1].Close())
 	must(t, sides[2].Close())
-	sides[3].slot.lock.Release() // a head whose run was killed
+	sides[3].files.slot.lock.Release() // a head whose run was killed
 	sweep(spec.CacheDir, 1)
 	for i, want := range []bool{true, false, true, false} {
 		if _, err := os.Stat(sides[i].Dir()); (err == nil) != want {
@@ -146,6 +146,6 @@ func BenchmarkRestoreOfAnUntouchedCheckout(b *testing.B) {
 		Build: "mkdir node_modules; cd node_modules; for d in $(seq 300); do mkdir $d; (cd $d; touch $(seq 100)); done",
 	}, nil))
 	for b.Loop() {
-		must(b, side.restoreFiles(b.Context()))
+		must(b, side.files.restore(b.Context()))
 	}
 }

@@ -67,7 +67,7 @@ func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedO
 	ctx, abort := context.WithCancelCause(parent)
 	defer abort(nil)
 	for _, host := range port.Loopbacks {
-		listener, err := s.spec.Network.Listen(ctx, s.ownPort().On(host))
+		listener, err := s.spec.Network.Listen(ctx, s.env.ownPort().On(host))
 		if err != nil {
 			continue // no IPv6 here
 		}
@@ -81,12 +81,12 @@ func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedO
 		}()
 	}
 	logSize := s.database.logSize()
-	err := s.runToEnd(ctx, s.box, StageSeed, s.spec.Service.Seed, env)
+	err := s.shell.runToEnd(ctx, s.files.box, StageSeed, s.spec.Service.Seed, env)
 	switch {
 	case errors.Is(context.Cause(ctx), errSeedCalledService):
-		return s.fail(StageSeed, errSeedCalledService, nil)
+		return s.spec.fail(StageSeed, errSeedCalledService, nil)
 	case err == nil && order == seedFirst && s.database.missedATable(ctx, logSize):
-		return s.fail(StageSeed, errSeedMissedTable, nil)
+		return s.spec.fail(StageSeed, errSeedMissedTable, nil)
 	}
 	return err
 }

@@ -78,11 +78,11 @@ func TestAServiceThatIsNeverReadyIsToldWhy(t *testing.T) {
 	need, service := side.programs[0], side.programs[1]
 	need.Stop()
 	side.spec.Service.ReadyTimeout = 2 * time.Second
-	if _, err := side.await(t.Context(), service, side.ownPort(), "/missing"); err == nil || !strings.Contains(err.Error(), "GET /missing answered 404") {
+	if _, err := side.await(t.Context(), service, side.env.ownPort(), "/missing"); err == nil || !strings.Contains(err.Error(), "GET /missing answered 404") {
 		t.Errorf("got %v", err)
 	}
 	side.spec.Service.ReadyTimeout = time.Millisecond
-	if _, err := side.await(t.Context(), service, side.needPort(0), ""); err == nil || !strings.Contains(err.Error(), "but listens on "+side.ownPort().String()) {
+	if _, err := side.await(t.Context(), service, side.env.needPort(0), ""); err == nil || !strings.Contains(err.Error(), "but listens on "+side.env.ownPort().String()) {
 		t.Errorf("got %v", err)
 	}
 }

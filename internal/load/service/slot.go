@@ -53,11 +53,11 @@ func claimSlot(cacheDir, key string, keepable bool) (*slot, error) {
 }
 
 func lockSlot(dir string) (*slot, error) {
-	lock, err := lock.TryLock(dir+lockSuffix, lock.Exclusive)
+	held, err := lock.TryLock(dir+lockSuffix, lock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
-	return &slot{dir: dir, lock: lock}, nil
+	return &slot{dir: dir, lock: held}, nil
 }
 
 func (s *slot) checkout() string { return filepath.Join(s.dir, "checkout") }
@@ -90,9 +90,9 @@ func (s *slot) load() (asBuilt, error) {
 
 // keep may fail quietly: the next run then builds again.
 func (s *slot) keep(files asBuilt) {
-	var data bytes.Buffer
-	if s.keepable && gob.NewEncoder(&data).Encode(files) == nil {
-		_ = os.WriteFile(manifest(s.dir), data.Bytes(), 0o600)
+	var encoded bytes.Buffer
+	if s.keepable && gob.NewEncoder(&encoded).Encode(files) == nil {
+		_ = os.WriteFile(manifest(s.dir), encoded.Bytes(), 0o600)
 	}
 }
 

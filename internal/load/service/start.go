@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/loadgate/loadgate/internal/host/port"
 	"github.com/loadgate/loadgate/internal/host/proc"
@@ -34,10 +33,10 @@ func (s *Side) Start(ctx context.Context) error {
 	}
 	s.stop()
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Stage != StageBuild {
-		failure.Message += s.box.Advice(failure.Log)
+		failure.Message += s.files.box.Advice(failure.Log)
 	}
 	if ctx.Err() == nil {
-		s.slot.discard()
+		s.files.slot.discard()
 	}
 	return cmp.Or(ctx.Err(), err)
 }
@@ -50,16 +49,16 @@ func (s *Side) Restart(ctx context.Context) error { return s.Start(ctx) }
 // and stop a server that lacks SO_REUSEADDR, so if one then exits it gets a second try on new ports.
 func (s *Side) attempt(ctx context.Context, order seedOrder) error {
 	s.stop()
-	ports := *s.ports.Load()
+	ports := *s.env.ports.Load()
 	lingering := slices.ContainsFunc(ports, func(reserved *port.Port) bool { return !reserved.Unused() })
 	// A sandbox's connections cannot be seen from here, but any earlier start has left some.
-	lingering = lingering || s.used && s.box != nil
+	lingering = lingering || s.used && s.files.box != nil
 	err := s.launch(ctx, order)
 	if !lingering || !errors.Is(err, errEndedEarly) {
 		return err
 	}
 	s.stop()
-	if err := s.reservePorts(ctx); err != nil {
+	if err := s.env.reservePorts(ctx); err != nil {
 		return err
 	}
 	return s.launch(ctx, order)
@@ -70,7 +69,7 @@ func (s *Side) launch(ctx context.Context, order seedOrder) error {
 		return err
 	}
 	s.used = true
-	env, err := s.environ(s.box)
+	env, err := s.shell.environ(s.files.box)
 	if err != nil {
 		return err
 	}
@@ -87,7 +86,7 @@ func (s *Side) launch(ctx context.Context, order seedOrder) error {
 		return err
 	}
 	if order == seedLast {
-		if err := s.runToEnd(ctx, s.box, StageSeed, s.spec.Service.Seed, env); err != nil {
+		if err := s.shell.runToEnd(ctx, s.files.box, StageSeed, s.spec.Service.Seed, env); err != nil {
 			return err
 		}
 	}
@@ -100,58 +99,11 @@ func (s *Side) reset(ctx context.Context) error {
 	if !s.used {
 		return nil
 	}
-	if err := errors.Join(proc.RemoveAll(s.tempDir()), os.Mkdir(s.tempDir(), 0o700)); err != nil {
+	if err := errors.Join(proc.RemoveAll(s.files.tempDir()), os.Mkdir(s.files.tempDir(), 0o700)); err != nil {
 		return fmt.Errorf("empty the side's temporary folder: %w", err)
 	}
-	if s.restoreFiles(ctx) != nil {
+	if s.files.restore(ctx) != nil {
 		return s.buildAfresh(ctx)
 	}
 	return s.database.reset(ctx)
-}
-
-func (s *Side) startService(ctx context.Context) (*instance, error) {
-	env, err := s.environ(s.box, s.spec.ExtraEnv...)
-	if err != nil {
-		return nil, err
-	}
-	s.log.mark()
-	service, err := s.spawn("the service", s.spec.Service.Start, env, s.log)
-	if err != nil {
-		return nil, s.fail(StageStart, err, s.log)
-	}
-	own := s.ownPort()
-	host, err := s.await(ctx, service, own, s.spec.Service.Ready)
-	if errors.Is(err, errEndedEarly) {
-		return nil, s.fail(StageStart, err, s.log)
-	}
-	if err != nil {
-		return nil, s.fail(StageReady, err, s.log)
-	}
-	if s.withdraw, err = s.spec.Network.Publish(ctx, own.On(host)); err != nil {
-		return nil, err
-	}
-	return &instance{
-		service: service, needs: s.programs[:len(s.programs)-1],
-		network: s.spec.Network, host: host, port: own, listeners: service.Listeners()[own.Number],
-	}, nil
-}
-
-// startNeeds starts them all before it waits for any.
-func (s *Side) startNeeds(ctx context.Context, env []string) error {
-	for i, need := range s.spec.Service.Needs {
-		log, err := s.openLog(strings.TrimSuffix(need.PortVariable(), "_PORT") + ".need")
-		if err != nil {
-			return err
-		}
-		if _, err := s.spawn("the need "+need.Name, need.Command, append(env, "PORT="+s.needPort(i).String()), log); err != nil {
-			log.close()
-			return s.fail(StageNeed, err, nil)
-		}
-	}
-	for i, need := range s.programs {
-		if _, err := s.await(ctx, need, s.needPort(i), ""); err != nil {
-			return s.fail(StageNeed, err, need.log)
-		}
-	}
-	return nil
 }

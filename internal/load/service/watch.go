@@ -4,76 +4,42 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/loadgate/loadgate/internal/host/port"
-	"github.com/loadgate/loadgate/internal/host/proc"
-	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
 
-// program is the service or one of its needs.
-type program struct {
-	*proc.Process
-	name string
-	log  *logFile
+// URL is the service's address, for k6 and this process alike, with no trailing slash. Ask again
+// after Start and Restart.
+func (p *processes) URL() string {
+	host := port.Loopbacks[0]
+	if running := p.running.Load(); running != nil {
+		host = running.host
+	}
+	return "http://" + p.shell.env.ownPort().On(host)
 }
 
-// instance is a side that has become ready.
-type instance struct {
-	service *program
-	needs   []*program
-	network *sandbox.Network
-	host    string
-	port    *port.Port
-	// listeners are the processes that held the port then. There are none if, say, Docker holds it.
-	listeners []int
-}
+// LogPath is the file to which the service writes, across restarts. It is not redacted, and it
+// shrinks to its last few megabytes when it grows too large.
+func (p *processes) LogPath() string { return p.log.path }
 
-func (s *Side) spawn(name, script string, env []string, log *logFile) (*program, error) {
-	command := s.command(script, env, log)
-	command.MayDetach = true
-	spawned, err := proc.Start(s.box.Confine(command))
-	if err != nil {
-		return nil, err
-	}
-	started := &program{spawned, name, log}
-	s.programs = append(s.programs, started)
-	return started, nil
-}
+// LogTail is the redacted end of what the service has written since it last started.
+func (p *processes) LogTail() string { return p.log.tail() }
 
-func (s *Side) stop() {
-	s.running.Store(nil)
-	if s.withdraw != nil {
-		s.withdraw()
+// PIDs lists the service's processes, without its needs and its database, as this process sees them.
+func (p *processes) PIDs() []int {
+	if running := p.running.Load(); running != nil {
+		return running.service.Pids()
 	}
-	var stopping sync.WaitGroup
-	for _, running := range s.programs {
-		stopping.Go(func() {
-			running.Stop()
-			if running.log != s.log {
-				running.log.close()
-			}
-		})
-	}
-	stopping.Wait()
-	s.programs = nil
-}
-
-// ending is a clause to follow the program's name. It waits for the end.
-func (p *program) ending() string {
-	if err := p.Wait(); err != nil {
-		return err.Error()
-	}
-	return "exited with status 0"
+	return nil
 }
 
 // Memory is the resident memory of the service's processes, without its needs and its database.
-func (s *Side) Memory() (residentBytes uint64, err error) {
-	running := s.running.Load()
+func (p *processes) Memory() (residentBytes uint64, err error) {
+	running := p.running.Load()
 	if running == nil {
 		return 0, errors.New("the service is not running")
 	}
@@ -81,8 +47,8 @@ func (s *Side) Memory() (residentBytes uint64, err error) {
 }
 
 // Runs reports whether one of the service's processes is the program of that name.
-func (s *Side) Runs(program string) bool {
-	running := s.running.Load()
+func (p *processes) Runs(program string) bool {
+	running := p.running.Load()
 	return running != nil && slices.ContainsFunc(running.service.Pids(), func(pid int) bool {
 		name, err := (&process.Process{Pid: int32(pid)}).Name()
 		return err == nil && name == program
@@ -91,8 +57,8 @@ func (s *Side) Runs(program string) bool {
 
 // Exited reports whether the service has died since it became ready, even under a wrapper that lives
 // on or starts it again, or has lost a need. how follows "the service": "exited with status 2".
-func (s *Side) Exited() (how string, exited bool) {
-	running := s.running.Load()
+func (p *processes) Exited() (how string, exited bool) {
+	running := p.running.Load()
 	if running == nil {
 		return "is not running", true
 	}
@@ -113,7 +79,7 @@ func (s *Side) Exited() (how string, exited bool) {
 			return "lost " + need.name + ", which " + need.ending(), true
 		}
 	}
-	if how := s.database.breach(); how != "" {
+	if how := p.shell.env.database.breach(); how != "" {
 		return "lost its database, which " + how, true
 	}
 	return "", false
