@@ -22,6 +22,8 @@ const (
 type Database struct {
 	Kind Kind
 	DB   *sql.DB
+	// Name is the same on both sides: that on the server, or a SQLite file's path inside the side's folders.
+	Name string
 	// Path is the file of a SQLite database.
 	Path string
 }
