@@ -41,8 +41,8 @@ lint: compilers ## Run golangci-lint and go vet on every module, tests included
 		(cd $$module && golangci-lint run --config '$(CURDIR)/.golangci.yml' ./... && go vet -tags heavy ./...); \
 	done
 
-tools: compilers ## Install k6, Postgres and, on Linux, bubblewrap, if they are missing
-	@scripts/install-tools.sh k6 postgres bubblewrap
+tools: compilers ## Install k6, Postgres, MariaDB and, on Linux, bubblewrap, if they are missing
+	@scripts/install-tools.sh k6 postgres mysql bubblewrap
 
 compilers:
 	@scripts/require.sh go git cc

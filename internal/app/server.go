@@ -1,4 +1,3 @@
-// Package app puts the GitHub App together: the database, the receiver and the workers.
 package app
 
 import (

@@ -1,4 +1,3 @@
-// Package cli is the command line. It wires the other packages together.
 package cli
 
 import (

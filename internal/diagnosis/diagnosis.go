@@ -1,5 +1,3 @@
-// Package diagnosis names the cause of a regression. It turns what was seen into findings, weighs
-// them by a table of rules, and points to the changed lines. It asks no model.
 package diagnosis
 
 import (

@@ -1,4 +1,3 @@
-// Package impact decides which endpoints a run tests, and says why.
 package impact
 
 import (

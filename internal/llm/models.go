@@ -1,5 +1,3 @@
-// Package llm talks to language models behind OpenAI-compatible servers, within deadlines and size
-// limits. What a model returns is untrusted.
 package llm
 
 import (
