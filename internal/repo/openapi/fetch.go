@@ -119,7 +119,7 @@ func newServed(ctx context.Context, baseURL string, header http.Header) (served,
 // load names the document without the route's query, which may hold a key.
 func (s served) load(route string, data []byte) (*Spec, error) {
 	route = withoutQuery(route)
-	return load(s, route, data, path.Dir(route))
+	return load(s.ctx, s, route, data, path.Dir(route))
 }
 
 func (s served) locate(from, target string) (string, error) {

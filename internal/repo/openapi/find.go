@@ -48,7 +48,7 @@ func Find(fsys fs.FS, dir string, except ...string) (string, bool) {
 			}
 			budget -= info.Size()
 		}
-		// One that is too large is found unread, so that Load can say so.
+		// One that is too large is found unread, so that Read can say so.
 		if info.Size() > maxBytes || c.holdsDocument(fsys) {
 			return c.path, true
 		}

@@ -1,6 +1,8 @@
 package openapi
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -28,9 +30,12 @@ var (
 	localRoot  = regexp.MustCompile(`^(?i:/|~/|file:|[a-z]:/)`)
 )
 
-// Load reads the document at name, and the files that it refers to, from fsys alone. For files on
+// Load is Read for callers that have yet to pass their context.
+func Load(fsys fs.FS, name string) (*Spec, error) { return Read(context.Background(), fsys, name) }
+
+// Read reads the document at name, and the files that it refers to, from fsys alone. For files on
 // disk pass the FS of an os.Root, which keeps symbolic links from leading out.
-func Load(fsys fs.FS, name string) (*Spec, error) {
+func Read(ctx context.Context, fsys fs.FS, name string) (*Spec, error) {
 	if name = path.Clean(name); !fs.ValidPath(name) {
 		return nil, fmt.Errorf("%s: the OpenAPI document %w; give a path inside it", name, errOutside)
 	}
@@ -40,7 +45,7 @@ func Load(fsys fs.FS, name string) (*Spec, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return load(repository{fsys}, name, data, "/")
+	return load(ctx, repository{fsys}, name, data, "/")
 }
 
 type repository struct{ fsys fs.FS }
@@ -100,9 +105,10 @@ type loader struct {
 }
 
 // load reads a document whose relative server URLs are relative to folder.
-func load(from source, name string, data []byte, folder string) (*Spec, error) {
+func load(ctx context.Context, from source, name string, data []byte, folder string) (*Spec, error) {
 	l := &loader{
 		source:     from,
+		used:       budget{ctx: ctx},
 		spec:       &Spec{Source: name, Files: []string{name}},
 		warned:     map[string]bool{},
 		schemas:    map[*node]*openapi3.Schema{},
@@ -117,17 +123,17 @@ func load(from source, name string, data []byte, folder string) (*Spec, error) {
 	}
 	var err error
 	if l.root, err = parse(name, data, &l.used); err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	l.files = map[string]*file{name: l.root}
 	if err := l.checkVersion(); err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if l.spec.Doc = l.document(l.root.root); l.used.overVisited() {
 		l.refuse(&problem{name, 0, fmt.Sprintf("references expand past the limit of %d repeated values; %s", maxRepeated, splitRemedy)})
 	}
-	if l.fatal != nil {
-		return nil, l.fatal
+	if err := cmp.Or(ctx.Err(), l.fatal); err != nil {
+		return nil, err
 	}
 	if more := len(l.warned) - maxWarnings; more > 0 {
 		l.spec.Warnings = append(l.spec.Warnings, fmt.Sprintf("%s: and %d more warnings", name, more))

@@ -35,7 +35,7 @@ func (f files) fs() fstest.MapFS {
 
 func (f files) load(t *testing.T) *openapi.Spec {
 	t.Helper()
-	spec, err := openapi.Load(f.fs(), mainFile)
+	spec, err := openapi.Read(t.Context(), f.fs(), mainFile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -228,10 +228,10 @@ func TestReferenceCannotLeave(t *testing.T) {
 		if err := root.WriteFile(mainFile, []byte(withBody(ref)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := openapi.Load(root.FS(), mainFile)
+		_, err := openapi.Read(t.Context(), root.FS(), mainFile)
 		contains(t, err, "api/openapi.yaml:3: $ref")
 	}
-	_, err = openapi.Load(root.FS(), "../outside.yaml")
+	_, err = openapi.Read(t.Context(), root.FS(), "../outside.yaml")
 	contains(t, err, "outside the repository")
 }
 
@@ -262,13 +262,13 @@ func TestRefusals(t *testing.T) {
 		"wide YAML":       {header + "a: [" + strings.Repeat("1,", 3_000_000) + "]", "more than the limit of"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := openapi.Load(files{mainFile: test.text}.fs(), mainFile)
+			_, err := openapi.Read(t.Context(), files{mainFile: test.text}.fs(), mainFile)
 			contains(t, err, test.want)
 		})
 	}
-	_, err := openapi.Load(files{mainFile: withBody("b.yaml"), "api/b.yaml": "a: 1\n b: 2"}.fs(), mainFile)
+	_, err := openapi.Read(t.Context(), files{mainFile: withBody("b.yaml"), "api/b.yaml": "a: 1\n b: 2"}.fs(), mainFile)
 	contains(t, err, "api/b.yaml:2: not valid YAML")
-	_, err = openapi.Load(files{}.fs(), mainFile)
+	_, err = openapi.Read(t.Context(), files{}.fs(), mainFile)
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
@@ -279,11 +279,11 @@ func TestTooLarge(t *testing.T) {
 		t.Fatal(err)
 	}
 	found, _ := openapi.Find(os.DirFS(dir), "")
-	_, err := openapi.Load(os.DirFS(dir), found)
+	_, err := openapi.Read(t.Context(), os.DirFS(dir), found)
 	contains(t, err, "openapi.json: the document is larger than the limit of 100 MiB")
 }
 
-func BenchmarkLoad(b *testing.B) {
+func BenchmarkRead(b *testing.B) {
 	var text strings.Builder
 	text.WriteString(header + "components: {schemas: {A: {type: object}}}\npaths:\n")
 	for i := range 1000 {
@@ -291,7 +291,7 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	fsys := files{mainFile: text.String()}.fs()
 	for b.Loop() {
-		if _, err := openapi.Load(fsys, mainFile); err != nil {
+		if _, err := openapi.Read(b.Context(), fsys, mainFile); err != nil {
 			b.Fatal(err)
 		}
 	}

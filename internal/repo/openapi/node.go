@@ -59,9 +59,9 @@ func (n *node) entries() []member {
 }
 
 // visit returns the members and counts them. Once references have led to the same values too often,
-// it returns none, so that the loader ends quickly and refuses the document.
+// or the call is cancelled, it returns none, so that the loader ends quickly and refuses the document.
 func (n *node) visit() []member {
-	if n.file.used.visited += len(n.members); n.file.used.overVisited() {
+	if n.file.used.visited += len(n.members); n.file.used.overVisited() || n.file.used.ctx.Err() != nil {
 		return nil
 	}
 	return n.members

@@ -28,8 +28,10 @@ func (l *loader) parameterList(nodes []*node) openapi3.Parameters {
 	for _, n := range nodes {
 		switch in, name := location(n), n.get("name").word(); {
 		case in == inBody || in == inForm:
-		case name == "" || !slices.Contains([]string{"path", "query", "header", "cookie"}, in):
-			l.warn(n, "the parameter is ignored; give it a `name`, and an `in` of path, query, header or cookie")
+		case name == "":
+			l.warn(n, "the parameter is ignored; give it a `name`")
+		case !slices.Contains([]string{"path", "query", "header", "cookie"}, in):
+			l.warn(n, "the parameter %q is ignored, because its `in` is %q; make that path, query, header or cookie", name, in)
 		case seen[[2]string{in, name}]:
 			l.warn(n, "the parameter %q is there twice; remove one", name)
 		default:

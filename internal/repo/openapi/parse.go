@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"regexp"
 
@@ -9,7 +10,19 @@ import (
 )
 
 // budget counts what a document's files have used of the limits.
-type budget struct{ bytes, values, aliased, visited int }
+// It lives for one call, whose context it holds.
+type budget struct {
+	ctx                             context.Context
+	bytes, values, aliased, visited int
+}
+
+// countValue fails past the limit, and once the call is cancelled.
+func (b *budget) countValue(file string) error {
+	if b.values++; b.values > maxValues {
+		return tooManyValues(file, maxValues)
+	}
+	return b.ctx.Err()
+}
 
 // overVisited allows a few passes over each value, and then maxRepeated more.
 func (b *budget) overVisited() bool {

@@ -56,8 +56,8 @@ func (p *jsonParser) value(depth int) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.used.values++; p.used.values > maxValues {
-		return nil, tooManyValues(p.file.name, maxValues)
+	if err := p.used.countValue(p.file.name); err != nil {
+		return nil, err
 	}
 	n := &node{file: p.file, line: int32(p.line)}
 	switch token := token.(type) {

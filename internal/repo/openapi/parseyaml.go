@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,19 @@ type converted struct {
 	size, height int
 }
 
+// cancellable is the only way to stop the YAML parser in the middle of a document.
+type cancellable struct {
+	ctx  context.Context
+	from io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.from.Read(p)
+}
+
 // parseYAML reads the first document of the file that is not empty.
 func parseYAML(f *file, data []byte, used *budget) (*node, error) {
 	marks := 0
@@ -33,7 +47,7 @@ func parseYAML(f *file, data []byte, used *budget) (*node, error) {
 		return nil, tooManyValues(f.name, maxYAMLMarks)
 	}
 	c := &yamlConverter{file: f, used: used, anchored: map[*yaml.Node]converted{}}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(cancellable{used.ctx, bytes.NewReader(data)})
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -87,8 +101,8 @@ func (c *yamlConverter) convert(from *yaml.Node, depth int) (converted, error) {
 	if from.Kind == yaml.AliasNode {
 		return c.alias(from, depth)
 	}
-	if c.used.values++; c.used.values > maxValues {
-		return converted{}, tooManyValues(c.file.name, maxValues)
+	if err := c.used.countValue(c.file.name); err != nil {
+		return converted{}, err
 	}
 	to := converted{node: &node{file: c.file, line: int32(from.Line)}, size: 1}
 	if from.Kind == yaml.ScalarNode {

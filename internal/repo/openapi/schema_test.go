@@ -51,7 +51,7 @@ func TestWarningsGiveTheLine(t *testing.T) {
 `)
 	equal(t, endpoints(spec), "GET /a, PUT /a")
 	equalJSON(t, spec.Operations[0].Parameters, `[{"name":"b","in":"query","schema":{}}]`)
-	contains(t, spec.Warnings, ":6: the parameter is ignored", ":7: maximum is ignored", `:7: a query parameter cannot have the style "matrix"`,
+	contains(t, spec.Warnings, `:6: the parameter "a" is ignored`, ":7: maximum is ignored", `:7: a query parameter cannot have the style "matrix"`,
 		`:8: "fetch" is not an HTTP method`, ":10: the path /a is there twice")
 }
 
@@ -118,7 +118,7 @@ func TestWrongTypesCostAtMostTheirOperation(t *testing.T) {
 		for _, replacement := range wrong {
 			set(replacement)
 			text, _ := json.Marshal(document)
-			spec, err := openapi.Load(files{mainFile: string(text)}.fs(), mainFile)
+			spec, err := openapi.Read(t.Context(), files{mainFile: string(text)}.fs(), mainFile)
 			if err != nil || spec.Doc.Paths.Value("/safe").Get.OperationID != "safe" {
 				t.Fatalf("%v: %s", err, text)
 			}
@@ -142,13 +142,19 @@ func TestWrongTypesCostAtMostTheirOperation(t *testing.T) {
 	visit(paths["/a/{id}"], func(v any) { paths["/a/{id}"] = v })
 }
 
-func FuzzLoad(f *testing.F) {
+func FuzzRead(f *testing.F) {
 	f.Add(swagger)
 	f.Add(wide)
 	f.Add(withBody("#/components/schemas/Ping"))
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := openapi.Load(files{mainFile: text}.fs(), mainFile); err != nil {
+		if _, err := openapi.Read(t.Context(), files{mainFile: text}.fs(), mainFile); err != nil {
 			contains(t, err, "api/")
 		}
 	})
+}
+
+func TestAMisplacedParameterIsNamed(t *testing.T) {
+	t.Parallel()
+	spec := load(t, header+"paths: {/a: {get: {parameters: [{name: limit, in: querry}, {name: sort}]}}}")
+	contains(t, spec.Warnings, `:2: the parameter "limit" is ignored, because its `+"`in`"+` is "querry"`, `"sort" is ignored`)
 }
