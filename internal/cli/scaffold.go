@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -27,15 +28,15 @@ func scaffoldCommand() *cobra.Command {
 			if specFile == "" {
 				return errors.New("--spec is required: give it an OpenAPI document, such as openapi.yaml")
 			}
-			return scaffold(specFile, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return scaffold(cmd.Context(), specFile, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	command.Flags().StringVar(&specFile, "spec", "", "the OpenAPI `FILE`, as JSON or YAML")
 	return command
 }
 
-func scaffold(specFile string, stdout, stderr io.Writer) error {
-	spec, err := loadSpecFile(specFile)
+func scaffold(ctx context.Context, specFile string, stdout, stderr io.Writer) error {
+	spec, err := loadSpecFile(ctx, specFile)
 	if err != nil {
 		return err
 	}
@@ -43,12 +44,15 @@ func scaffold(specFile string, stdout, stderr io.Writer) error {
 	for _, op := range spec.Operations {
 		input.Picks = append(input.Picks, traffic.Pick{Endpoint: op.Endpoint})
 	}
-	plan, err := traffic.NewPlan(input)
+	plan, err := traffic.New(ctx, input)
 	if err != nil {
 		return err
 	}
 	if len(spec.Operations) == 0 {
 		fmt.Fprintf(stderr, "%s has no operations, so the script sends nothing\n", specFile)
+	}
+	for _, warning := range spec.Warnings {
+		fmt.Fprintf(stderr, "warning: %s\n", warning)
 	}
 	for _, left := range plan.LeftOut {
 		fmt.Fprintf(stderr, "left out %q: %s\n", left.String(), left.Hazard)
@@ -58,7 +62,7 @@ func scaffold(specFile string, stdout, stderr io.Writer) error {
 }
 
 // loadSpecFile reads a document, whose references may not leave the project that holds it.
-func loadSpecFile(name string) (*openapi.Spec, error) {
+func loadSpecFile(ctx context.Context, name string) (*openapi.Spec, error) {
 	path, err := filepath.Abs(name)
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path)
@@ -79,7 +83,7 @@ func loadSpecFile(name string) (*openapi.Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--spec: %w", err)
 	}
-	return openapi.Load(root.FS(), filepath.ToSlash(relative))
+	return openapi.Read(ctx, root.FS(), filepath.ToSlash(relative))
 }
 
 // projectOf is the repository that holds a file, or else the file's folder.

@@ -44,5 +44,5 @@ func newPlan(ctx context.Context, s *state.Service, pair *sides.Pair) (*traffic.
 	if input.Functions, err = pair.Change.UserFunctions(ctx); err != nil {
 		return nil, err
 	}
-	return traffic.NewPlan(input)
+	return traffic.New(ctx, input)
 }

@@ -30,7 +30,7 @@ paths:
 
 func newAuthor(t *testing.T, reply string) (Author, *llmtest.Server) {
 	t.Helper()
-	loaded, err := openapi.Load(fstest.MapFS{"spec.yaml": {Data: []byte(spec)}}, "spec.yaml")
+	loaded, err := openapi.Read(t.Context(), fstest.MapFS{"spec.yaml": {Data: []byte(spec)}}, "spec.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

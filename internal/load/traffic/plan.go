@@ -19,6 +19,8 @@ const (
 	defaultTimeout = 10 * time.Second
 	// absent is the recipe of an operation on a side that lacks it.
 	absent = -1
+	// maxPlanSize bounds the recipes' JSON, which each of k6's users holds a copy of.
+	maxPlanSize = 32 << 20
 )
 
 // Input is what a plan is made from.
@@ -34,6 +36,9 @@ type Input struct {
 	Functions string
 	// Creators asks for Plan.Creators. Set it only where the run made the databases.
 	Creators bool
+	// Offline says that the service can reach nothing but what the run started, so that fetching a URL
+	// or sending mail does no harm.
+	Offline bool
 	// Routes are the endpoints that both sides' code serves, picked or not. They stand in for a missing spec.
 	Routes []endpoint.Endpoint
 }
@@ -45,6 +50,8 @@ type Pick struct {
 	New bool
 	// Requested is set when the config names the endpoint exactly.
 	Requested bool
+	// Neighbour is for Operation.Neighbour.
+	Neighbour bool
 }
 
 // Plan is all that the k6 runtime needs to know. It holds no secret, and round-trips through JSON.
@@ -72,6 +79,8 @@ type Operation struct {
 	Variant string `json:"variant,omitempty"`
 	// New is set when only head has the endpoint.
 	New bool `json:"new,omitempty"`
+	// Neighbour is set when it is only loaded beside the others, to see whether they hold it up.
+	Neighbour bool `json:"neighbour,omitempty"`
 	// HeadOnly is set when both sides have the endpoint, and it works on head but never succeeded on base.
 	HeadOnly bool `json:"headOnly,omitempty"`
 	// Problem is set when the operation cannot be exercised.
@@ -141,7 +150,9 @@ func New(ctx context.Context, in Input) (*Plan, error) {
 		if name := in.Policy.RequestFor(pick.Endpoint).Function; name != "" && in.Functions == "" {
 			return nil, fmt.Errorf("requests: %s names the function %s, but there is no script to hold it; set `script:` to a file that exports it", pick, name)
 		}
-		p.add(pick)
+		if p.add(pick); p.size > maxPlanSize {
+			return nil, fmt.Errorf("%s: the requests up to this one hold more than %d MiB of values; simplify its schema, or leave it out under endpoints.never", pick, maxPlanSize>>20)
+		}
 	}
 	if err := p.addCreators(ctx); err != nil {
 		return nil, err

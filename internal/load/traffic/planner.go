@@ -14,6 +14,8 @@ type planner struct {
 	in         Input
 	base, head side
 	made       map[madeKey]int
+	// size is that of the recipes' JSON.
+	size int
 }
 
 type side struct {
@@ -32,10 +34,11 @@ func newPlanner(in Input) *planner {
 	}
 	plan := &Plan{Operations: []Operation{}, Recipes: []*request.Recipe{}, Functions: in.Functions, TimeoutMS: cmp.Or(in.Policy.Load.Timeout, defaultTimeout).Milliseconds()}
 	p := &planner{plan: plan, in: in, made: map[madeKey]int{}}
-	p.base = side{request.NewCatalog(cmp.Or(in.Base, in.Head), in.Policy, in.Allow), &plan.Base}
+	limits := request.Limits{Allow: in.Allow, Offline: in.Offline}
+	p.base = side{request.NewCatalog(cmp.Or(in.Base, in.Head), in.Policy, limits), &plan.Base}
 	p.head = side{p.base.catalog, &plan.Head}
 	if in.Head != nil && in.Base != nil && in.Head != in.Base {
-		p.head.catalog = request.NewCatalog(in.Head, in.Policy, in.Allow)
+		p.head.catalog = request.NewCatalog(in.Head, in.Policy, limits)
 	}
 	for _, s := range []side{p.base, p.head} {
 		*s.book = Book{Recipes: map[string]int{}, Security: map[string][]request.Scheme{}, TokenPath: s.catalog.TokenPath()}
@@ -49,15 +52,28 @@ func (p *planner) add(pick Pick) {
 	if sent.Method == endpoint.Any {
 		sent.Method = "GET"
 	}
-	if hazard, remedy := p.hazard(pick, sent); hazard != "" {
-		p.plan.LeftOut = append(p.plan.LeftOut, LeftOut{Endpoint: pick.Endpoint, Hazard: hazard, Reason: hazard + "; " + remedy})
-		return
+	leaveOut := func(hazard, remedy string) {
+		if !pick.Neighbour {
+			p.plan.LeftOut = append(p.plan.LeftOut, LeftOut{Endpoint: pick.Endpoint, Hazard: hazard, Reason: hazard + "; " + remedy})
+		}
 	}
-	p.plan.Operations = append(p.plan.Operations, p.operation(pick, sent))
+	switch onBase, onHead := p.hazards(pick, sent); {
+	case !p.in.Allow(sent.Method):
+		leaveOut("it would change a deployed target", "add "+sent.Method+" to target.methods to test it")
+	case onBase != "" || onHead != "" && (pick.New || pick.Neighbour):
+		leaveOut(cmp.Or(onHead, onBase), "name it under endpoints.always to test it")
+	case onHead != "":
+		// Otherwise a pull request could take an endpoint out of its own gate by rewording the spec.
+		op := p.operation(pick, sent)
+		op.Problem = newHazard(pick.Endpoint, onHead)
+		p.plan.Operations = append(p.plan.Operations, op)
+	default:
+		p.plan.Operations = append(p.plan.Operations, p.operation(pick, sent))
+	}
 }
 
 func (p *planner) operation(pick Pick, sent endpoint.Endpoint) Operation {
-	op := Operation{Endpoint: pick.Endpoint, New: pick.New, Base: absent}
+	op := Operation{Endpoint: pick.Endpoint, New: pick.New, Neighbour: pick.Neighbour, Base: absent}
 	if !pick.New {
 		op.Base = p.include(p.base, sent)
 	}
@@ -76,14 +92,12 @@ func (p *planner) operation(pick Pick, sent endpoint.Endpoint) Operation {
 	return op
 }
 
-func (p *planner) hazard(pick Pick, sent endpoint.Endpoint) (hazard, remedy string) {
-	if !p.in.Allow(sent.Method) {
-		return "it would change a deployed target", "add " + sent.Method + " to target.methods to test it"
-	}
+// hazards says what harm the pick would do by each side's spec, unless the user has asked for it.
+func (p *planner) hazards(pick Pick, sent endpoint.Endpoint) (onBase, onHead string) {
 	if pick.Requested || p.in.Policy.RequestFor(sent).Function != "" {
 		return "", ""
 	}
-	return cmp.Or(p.head.catalog.Hazard(sent), p.base.catalog.Hazard(sent)), "name it under endpoints.always to test it"
+	return p.base.catalog.Hazard(sent), p.head.catalog.Hazard(sent)
 }
 
 // include adds an endpoint's recipe to a side's book, with the recipes that it needs in turn.
@@ -107,10 +121,16 @@ func (p *planner) make(catalog *request.Catalog, e endpoint.Endpoint) int {
 	}
 	key := madeKey{catalog, e}
 	if _, ok := p.made[key]; !ok {
-		p.made[key] = len(p.plan.Recipes)
-		p.plan.Recipes = append(p.plan.Recipes, catalog.Recipe(e))
+		p.made[key] = p.keep(catalog.Recipe(e))
 	}
 	return p.made[key]
+}
+
+// keep adds a recipe to the plan, and returns its index.
+func (p *planner) keep(r *request.Recipe) int {
+	p.size += len(mustJSON(*r))
+	p.plan.Recipes = append(p.plan.Recipes, r)
+	return len(p.plan.Recipes) - 1
 }
 
 // catalogFor gives each side its own spec, but one recipe to both wherever that fits both.
@@ -125,7 +145,7 @@ func (p *planner) catalogFor(s side, e endpoint.Endpoint) *request.Catalog {
 	case p.base.catalog != p.head.catalog && request.SameRequest(onBase, onHead):
 		lacking := slices.ContainsFunc(p.plan.Recipes[p.make(p.base.catalog, e)].SetUps(), func(setUp endpoint.Endpoint) bool {
 			_, ok := p.head.catalog.Operation(setUp)
-			return !ok
+			return !ok || !p.head.catalog.MaySetUp(setUp)
 		})
 		if !lacking {
 			return p.base.catalog

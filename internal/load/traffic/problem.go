@@ -82,6 +82,12 @@ func unfilled(r *request.Recipe) *Problem {
 	return &Problem{Message: fmt.Sprintf("no operation creates a resource for {%s}, and %s", name, why), Remedy: functionRemedy(r), Final: true}
 }
 
+// newHazard is the Problem of an endpoint that is harmless by base's spec, and not by head's.
+func newHazard(e endpoint.Endpoint, hazard string) *Problem {
+	remedy := "endpoints:\n  always: [" + flow(e.String()) + "]  # to send it all the same"
+	return &Problem{Message: "by head's spec " + hazard + ", so it was not sent", Remedy: remedy, CausedByHead: true, Final: true}
+}
+
 func functionRemedy(r *request.Recipe) string {
 	name := strings.ToLower(r.Method)
 	for _, word := range values.Words(notName.ReplaceAllString(r.Path, " ")) {

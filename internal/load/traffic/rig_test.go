@@ -77,7 +77,7 @@ func loadSpec(t testing.TB, text string) *openapi.Spec {
 	if !strings.Contains(text, "openapi") && !strings.Contains(text, "swagger") {
 		text = "openapi: 3.0.3\ninfo: {title: test, version: '1'}\n" + text
 	}
-	spec, err := openapi.Load(fstest.MapFS{"spec.yaml": {Data: []byte(text)}}, "spec.yaml")
+	spec, err := openapi.Read(t.Context(), fstest.MapFS{"spec.yaml": {Data: []byte(text)}}, "spec.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

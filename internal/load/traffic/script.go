@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/load/traffic/request"
 )
 
 const (
@@ -72,7 +74,7 @@ func (p *Plan) write(dir, name, script string) error {
 }
 
 // mustJSON encodes this package's own types, which hold nothing that JSON cannot.
-func mustJSON[T Plan | sideSettings | string](value T) []byte {
+func mustJSON[T Plan | request.Recipe | sideSettings | string](value T) []byte {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err)

@@ -17,10 +17,18 @@ import (
 type Catalog struct {
 	spec        *openapi.Spec
 	policy      config.Policy
-	allow       func(method string) bool
+	limits      Limits
 	exact       map[endpoint.Endpoint]*openapi.Operation
 	collections []collection
 	links       map[endpoint.Endpoint][]link
+	whoAmI      *openapi.Operation
+}
+
+// Limits says what may be sent to the service.
+type Limits struct {
+	Allow func(method string) bool
+	// Offline says that the service has no network to fetch from or send to.
+	Offline bool
 }
 
 // collection is an operation that lists (GET) or creates (POST) resources.
@@ -32,14 +40,17 @@ type collection struct {
 	noun, model string
 }
 
-// NewCatalog indexes a spec, which may be nil. Set-up requests use only the methods that allow takes.
-func NewCatalog(spec *openapi.Spec, policy config.Policy, allow func(method string) bool) *Catalog {
-	c := &Catalog{spec: spec, policy: policy, allow: allow, exact: map[endpoint.Endpoint]*openapi.Operation{}}
+// NewCatalog indexes a spec, which may be nil.
+func NewCatalog(spec *openapi.Spec, policy config.Policy, limits Limits) *Catalog {
+	c := &Catalog{spec: spec, policy: policy, limits: limits, exact: map[endpoint.Endpoint]*openapi.Operation{}}
 	operations := spec.All()
 	for i := range operations {
 		op := &operations[i]
 		c.exact[op.Endpoint] = op
-		if found, ok := asCollection(op); ok && c.maySetUp(op.Endpoint) {
+		if c.whoAmI == nil && op.Method == "GET" && isOwnAccount(op.Endpoint) {
+			c.whoAmI = op
+		}
+		if found, ok := asCollection(op); ok && c.MaySetUp(op.Endpoint) {
 			c.collections = append(c.collections, found)
 		}
 	}
@@ -87,10 +98,17 @@ func (c *Catalog) isLogin(e endpoint.Endpoint) bool {
 	return login != nil && login.Request.Key() == e.Key()
 }
 
-func (c *Catalog) maySetUp(e endpoint.Endpoint) bool {
+// MaySetUp reports whether an endpoint may be called to get an id.
+func (c *Catalog) MaySetUp(e endpoint.Endpoint) bool {
 	forbidden := slices.ContainsFunc(c.policy.Endpoints.Never, func(p endpoint.Pattern) bool { return p.Match(e) })
 	// `never` keeps load off an endpoint. One read for ids is no load, but creating is.
-	return c.allow(e.Method) && (e.Safe() || !forbidden && lockoutByPath(e) == "")
+	if !c.limits.Allow(e.Method) || !e.Safe() && (forbidden || lockoutByPath(e) != "") {
+		return false
+	}
+	return c.sideEffect(e) == "" || slices.ContainsFunc(c.policy.Endpoints.Always, func(p endpoint.Pattern) bool {
+		named, ok := p.Literal()
+		return ok && named.Key() == e.Key()
+	})
 }
 
 var (
@@ -150,7 +168,7 @@ func (c *Catalog) guess(path []string) []collection {
 	var all []collection
 	for _, method := range []string{"GET", "POST"} {
 		e := endpoint.Endpoint{Method: method, Path: "/" + strings.Join(path, "/")}
-		if _, known := c.Operation(e); !known && c.maySetUp(e) {
+		if _, known := c.Operation(e); !known && c.MaySetUp(e) {
 			all = append(all, collection{Endpoint: e, home: slot(path), noun: nounOf(path[len(path)-1])})
 		}
 	}
@@ -187,10 +205,8 @@ func (c *Catalog) named(nouns ...string) []collection {
 
 // WhoAmI is the endpoint that shows the logged-in account.
 func (c *Catalog) WhoAmI() (endpoint.Endpoint, bool) {
-	for _, op := range c.spec.All() {
-		if op.Method == "GET" && isOwnAccount(op.Endpoint) {
-			return op.Endpoint, true
-		}
+	if c.whoAmI == nil {
+		return endpoint.Endpoint{}, false
 	}
-	return endpoint.Endpoint{}, false
+	return c.whoAmI.Endpoint, true
 }

@@ -39,7 +39,7 @@ func (c *Catalog) Creators(routes []endpoint.Endpoint) []endpoint.Endpoint {
 		}
 		namedCreate := k.home != slot(segments(op.Path))
 		if (homes[k.home] || namedCreate || answers(op, http.StatusCreated)) && !notData.MatchString(phrase(k.home)) &&
-			!c.isLogin(op.Endpoint) && !changesOwnAccount(op.Endpoint) && c.maySetUp(op.Endpoint) && c.Hazard(op.Endpoint) == "" {
+			!c.isLogin(op.Endpoint) && !changesOwnAccount(op.Endpoint) && c.MaySetUp(op.Endpoint) && c.Hazard(op.Endpoint) == "" {
 			found = append(found, op.Endpoint)
 		}
 	}

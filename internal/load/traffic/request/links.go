@@ -25,12 +25,9 @@ func (c *Catalog) indexLinks() {
 	operations := c.spec.All()
 	for i := range operations {
 		from := &operations[i]
-		if from.Method == "DELETE" || !c.maySetUp(from.Endpoint) {
-			continue
-		}
 		for _, response := range successes(from) {
 			for _, name := range slices.Sorted(maps.Keys(response.Links)) {
-				if ref := response.Links[name]; ref != nil && ref.Value != nil {
+				if ref := response.Links[name]; ref != nil && ref.Value != nil && from.Method != "DELETE" && c.MaySetUp(from.Endpoint) {
 					c.addLink(from.Endpoint, ref.Value)
 				}
 			}

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,12 +38,12 @@ var (
 	newPassword    = regexp.MustCompile(`^(new|old|current)password`)
 )
 
-// Hazard says why an endpoint would lock the test out or wipe its data. It is empty for most.
+// Hazard says why an endpoint would lock the test out, wipe its data or act beyond the request. It is empty for most.
 func (c *Catalog) Hazard(e endpoint.Endpoint) string {
 	if c.isLogin(e) {
 		return ""
 	}
-	if reason := lockoutByPath(e); reason != "" || e.Safe() {
+	if reason := cmp.Or(lockoutByPath(e), c.sideEffect(e)); reason != "" || e.Safe() {
 		return reason
 	}
 	r := c.draft(e)

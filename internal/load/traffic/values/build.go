@@ -2,7 +2,6 @@ package values
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 
@@ -16,6 +15,8 @@ const (
 	maxDepth         = 24
 	maxOptionalNodes = 300
 	maxNodes         = 5000
+	// maxWork counts the properties that are read, the steps of checks and the bytes of values.
+	maxWork = 1_000_000
 )
 
 // Place says where a value goes.
@@ -45,16 +46,39 @@ func Build(ref *openapi3.SchemaRef, at Place) *Node {
 
 type builder struct {
 	// open holds the schemas being built, so that recursion is seen.
-	open  map[*openapi3.Schema]bool
-	nodes int
+	open        map[*openapi3.Schema]bool
+	nodes, work int
 	// lenient leaves out required fields that have no finite value, as the service must allow.
 	lenient bool
+}
+
+func (b *builder) exhausted() bool { return b.nodes > maxNodes || b.work > maxWork }
+
+func (b *builder) flatten(ref *openapi3.SchemaRef) *openapi3.Schema {
+	flat, seen := &openapi3.Schema{Properties: openapi3.Schemas{}}, map[*openapi3.Schema]bool{}
+	b.merge(flat, ref, seen)
+	return flat
+}
+
+func (b *builder) merge(into *openapi3.Schema, ref *openapi3.SchemaRef, seen map[*openapi3.Schema]bool) {
+	merge(into, ref, seen)
+	b.work += len(seen) + len(into.Properties) + len(into.Required) + len(into.OneOf)
+}
+
+// accepts stops checking once half of the work is spent, so that the rest can still make a value.
+func (b *builder) accepts(schema *openapi3.Schema, value Value) bool {
+	if b.work > maxWork/2 {
+		return true
+	}
+	accepted, steps := check(schema, value)
+	b.work += steps
+	return accepted
 }
 
 // build returns nil when the schema has no finite value from here.
 func (b *builder) build(ref *openapi3.SchemaRef, at Place) *Node {
 	b.nodes++
-	if at.depth > maxDepth || b.nodes > maxNodes {
+	if at.depth > maxDepth || b.exhausted() {
 		return nil
 	}
 	if ref != nil && ref.Value != nil {
@@ -67,7 +91,7 @@ func (b *builder) build(ref *openapi3.SchemaRef, at Place) *Node {
 			defer delete(b.open, ref.Value)
 		}
 	}
-	flat := Flatten(ref)
+	flat := b.flatten(ref)
 	if flat.Always != nil && !*flat.Always {
 		return nil
 	}
@@ -79,7 +103,9 @@ func (b *builder) build(ref *openapi3.SchemaRef, at Place) *Node {
 		return b.choice(ref, flat, at)
 	}
 	node := b.plain(flat, at)
-	if node != nil && node.Kind != Scalar {
+	if node != nil && node.Kind == Scalar {
+		b.work += len(node.Values[0])
+	} else if node != nil {
 		for _, option := range node.Alternatives() {
 			option.Schema = SchemaName(ref)
 		}
@@ -147,154 +173,6 @@ func oneOf(options []*Node) *Node {
 		return options[0]
 	}
 	return &Node{Kind: Choice, Items: options}
-}
-
-// choice builds the branches of a oneOf, an anyOf or an if. Those that satisfy the whole schema
-// come first, since a branch's value may match its siblings too.
-func (b *builder) choice(whole *openapi3.SchemaRef, flat *openapi3.Schema, at Place) *Node {
-	rest := *flat
-	rest.Examples, rest.Default, rest.Discriminator = nil, nil, nil
-	branches := flat.OneOf
-	if rest.OneOf = nil; len(branches) == 0 {
-		branches = openapi3.SchemaRefs{both(flat.If, flat.Then), cmp.Or(flat.Else, openapi3.NewSchema().NewRef())}
-		rest.If = nil
-	}
-	var valid, doubtful []*Node
-	for _, branch := range exampleFirst(branches, at.Examples) {
-		if len(valid) >= maxAlternatives || len(valid)+len(doubtful) > 0 && b.nodes > maxOptionalNodes {
-			break
-		}
-		node := b.branch(&rest, branch, at)
-		if node == nil {
-			continue
-		}
-		for _, option := range node.Alternatives() {
-			discriminate(option, flat.Discriminator, branch)
-			if settle(option, whole.Value) {
-				valid = append(valid, option)
-			} else {
-				doubtful = append(doubtful, option)
-			}
-		}
-	}
-	options := slices.Concat(valid, doubtful)
-	if len(options) == 0 && slices.ContainsFunc(branches, isNull) {
-		return Constant(nil)
-	}
-	return oneOf(options[:min(len(options), maxAlternatives)])
-}
-
-func isNull(ref *openapi3.SchemaRef) bool { return TypeOf(Flatten(ref)) == openapi3.TypeNull }
-
-func (b *builder) branch(rest *openapi3.Schema, branch *openapi3.SchemaRef, at Place) *Node {
-	if branch == nil || branch.Value == nil || b.open[branch.Value] || isNull(branch) {
-		return nil
-	}
-	b.open[branch.Value] = true
-	defer delete(b.open, branch.Value)
-
-	// A branch often extends the schema that lists it, whose choice must not be offered again.
-	merged := &openapi3.Schema{Properties: openapi3.Schemas{}}
-	seen := maps.Clone(b.open)
-	maps.DeleteFunc(seen, func(s *openapi3.Schema, _ bool) bool { return s == branch.Value || len(s.OneOf)+len(s.AnyOf) == 0 })
-	merge(merged, branch, seen)
-	merge(merged, rest.NewRef(), seen)
-	at.Examples = slices.DeleteFunc(slices.Clone(at.Examples), func(example Value) bool { return !accepts(branch.Value, example) })
-	node := b.build(merged.NewRef(), at)
-	if node != nil {
-		for _, option := range node.Alternatives() {
-			option.Schema = SchemaName(branch)
-		}
-	}
-	return node
-}
-
-func exampleFirst(branches openapi3.SchemaRefs, examples []Value) openapi3.SchemaRefs {
-	if len(examples) == 0 {
-		return branches
-	}
-	i := slices.IndexFunc(branches, func(branch *openapi3.SchemaRef) bool {
-		return branch != nil && branch.Value != nil && accepts(branch.Value, examples[0])
-	})
-	if i <= 0 {
-		return branches
-	}
-	return slices.Concat(branches[i:i+1], branches[:i], branches[i+1:])
-}
-
-// discriminate names the branch in the property that the discriminator reads.
-func discriminate(node *Node, d *openapi3.Discriminator, branch *openapi3.SchemaRef) {
-	if d == nil || node.Kind != Object || branch.Ref == "" {
-		return
-	}
-	name := path.Base(branch.Ref)
-	if property := Flatten(Flatten(branch).Properties[d.PropertyName]); len(property.Enum) == 1 {
-		name, _ = property.Enum[0].(string)
-	}
-	for _, key := range slices.Sorted(maps.Keys(d.Mapping)) {
-		if path.Base(d.Mapping[key].Ref) == path.Base(branch.Ref) {
-			name = key
-			break
-		}
-	}
-	if name != "" {
-		node.set(Field{Name: d.PropertyName, Node: Constant(name)})
-	}
-}
-
-func (n *Node) set(field Field) {
-	if known := n.Field(field.Name); known != nil {
-		*known = field
-		return
-	}
-	n.Fields = append(n.Fields, field)
-}
-
-// settle reports whether the node satisfies the schema, with more or fewer optional fields if
-// that is what it takes.
-func settle(node *Node, schema *openapi3.Schema) bool {
-	for _, upTo := range []Need{Usual, Required, Optional} {
-		if !accepts(schema, node.Sample(upTo)) {
-			continue
-		}
-		for i := range node.Fields {
-			switch field := &node.Fields[i]; {
-			case upTo == Required && field.Need == Usual:
-				field.Need = Optional
-			case upTo == Optional && field.Need == Optional:
-				field.Need = Usual
-			}
-		}
-		return true
-	}
-	return false
-}
-
-// accepts validates a value. The validator follows a schema that is a branch of itself for ever,
-// so such a schema accepts anything.
-func accepts(schema *openapi3.Schema, value Value) bool {
-	return loops(schema, map[*openapi3.Schema]bool{}, map[*openapi3.Schema]bool{}) ||
-		schema.VisitJSON(value, openapi3.VisitAsRequest(), openapi3.FailFast()) == nil
-}
-
-// loops looks for a cycle of allOf, oneOf and anyOf at or under the schema.
-func loops(s *openapi3.Schema, chain, done map[*openapi3.Schema]bool) bool {
-	if chain[s] || done[s] {
-		return chain[s]
-	}
-	chain[s], done[s] = true, true
-	defer delete(chain, s)
-	for _, part := range slices.Concat(s.AllOf, s.OneOf, s.AnyOf) {
-		if part == nil || part.Value == nil || loops(part.Value, chain, done) {
-			return true
-		}
-	}
-	for _, child := range append(slices.Collect(maps.Values(s.Properties)), s.Items, s.AdditionalProperties.Schema) {
-		if child != nil && (child.Value == nil || loops(child.Value, map[*openapi3.Schema]bool{}, done)) {
-			return true
-		}
-	}
-	return false
 }
 
 func typeOfValue(value Value) string {

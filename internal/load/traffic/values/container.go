@@ -21,12 +21,21 @@ func (b *builder) object(s *openapi3.Schema, example map[string]Value, at Place)
 		names = slices.AppendSeq(names, maps.Keys(example))
 	}
 	slices.Sort(names)
+	required := map[string]bool{}
+	for _, name := range s.Required {
+		required[name] = true
+	}
 	for _, name := range slices.Compact(names) {
-		field, ok := b.field(s, name, example, at)
+		if b.exhausted() && !required[name] {
+			continue
+		}
+		field, ok := b.field(s, name, required[name], example, at)
 		if ok {
 			node.Fields = append(node.Fields, field)
 		} else if field.Need == Required && !b.lenient {
 			return nil
+		} else if b.exhausted() {
+			break
 		}
 	}
 	b.countFields(node, s, at)
@@ -40,12 +49,12 @@ func (b *builder) object(s *openapi3.Schema, example map[string]Value, at Place)
 	return node
 }
 
-func (b *builder) field(s *openapi3.Schema, name string, example map[string]Value, at Place) (Field, bool) {
+func (b *builder) field(s *openapi3.Schema, name string, required bool, example map[string]Value, at Place) (Field, bool) {
 	ref, declared := s.Properties[name]
 	if !declared {
 		ref = s.AdditionalProperties.Schema
 	}
-	flat := Flatten(ref)
+	flat := b.flatten(ref)
 	inner := Place{Name: name, Stored: at.Stored, depth: at.depth + 1, nth: at.nth}
 	given, shown := example[name]
 	if given != nil {
@@ -55,7 +64,7 @@ func (b *builder) field(s *openapi3.Schema, name string, example map[string]Valu
 	switch {
 	case flat.ReadOnly:
 		field.Need = ReadOnly
-	case slices.Contains(s.Required, name):
+	case required:
 		field.Need = Required
 	case given != nil:
 		field.Need = Usual
@@ -82,7 +91,7 @@ func (b *builder) countFields(node *Node, s *openapi3.Schema, at Place) {
 		return n
 	}
 	for i := range node.Fields {
-		if node.Fields[i].Need < ReadOnly && count(Required) < s.MinProps {
+		if s.MinProps > 0 && node.Fields[i].Need < ReadOnly && count(Required) < s.MinProps {
 			node.Fields[i].Need = Required
 		}
 	}
@@ -93,7 +102,9 @@ func (b *builder) countFields(node *Node, s *openapi3.Schema, at Place) {
 	for i := count(Required); i < wanted; i++ {
 		name := "key" + strconv.FormatUint(i+1, 10)
 		if s.PropertyNames != nil {
-			name, _ = Build(s.PropertyNames, Place{Name: "key", nth: int(i)}).Sample(Required).(string)
+			if key := b.build(s.PropertyNames, Place{Name: "key", depth: at.depth + 1, nth: int(i)}); key != nil {
+				name, _ = key.Sample(Required).(string)
+			}
 		}
 		if value := b.build(s.AdditionalProperties.Schema, Place{Name: "value", depth: at.depth + 1}); value != nil {
 			node.set(Field{Name: name, Node: value})

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
@@ -128,7 +129,14 @@ func intersect(a, b []Value) []Value {
 	if len(a) == 0 {
 		return b
 	}
-	common := slices.DeleteFunc(slices.Clone(a), func(value Value) bool { return !contains(b, value) })
+	if len(b) == 0 {
+		return a
+	}
+	inB := map[string]bool{}
+	for _, value := range b {
+		inB[fmt.Sprintf("%#v", value)] = true
+	}
+	common := slices.DeleteFunc(slices.Clone(a), func(value Value) bool { return !inB[fmt.Sprintf("%#v", value)] })
 	if len(common) == 0 {
 		return a
 	}

@@ -27,6 +27,10 @@ func scalar(s *openapi3.Schema, kind string, at Place) *Node {
 	node := &Node{Kind: Scalar, Type: kind, Rules: s, MadeUp: len(at.Examples) == 0}
 	var made []Value
 	var fits func(Value) bool
+	examples := make([]Value, min(len(at.Examples), maxCandidates))
+	for i := range examples {
+		examples[i] = coerce(at.Examples[i], kind)
+	}
 	switch kind {
 	case openapi3.TypeNull:
 		return Constant(nil)
@@ -39,15 +43,13 @@ func scalar(s *openapi3.Schema, kind string, at Place) *Node {
 	default:
 		node.Type = openapi3.TypeString
 		rules := newTextRules(s, at.Name)
+		at.Examples = rules.harmless(examples)
 		made, node.Series = rules.texts(at)
+		examples, made = at.Examples, rules.harmless(made)
 		fits = rules.fits
 	}
 	valid := func(value Value) bool {
 		return fits(value) && (s.Not == nil || s.Not.Value == nil || !accepts(s.Not.Value, value))
-	}
-	examples := make([]Value, len(at.Examples))
-	for i, example := range at.Examples {
-		examples[i] = coerce(example, kind)
 	}
 	// An example that breaks its schema comes last: either of the two may be the one that is right.
 	node.rank(slices.Concat(examples, made), valid, at.nth)
@@ -75,8 +77,8 @@ func (n *Node) rank(candidates []Value, valid func(Value) bool, nth int) {
 
 func enumeration(s *openapi3.Schema, at Place) *Node {
 	node := &Node{Kind: Scalar, Rules: s}
-	for _, value := range slices.Concat(at.Examples, s.Enum) {
-		if value != nil && contains(s.Enum, value) {
+	for i, value := range slices.Concat(at.Examples, s.Enum[:min(len(s.Enum), at.nth+maxCandidates+1)]) {
+		if value != nil && (i >= len(at.Examples) || contains(s.Enum, value)) {
 			node.add(value)
 		}
 	}

@@ -16,7 +16,7 @@ const (
 	// suffixLength letters give every request of a run its own value.
 	suffixLength = 10
 	hexDigits    = "0123456789abcdef"
-	site         = "https://example.com/"
+	site         = Nowhere + "/"
 	day          = 24 * 60 * 60
 )
 
@@ -28,11 +28,11 @@ var samples = map[string][]string{
 	"end-date-time": {"2024-01-16T10:00:00Z", "2035-01-16T10:00:00Z"},
 	"time":          {"10:00:00Z", "10:00:00"},
 	"duration":      {"PT1H"},
-	"email":         {"user@example.com", "a@b.co"},
-	"hostname":      {"host.example.com"},
+	"email":         {"user@example.com", "a@b.test"},
+	"hostname":      {reservedHost},
 	"ipv4":          {"192.0.2.1"},
 	"ipv6":          {"2001:db8::1"},
-	"uri":           {"https://example.com/page"},
+	"uri":           {site + "page"},
 	"uri-reference": {"/page"},
 	"json-pointer":  {"/name"},
 	"regex":         {"^a+$"},
@@ -90,13 +90,13 @@ var (
 type textRules struct {
 	shortest, longest int
 	pattern           *Pattern
-	format            string
+	name, format      string
 	// declared is set when format is the spec's and no guess.
 	declared bool
 }
 
 func newTextRules(s *openapi3.Schema, name string) textRules {
-	r := textRules{shortest: int(min(s.MinLength, longestText)), longest: longestText, format: s.Format}
+	r := textRules{shortest: int(min(s.MinLength, longestText)), longest: longestText, name: name, format: s.Format}
 	if s.MaxLength != nil {
 		r.longest = int(min(*s.MaxLength, longestText))
 	}
@@ -127,6 +127,16 @@ func (r textRules) fits(value Value) bool {
 	length := utf8.RuneCountInString(text)
 	return ok && length >= r.shortest && length <= r.longest &&
 		(r.pattern == nil || r.pattern.Match(text)) && (!r.declared || hasFormat(text, r.format))
+}
+
+func (r textRules) harmless(candidates []Value) []Value {
+	all := slices.Clone(candidates)
+	for i, candidate := range all {
+		if text, ok := candidate.(string); ok {
+			all[i] = harmless(text, r.name, r.format)
+		}
+	}
+	return all
 }
 
 func hasFormat(text, format string) bool {
@@ -162,6 +172,11 @@ func (r textRules) texts(at Place) ([]Value, *Series) {
 	for _, example := range at.Examples {
 		if text, ok := coerce(example, openapi3.TypeString).(string); ok && r.format == "date" && strings.HasSuffix(text, "T00:00:00Z") {
 			made = slices.Insert(made, 0, Value(strings.TrimSuffix(text, "T00:00:00Z")))
+		}
+	}
+	if r.wantsMailbox() {
+		for _, form := range r.mailboxes("user") {
+			made = append(made, form.Nth(0))
 		}
 	}
 	if !slices.ContainsFunc(made, r.fits) || !r.declared {
@@ -200,7 +215,8 @@ func (r textRules) series(word string, examples []Value) *Series {
 	}
 	for _, form := range forms {
 		const scattered = 0x5DEECE66D1234
-		if form.Nth(0) != form.Nth(1) && r.fits(form.Nth(0)) && r.fits(form.Nth(scattered)) && r.fits(form.Nth(scattered/7)) {
+		form, safe := harmlessForm(form, r.name, r.format)
+		if safe && form.Nth(0) != form.Nth(1) && r.fits(form.Nth(0)) && r.fits(form.Nth(scattered)) && r.fits(form.Nth(scattered/7)) {
 			return &Series{Form: form}
 		}
 	}
@@ -212,15 +228,15 @@ func (r textRules) formatForms(example string) []Form {
 	case r.format == "uuid" || uuidShape.MatchString(example):
 		hex := func(count int) Part { return Part{Alphabet: hexDigits, Count: count} }
 		return []Form{{{Text: "3f2b8c1e-5d47-4a9b-8"}, hex(3), {Text: "-"}, hex(12)}}
-	case r.format == "email" || strings.Contains(example, "@"):
+	case r.format == "email" || strings.Contains(example, "@") || r.wantsMailbox():
 		local, domain, ok := strings.Cut(example, "@")
 		if !ok {
-			local, domain = "user", "example.com"
+			return r.mailboxes("user")
 		}
-		return []Form{r.around(local, Lower, "@"+domain), r.around("", Lower, "@b.co")}
+		return append([]Form{r.around(local, Lower, "@"+domain)}, r.mailboxes(local)...)
 	case r.format == "uri":
 		return []Form{append(Form{{Text: site}}, r.shorter(len(site)).around("", Lower, "")...)}
-	case r.format == "hostname":
+	case r.format == "hostname" || example == reservedHost:
 		return []Form{r.around("", Lower, ".example.com")}
 	case r.format == "phone":
 		return []Form{{{Text: "+1202"}, {Alphabet: "23456789", Count: 7}}}
@@ -230,6 +246,19 @@ func (r textRules) formatForms(example string) []Form {
 		return []Form{r.around("Lg7!", Lower, "")}
 	}
 	return nil
+}
+
+// wantsMailbox is true of a pattern for a mail address, whose own values could be at anybody's domain.
+func (r textRules) wantsMailbox() bool {
+	return r.pattern != nil && strings.Contains(r.pattern.Form(r.shortest, r.longest).Nth(0), "@")
+}
+
+func (r textRules) mailboxes(local string) []Form {
+	var forms []Form
+	for _, domain := range []string{"@example.com", "@example.org", "@example.net", "@b.test"} {
+		forms = append(forms, r.around(local, Lower, domain))
+	}
+	return forms
 }
 
 func (r textRules) shorter(by int) textRules {
