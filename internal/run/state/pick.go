@@ -14,6 +14,8 @@ type Pick struct {
 	Reason    string `json:"reason"`
 	New       bool   `json:"new,omitempty"`
 	Requested bool   `json:"requested,omitempty"`
+	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
+	Broad bool `json:"broad,omitempty"`
 }
 
 // Adopt takes the choice of endpoints. All are new in a service that head added.
@@ -22,7 +24,7 @@ func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 	const mostReaches = 64
 	s.Prefix, s.Reach = chosen.Prefix, map[string][]trace.Span{}
 	for rank, p := range chosen.Picks {
-		s.Picks = append(s.Picks, Pick{Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested})
+		s.Picks = append(s.Picks, Pick{Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested, Broad: p.Broad})
 		if rank < mostReaches && len(p.Changed) > 0 {
 			s.Reach[p.String()] = p.Changed
 		}
