@@ -1,0 +1,182 @@
+package counters
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/load/data"
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/sqltext"
+)
+
+// nearlyEmpty is the number of rows below which a table hides every fault that counting looks for.
+const nearlyEmpty = 20
+
+// Result is what counting found. It holds no values of statements, and is journalled.
+type Result struct {
+	Database data.Kind `json:"database"`
+	Findings []Finding `json:"findings,omitempty"`
+	// LostIndexes are on base and not on head.
+	LostIndexes []Index `json:"lost_indexes,omitempty"`
+	// ChangedTables differ in their columns or indexes.
+	ChangedTables []string `json:"changed_tables,omitempty"`
+	// Problem is a clause that says why queries were not counted.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Finding is what was counted of one operation.
+type Finding struct {
+	// Operation is its index in the plan.
+	Operation int    `json:"operation"`
+	Fault     *Fault `json:"fault,omitempty"`
+	// Counted says that the request's statements were seen. Base and Head are then their totals.
+	Counted bool `json:"counted,omitempty"`
+	Base    Cost `json:"base,omitzero"`
+	Head    Cost `json:"head,omitzero"`
+	// Repeated is the statement that head adds the most calls of.
+	Repeated *Repeated `json:"repeated,omitempty"`
+	// Differs says that head runs other statements or does more in them, or uses a table that changed.
+	Differs bool `json:"differs,omitempty"`
+	// Tables are those that it uses on either side.
+	Tables []string `json:"tables,omitempty"`
+	// MeasuredOn is the size of its main table, such as "50,000 tickets". It is empty when it uses none.
+	MeasuredOn  string `json:"measured_on,omitempty"`
+	NearlyEmpty bool   `json:"nearly_empty,omitempty"`
+}
+
+// Repeated is a statement with its calls on each side.
+type Repeated struct {
+	Statement string  `json:"statement"`
+	Base      float64 `json:"base"`
+	Head      float64 `json:"head"`
+}
+
+// Of is the finding on an operation. It is empty when there is none, and for a nil result.
+func (r *Result) Of(operation int) Finding {
+	if r != nil {
+		if at, ok := slices.BinarySearchFunc(r.Findings, operation, func(f Finding, index int) int { return cmp.Compare(f.Operation, index) }); ok {
+			return r.Findings[at]
+		}
+	}
+	return Finding{Operation: operation}
+}
+
+// Judge compares the sides. Where the data could not be made to grow, small is the zero Pass.
+// redact hides secrets in the names and statements that the result quotes.
+func Judge(operations []rounds.Operation, small, large Pass, redact func(string) string) Result {
+	base, head := large.Base, large.Head
+	result := Result{Database: head.Kind}
+	if err := cmp.Or(head.Err, base.Err); err != nil {
+		result.Problem = redact(err.Error())
+	}
+	if len(base.Catalog.Tables) > 0 && len(head.Catalog.Tables) > 0 {
+		result.LostIndexes, result.ChangedTables = lostIndexes(base.Catalog, head.Catalog), changedTables(base.Catalog, head.Catalog)
+	}
+	// A SQLite file is known only because the service opened it, so silence there means that no hook ran.
+	seen := func(t Tally) bool { return t.Kind != data.SQLite || t.Queried }
+	counted := seen(base) && seen(head)
+	for _, op := range operations {
+		finding, used := Finding{Operation: op.Index}, namedBy(op.Path, head.Catalog.Tables)
+		if _, ok := head.Work[op.Index]; ok && counted {
+			c := comparisonOf(op.Index, small, large)
+			c.lost = result.LostIndexes
+			finding, used = c.finding(op.Index, result.ChangedTables, redact), c.head.tables()
+		}
+		if table := mainTable(op.Path, used); table != nil {
+			finding.MeasuredOn, finding.NearlyEmpty = redact(sizeOf(table)), table.Rows < nearlyEmpty
+		}
+		result.Findings = append(result.Findings, finding)
+	}
+	slices.SortFunc(result.Findings, func(a, b Finding) int { return cmp.Compare(a.Operation, b.Operation) })
+	return result
+}
+
+func comparisonOf(operation int, small, large Pass) comparison {
+	sizesOf := func(few, many Tally) sizes {
+		work, ok := few.Work[operation]
+		if !ok {
+			work = many.Work[operation]
+		}
+		return sizes{
+			small: work.without(small.Background).without(large.Background), catalog: many.Catalog,
+			large: many.Work[operation].without(small.Background).without(large.Background),
+		}
+	}
+	return comparison{base: sizesOf(small.Base, large.Base), head: sizesOf(small.Head, large.Head), margins: marginsFor(large.Head.Kind)}
+}
+
+func (c comparison) finding(operation int, changedTables []string, redact func(string) string) Finding {
+	f := Finding{Operation: operation, Counted: true, Base: c.base.large.total(all), Head: c.head.large.total(all), Fault: c.fault()}
+	if f.Fault != nil {
+		f.Fault.Statement, f.Fault.Clause = sqltext.Shorten(redact(f.Fault.Statement)), redact(f.Fault.Clause)
+	}
+	if added := c.suspects(calls); len(added) > 0 {
+		f.Repeated = &Repeated{sqltext.Shorten(redact(added[0])), c.base.large.Statements[added[0]].Calls, c.head.large.Statements[added[0]].Calls}
+	}
+	f.Tables = c.tableNames()
+	f.Differs = f.Fault != nil || !sameCalls(c.base.large, c.head.large) || f.Head.Rows > 1.3*f.Base.Rows || f.Head.Examined > 1.3*f.Base.Examined+c.scan ||
+		slices.ContainsFunc(f.Tables, func(name string) bool { return slices.Contains(changedTables, name) })
+	return f
+}
+
+func (c comparison) tableNames() []string {
+	var names []string
+	for _, table := range slices.Concat(c.base.tables(), c.head.tables()) {
+		names = append(names, table.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// tables lists those that the operation uses with much data.
+func (s sizes) tables() []*data.Table {
+	var tables []*data.Table
+	for _, fingerprint := range slices.Sorted(maps.Keys(s.large.Statements)) {
+		for _, named := range sqltext.Tables(fingerprint) {
+			if table := tableOf(s.catalog, named); table != nil && !slices.Contains(tables, table) {
+				tables = append(tables, table)
+			}
+		}
+	}
+	return tables
+}
+
+// mainTable is the one that the path names, so that a full table of users does not pass for the
+// endpoint's data, or else the largest. It is nil when there are none.
+func mainTable(path string, tables []*data.Table) *data.Table {
+	if named := namedBy(path, tables); len(named) > 0 {
+		tables = named
+	}
+	if len(tables) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(tables, func(a, b *data.Table) int { return cmp.Compare(a.Rows, b.Rows) })
+}
+
+// namedBy gives the tables that the last telling segment of a path names, in the singular or the
+// plural, after any prefix of an app or a schema.
+func namedBy(path string, tables []*data.Table) []*data.Table {
+	stem := func(name string) string {
+		return strings.TrimRight(strings.ToLower(strings.NewReplacer("-", "_", ".", "_").Replace(name)), "iesy")
+	}
+	for _, segment := range slices.Backward(strings.Split(path, "/")) {
+		named := slices.DeleteFunc(slices.Clone(tables), func(t *data.Table) bool {
+			return stem(segment) == "" || !strings.HasSuffix("_"+stem(t.Name), "_"+stem(segment))
+		})
+		if len(named) > 0 {
+			return named
+		}
+	}
+	return nil
+}
+
+func sizeOf(table *data.Table) string {
+	if table.Rows != 1 && strings.HasSuffix(table.Name, "s") {
+		return fmt.Sprintf("%s %s", format.Thousands(table.Rows), table.Name)
+	}
+	return format.Count(table.Rows, "row") + " of " + table.Name
+}
