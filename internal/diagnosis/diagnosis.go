@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
@@ -16,6 +17,8 @@ type Facts struct {
 	// Result has its endpoints in order, the worst first.
 	Result measure.Result
 	Local  probe.Evidence
+	// Counts may be nil.
+	Counts *counters.Result
 	// Readings are the findings of the telemetry sources.
 	Readings []report.Finding
 }
