@@ -108,6 +108,10 @@ type Endpoint struct {
 	// Finding is a clause that follows the endpoint's name and gives its deciding number: what
 	// regressed, what a pass rules out, or why there is no answer.
 	Finding string `json:"finding"`
+	// Obstacle is a few words, such as "too noisy" or "answered 404", that inconclusive endpoints are grouped by.
+	Obstacle string `json:"obstacle,omitempty"`
+	// Curl is a shell command that repeats a regressed request. It holds no credentials.
+	Curl string `json:"curl,omitempty"`
 	// MeasuredOn is the data that the endpoint used, such as "50,000 tickets".
 	MeasuredOn string `json:"measured_on,omitempty"`
 	// Replies is set when the sides answer the same request differently.

@@ -1,13 +1,10 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -23,8 +20,9 @@ func (r *Run) Assemble() report.Report {
 		rep.Command = r.command()
 	}
 	for _, s := range r.Services {
-		rep.Endpoints = append(rep.Endpoints, s.rows()...)
-		rep.LeftOut = append(rep.LeftOut, s.leftOut()...)
+		rows, excused := s.excuse(s.rows())
+		rep.Endpoints = append(rep.Endpoints, rows...)
+		rep.LeftOut = slices.Concat(rep.LeftOut, s.LeftOut, excused)
 		if s.Result != nil {
 			rep.Notes = append(rep.Notes, s.Result.Notes...)
 		}
@@ -59,13 +57,6 @@ func (r *Run) addEvidence(rep *report.Report) {
 	}
 }
 
-// severity orders the verdicts by which one speaks for a run that has several.
-var severity = []report.Verdict{report.Skipped, report.Pass, report.Inconclusive, report.Error, report.Regression}
-
-func graver(a, b report.Verdict) int {
-	return cmp.Compare(slices.Index(severity, a), slices.Index(severity, b))
-}
-
 // decide gives the run the gravest verdict of its endpoints and its early ends.
 func decide(rep *report.Report, stops []Stop) {
 	rep.Verdict, rep.Reason = report.Skipped, "the change reaches no endpoint"
@@ -83,6 +74,8 @@ func decide(rep *report.Report, stops []Stop) {
 			rep.Notes = append(rep.Notes, "Not tested: "+s.Reason)
 		}
 	}
+	rep.CausedByHead = rep.Verdict == report.Inconclusive && (slices.ContainsFunc(stops, func(s Stop) bool { return s.CausedByHead }) ||
+		slices.ContainsFunc(rep.Endpoints, func(e report.Endpoint) bool { return e.CausedByHead }))
 }
 
 func (r *Run) stops() []Stop {
@@ -101,69 +94,6 @@ func (r *Run) stops() []Stop {
 		stops = append(stops, named)
 	}
 	return stops
-}
-
-// rows lists the endpoints that were measured or could not be exercised.
-func (s *Service) rows() []report.Endpoint {
-	var rows []report.Endpoint
-	if s.Result != nil {
-		for _, measured := range s.Result.Endpoints {
-			rows = append(rows, measured.Endpoint)
-		}
-	}
-	if s.Validated {
-		for _, op := range s.Plan.Operations {
-			if op.Problem != nil {
-				rows = append(rows, report.Endpoint{
-					Method: op.Method, Path: op.Path, New: op.New, Verdict: report.Inconclusive,
-					Finding: "was not tested: " + op.Problem.Message, Remedy: op.Problem.Remedy,
-				})
-			}
-		}
-	}
-	for i := range rows {
-		row := &rows[i]
-		row.Service = s.Name
-		if at := slices.IndexFunc(s.Picks, func(p Pick) bool { return p.Endpoint == endpoint.Endpoint{Method: row.Method, Path: row.Path} }); at >= 0 {
-			row.Reason = s.Picks[at].Reason
-		}
-	}
-	return rows
-}
-
-func (s *Service) leftOut() []report.LeftOut {
-	all := Service{Name: s.Name, LeftOut: slices.Clone(s.LeftOut)}
-	if s.Result != nil {
-		reason := "the time ran out first: `load.max_duration` bounds it"
-		if s.Result.Death != nil {
-			reason = s.Result.Death.Side + " died before its turn"
-		}
-		for _, e := range s.Result.OutOfTime {
-			all.LeaveOut(e, reason)
-		}
-	}
-	return all.LeftOut
-}
-
-var classes = []report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling}
-
-func classRank(class report.Class) int { return slices.Index(classes, class) }
-
-// worseFirst orders endpoints by verdict, then class, then by how bad their figures are.
-func worseFirst(a, b report.Endpoint) int {
-	harm := func(e report.Endpoint) float64 {
-		switch {
-		case e.Verdict == report.Regression && classRank(e.Class) <= classRank(report.Errors):
-			return e.Head.ErrorRate - e.Base.ErrorRate
-		case e.Latency == nil:
-			return math.Inf(-1)
-		case e.Verdict == report.Pass:
-			return e.Latency.High
-		default:
-			return e.Latency.Estimate
-		}
-	}
-	return cmp.Or(graver(b.Verdict, a.Verdict), cmp.Compare(classRank(a.Class), classRank(b.Class)), cmp.Compare(harm(b), harm(a)))
 }
 
 // method adds up the services' measurements, and is nil when there was none.

@@ -15,6 +15,9 @@ type Stop struct {
 	Reason  string         `json:"reason"`
 	Log     string         `json:"log,omitempty"`
 
+	// CausedByHead marks an inconclusive end that head is to blame for.
+	CausedByHead bool `json:"caused_by_head,omitempty"`
+
 	// Err is the side's own error, when it did not build or start.
 	Err error `json:"-"`
 }

@@ -1,0 +1,87 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/report"
+)
+
+// row is the result of one operation.
+type row struct {
+	report.Endpoint
+	// broadAndRefused marks an endpoint that was picked only because the change is broad, and that base refuses too.
+	broadAndRefused bool
+}
+
+// rows has one row for each endpoint that was measured or could not be: the worst of its variants.
+func (s *Service) rows() []row {
+	picks := make(map[endpoint.Endpoint]Pick, len(s.Picks))
+	for _, p := range s.Picks {
+		picks[p.Endpoint] = p
+	}
+	var rows []row
+	places := map[endpoint.Endpoint]int{}
+	add := func(result report.Endpoint, refusedByBase bool) {
+		e := endpoint.Endpoint{Method: result.Method, Path: result.Path}
+		result.Service, result.Reason = s.Name, cmp.Or(picks[e].Reason, result.Reason)
+		next := row{result, picks[e].Broad && refusedByBase && result.Verdict == report.Inconclusive && !result.CausedByHead}
+		if at, seen := places[e]; !seen {
+			places[e], rows = len(rows), append(rows, next)
+		} else if worseFirst(result, rows[at].Endpoint) < 0 {
+			rows[at] = next
+		}
+	}
+
+	if s.Result != nil {
+		for _, measured := range s.Result.Endpoints {
+			add(measured.Endpoint, measured.Base.ErrorRate == 1)
+		}
+		for _, e := range s.Result.OutOfTime {
+			add(report.Endpoint{Method: e.Method, Path: e.Path, Verdict: report.Inconclusive, Obstacle: "out of time", Finding: "was not tested: the time ran out first"}, false)
+		}
+	}
+	if s.Validated {
+		for _, op := range s.Plan.Operations {
+			if _, picked := picks[op.Endpoint]; picked && op.Problem != nil && (op.Variant == "" || op.Problem.CausedByHead) {
+				add(notExercised(op), op.Problem.OnBase)
+			}
+		}
+	}
+	return rows
+}
+
+func notExercised(op traffic.Operation) report.Endpoint {
+	obstacle := "not exercised"
+	if op.Problem.Status >= http.StatusMultipleChoices {
+		obstacle = fmt.Sprint("answered ", op.Problem.Status)
+	}
+	return report.Endpoint{
+		Method: op.Method, Path: op.Path, Variant: op.Variant, New: op.New, Verdict: report.Inconclusive, CausedByHead: op.Problem.CausedByHead,
+		Obstacle: obstacle, Finding: "was not tested: " + op.Problem.Message, Remedy: op.Problem.Remedy,
+	}
+}
+
+// excuse lets a broad change, such as a dependency bump, pass although base refuses some endpoints.
+// Those are listed and do not decide, provided that most endpoints were measured.
+func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []report.LeftOut) {
+	measured := 0
+	for _, r := range rows {
+		if r.Head.Requests > 0 && r.Head.ErrorRate < 1 {
+			measured++
+		}
+	}
+	for _, r := range rows {
+		if r.broadAndRefused && 2*measured > len(rows) {
+			reason := "base refuses it too: " + strings.TrimPrefix(r.Finding, "was not tested: ")
+			excused = append(excused, report.LeftOut{Service: s.Name, Method: r.Method, Path: r.Path, Reason: reason})
+		} else {
+			deciding = append(deciding, r.Endpoint)
+		}
+	}
+	return deciding, excused
+}
