@@ -9,15 +9,31 @@ import (
 )
 
 // folds writes the details that a reader opens only when the top of the report raises a question.
+// The most useful come first, since a comment that is too long is cut from its end.
 func (l *layout) folds() {
+	l.furtherSteps()
+	l.morePast()
+	if rest := after(l.changed, mostChanged); len(rest) > 0 {
+		l.fold(counted("More that changed", len(rest)), func() { l.changes(rest) })
+	}
 	l.analysis()
 	l.findings()
-	l.measured("Inconclusive", l.inconclusive)
+	l.notes()
 	l.notTested()
+	l.measured("Inconclusive", l.inconclusive)
 	l.measured("Unchanged", l.unchanged)
 	l.picks()
 	l.method()
-	l.nextSteps()
+}
+
+func (l *layout) notes() {
+	var notes []line
+	for _, note := range slices.Concat(l.report.Notes, l.report.sourceNotes()) {
+		notes = append(notes, l.prose(note))
+	}
+	if len(notes) > 0 {
+		l.fold(counted("Notes", len(notes)), func() { fit(l, notes, "note", l.list) })
+	}
 }
 
 func counted(title string, n int) string { return title + " (" + format.Thousands(n) + ")" }
@@ -59,75 +75,8 @@ func (l *layout) measured(title string, endpoints []Endpoint) {
 				rows[i] = l.measuredRow(e)
 			}
 			l.table(measuredColumns, rows)
-			l.remedies(shown)
 		})
 	})
-}
-
-// An explanation is a sentence about an endpoint.
-type explanation struct{ endpoint, why string }
-
-func (l *layout) explain(explanations []explanation) {
-	fit(l, explanations, "endpoint", func(shown []explanation) {
-		rows := make([]row, len(shown))
-		for i, e := range shown {
-			rows[i] = row{l.name(e.endpoint), l.prose(e.why)}
-		}
-		l.table([]column{{title: "Endpoint"}, {title: "Why"}}, rows)
-	})
-}
-
-func (l *layout) notTested() {
-	var all []explanation
-	for _, e := range l.untested {
-		all = append(all, explanation{e.name(), strings.TrimPrefix(e.finding(), "was not tested: ")})
-	}
-	for _, e := range l.report.LeftOut {
-		all = append(all, explanation{e.name(), e.Reason})
-	}
-	if len(all) == 0 {
-		return
-	}
-	l.fold(counted("Not tested", len(all)), func() {
-		shown := l.untested[:min(len(l.untested), l.room.rows)]
-		l.explain(all)
-		l.remedies(shown)
-	})
-}
-
-// remedies shows each remedy once, since one missing login usually stops many endpoints.
-func (l *layout) remedies(endpoints []Endpoint) {
-	var order []string
-	needing := map[string][]Endpoint{}
-	for _, e := range endpoints {
-		if e.Remedy == "" {
-			continue
-		}
-		if needing[e.Remedy] == nil {
-			order = append(order, e.Remedy)
-		}
-		needing[e.Remedy] = append(needing[e.Remedy], e)
-	}
-	for _, remedy := range order {
-		whom := l.name(needing[remedy][0].name())
-		if more := len(needing[remedy]) - 1; more > 0 {
-			whom = append(whom, plain(" and "+format.Thousands(more)+" more")...)
-		}
-		l.paragraph(slices.Concat(plain("To test "), whom, plain(", add to "), name(".loadgate.yml"), plain(":")))
-		l.verbatim("yaml", keepStart(remedy, l.room.bytes))
-	}
-}
-
-func (l *layout) picks() {
-	var all []explanation
-	for _, e := range l.report.Endpoints {
-		if e.Reason != "" {
-			all = append(all, explanation{e.name(), e.Reason})
-		}
-	}
-	if len(all) > 0 {
-		l.fold("Why each endpoint was picked", func() { l.explain(all) })
-	}
 }
 
 func (l *layout) method() {
@@ -147,10 +96,6 @@ func (l *layout) method() {
 		}
 		if command != "" {
 			l.verbatim("sh", keepStart(command, l.room.bytes))
-		}
-		if pages := l.docs(); len(pages) > 0 && method != nil {
-			l.paragraph(plain("The script rests on these pages of k6's documentation:"))
-			l.items(pages)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ var (
 
 func refused(path string) report.Endpoint {
 	return report.Endpoint{
-		Method: "GET", Path: path, Verdict: report.Inconclusive,
+		Method: "GET", Path: path, Verdict: report.Inconclusive, Obstacle: "answered 401",
 		Finding: "was not tested: both sides answered 401", Remedy: "auth:\n  headers: {Authorization: \"Bearer ${TOKEN}\"}\n",
 	}
 }
@@ -112,6 +113,71 @@ func explained() report.Report {
 	return r
 }
 
+// classed is a regression of that class, with its cause.
+func classed(class report.Class, finding string) report.Report {
+	r := explained()
+	r.Fix, r.Accepted, r.Drift = nil, nil, nil
+	e := &r.Endpoints[0]
+	e.Class, e.Finding, e.Variant, e.MeasuredOn = class, finding, "limit=100", "50,000 orders"
+	e.Curl = "curl \"http://localhost:$PORT\"'/api/orders/7?limit=100'"
+	r.Diagnosis.Evidence = []string{"F1", "F2"}
+	r.Runbooks = append(r.Runbooks, report.Runbook{Title: "A slower endpoint", Summary: "Fits any regression."})
+	return r
+}
+
+// wordsAboveTheFold leaves out the tables and the code blocks.
+func wordsAboveTheFold(comment string) int {
+	top, _, _ := strings.Cut(comment, "<details>")
+	words, fenced := 0, false
+	for line := range strings.Lines(top) {
+		if strings.HasPrefix(line, "```") {
+			fenced = !fenced
+		} else if !fenced && !strings.HasPrefix(line, "|") {
+			words += len(regexp.MustCompile(`\S*\w\S*`).FindAllString(line, -1))
+		}
+	}
+	return words
+}
+
+func TestACommentIsShortAndSaysEachThingOnce(t *testing.T) {
+	for _, class := range []report.Class{
+		report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling,
+	} {
+		comment := classed(class, "is 38% slower (+31% to +45%)").Markdown(0)
+		top, _, _ := strings.Cut(comment, "<details>")
+		if words := wordsAboveTheFold(comment); words > 120 || strings.Count(top, "51 queries") != 1 || strings.Count(top, "orders.go:88") != 1 {
+			t.Errorf("%s: %d words in:\n%s", class, words, top)
+		}
+		for _, gone := range []string{"Confidence", "Fits any regression", "docs.example.com"} {
+			if strings.Contains(comment, gone) {
+				t.Errorf("%s: the comment holds %q", class, gone)
+			}
+		}
+	}
+	pass := measured(report.Pass, steady)
+	pass.Notes = []string{"A note."}
+	if top, _, _ := strings.Cut(pass.Markdown(0), "<details>"); strings.Count(strings.TrimSpace(top), "\n\n") != 1 {
+		t.Errorf("a pass is not two lines:\n%s", top)
+	}
+}
+
+func TestALargeServiceIsGroupedByReason(t *testing.T) {
+	r := classed(report.Crash, "went down with head")
+	for i := range 350 {
+		crashed := r.Endpoints[0]
+		crashed.Path = fmt.Sprint("/a/", i)
+		crashed.Reason = "go.mod changes the dependencies → GET " + crashed.Path
+		r.Endpoints = append(r.Endpoints, crashed, refused(fmt.Sprint("/b/", i)))
+	}
+	comment := r.Markdown(0)
+	if lines := strings.Count(comment, "\n"); lines > 120 || strings.Count(comment, "🔴") != 1 || !strings.Contains(comment, "and 350 more") {
+		t.Errorf("%d lines:\n%s", lines, comment)
+	}
+	if short := r.Markdown(2500); !strings.Contains(short, "**Next:** Look for a query in a loop.") {
+		t.Errorf("the next step was cut:\n%s", short)
+	}
+}
+
 func TestCitedFindingsAreNeverCut(t *testing.T) {
 	r := explained()
 	for n := 3; n <= 60; n++ {
@@ -134,10 +200,19 @@ func examples() map[string]report.Report {
 
 	noisy := steady
 	noisy.Verdict, noisy.Latency, noisy.Finding = report.Inconclusive, change(.03, -.09, .16), "is too noisy to rule out a slowdown under 16%"
+	noisy.Obstacle = "too noisy"
 	inconclusive := measured(report.Inconclusive, noisy, refused("/api/me"), refused("/api/cart"))
 	inconclusive.Notes = []string{"The target branch has no config, so head's `.loadgate.yml` was used."}
 
+	emptied := measured(report.Inconclusive, noisy, report.Endpoint{
+		Method: "GET", Path: "/api/orders", Verdict: report.Inconclusive, CausedByHead: true, Obstacle: "emptied by head", Base: side(0, 5, 6), Head: side(0, 5, 6),
+		Finding: "answers with no rows on head, against 25 on base", Replies: &report.Replies{Base: `200 [{"id": 1}, …]`, Head: "200 []"},
+	})
+	emptied.CausedByHead = true
+
 	return map[string]report.Report{
+		"emptied":      emptied,
+		"scaling":      classed(report.Scaling, "runs 1 query on base; 1 + 1 for each row on head"),
 		"regression":   regression(),
 		"explained":    explained(),
 		"process":      process,

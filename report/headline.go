@@ -22,7 +22,7 @@ func (r Report) headline(g groups) line {
 		clauses = append(clauses, prose(reason))
 	} else if worst := g.deciding(r.Verdict); len(worst) > 0 {
 		finding := strings.TrimSuffix(keepStart(worst[0].finding(), headlineBytes), ".")
-		clauses = append(clauses, slices.Concat(name(keepStart(worst[0].name(), headlineBytes)), plain(" "), prose(finding)))
+		clauses = append(clauses, slices.Concat(name(keepStart(worst[0].request(), headlineBytes)), plain(" "), prose(finding)))
 		switch more := len(worst) - 1; {
 		case more == 0:
 		case r.Verdict == Pass:
@@ -30,7 +30,7 @@ func (r Report) headline(g groups) line {
 		case r.Verdict == Regression:
 			clauses = append(clauses, plain(fmt.Sprintf("%s more regressed", format.Thousands(more))))
 		default:
-			clauses = append(clauses, plain(fmt.Sprintf("%s more had no answer", format.Thousands(more))))
+			clauses = append(clauses, prose(obstacles(worst[1:])))
 		}
 	}
 	if len(r.LeftOut) > 0 {
@@ -73,6 +73,40 @@ func (v Verdict) label() (word, symbol string) {
 
 func (e Endpoint) name() string { return endpointName(e.Service, e.Method, e.Path) }
 func (l LeftOut) name() string  { return endpointName(l.Service, l.Method, l.Path) }
+
+// request is the name with the optional parameters that the result is for.
+func (e Endpoint) request() string {
+	if e.Variant == "" {
+		return e.name()
+	}
+	return e.name() + "?" + e.Variant
+}
+
+// obstacles counts further inconclusive endpoints by what stood in their way.
+func obstacles(endpoints []Endpoint) string {
+	const most = 3
+	kinds := groupBy(endpoints, Endpoint.obstacle)
+	slices.SortStableFunc(kinds, func(a, b alike[Endpoint]) int { return len(b.members) - len(a.members) })
+	var counts []string
+	for _, kind := range first(kinds, most) {
+		counts = append(counts, format.Thousands(len(kind.members))+" "+keepStart(kind.key, headlineBytes/most))
+	}
+	if len(kinds) > most {
+		counts = append(counts, "…")
+	}
+	return fmt.Sprintf("%s more undecided (%s)", format.Thousands(len(endpoints)), strings.Join(counts, ", "))
+}
+
+func (e Endpoint) obstacle() string {
+	switch {
+	case e.Obstacle != "":
+		return e.Obstacle
+	case e.Base.Requests+e.Head.Requests == 0:
+		return "not tested"
+	default:
+		return "measured"
+	}
+}
 
 func endpointName(service, method, path string) string {
 	if service != "" {
@@ -128,7 +162,12 @@ func (g groups) deciding(v Verdict) []Endpoint {
 	case Regression:
 		return g.regressed
 	case Inconclusive:
-		return slices.Concat(g.inconclusive, g.untested)
+		// What head caused comes first, since that blocks the merge.
+		undecided := slices.Concat(g.inconclusive, g.untested)
+		if at := slices.IndexFunc(undecided, func(e Endpoint) bool { return e.CausedByHead }); at > 0 {
+			undecided[0], undecided[at] = undecided[at], undecided[0]
+		}
+		return undecided
 	case Pass:
 		return slices.Concat(g.unchanged, g.improved, g.added)
 	default:

@@ -30,26 +30,33 @@ type room struct {
 
 var unlimited = room{rows: math.MaxInt, bytes: math.MaxInt}
 
+// mostChanged is how many rows the table above the fold holds.
+const mostChanged = 8
+
 // layout decides what the report says and in which order, whatever its form.
 type layout struct {
 	page
 	groups
 	report Report
 	room   room
+	// changed is the regressed, improved and new endpoints, with those that are alike together.
+	changed []alike[Endpoint]
 }
 
 func (r Report) layOut(p page, g groups, space room) {
-	l := &layout{page: p, groups: g, report: r, room: space}
+	l := &layout{page: p, groups: g, report: r, room: space, changed: g.changed()}
 	_, symbol := r.Verdict.label()
 	l.heading(slices.Concat(icon(symbol), r.headline(g)))
 	l.counts()
-	l.changes()
+	l.changes(first(l.changed, mostChanged))
+	l.replies()
 	l.acceptance()
-	l.evidence()
+	l.cause()
 	l.fix()
+	l.nextStep()
 	l.past()
 	l.suggestedConfig()
-	l.notes()
+	l.gate()
 	l.folds()
 	if commits := r.commits(); commits != nil {
 		l.footer(commits)
@@ -100,16 +107,6 @@ func (l *layout) counts() {
 	l.paragraph(join(" · ", parts))
 }
 
-func (l *layout) changes() {
-	fit(l, slices.Concat(l.regressed, l.improved, l.added), "changed endpoint", func(shown []Endpoint) {
-		var rows []row
-		for _, e := range shown {
-			rows = append(rows, l.changedRows(e)...)
-		}
-		l.table(changedColumns, rows)
-	})
-}
-
 func (l *layout) suggestedConfig() {
 	if l.report.SuggestedConfig == "" {
 		return
@@ -119,19 +116,11 @@ func (l *layout) suggestedConfig() {
 	l.paragraph(prose("`loadgate doctor` checks the file on your own machine."))
 }
 
-func (l *layout) notes() {
-	r := l.report
+func (l *layout) gate() {
 	// A run that stopped before it read the config has a zero Policy, which says nothing.
-	if !r.Policy.Gate && r.Verdict != Pass && len(r.Endpoints) > 0 {
+	if r := l.report; !r.Policy.Gate && r.Verdict != Pass && len(r.Endpoints) > 0 {
 		l.paragraph(prose("This run only reports: with `gate: false` it does not fail the check."))
 	}
-	fit(l, slices.Concat(r.Notes, r.sourceNotes()), "note", func(shown []string) {
-		items := make([]line, len(shown))
-		for i, note := range shown {
-			items[i] = l.prose(note)
-		}
-		l.list(items)
-	})
 }
 
 func (r Report) commits() line {

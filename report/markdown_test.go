@@ -49,7 +49,7 @@ func explain(r *report.Report) []*string {
 	seen.PullRequest, r.Drift[0].PullRequests = 0, nil
 	return []*string{
 		&d.Locations[0].File, &d.Missing[0], &d.Investigate[0], &d.Questions[0], &f.Source, &f.Endpoint, &f.Text, &r.Findings[1].ID,
-		&r.Sources[1].Name, &r.Sources[1].Problem, &r.Docs[0].Title, &r.Docs[0].URL, &r.Fix.Patch, &r.Fix.Endpoints[0].Path,
+		&r.Sources[1].Name, &r.Sources[1].Problem, &r.Fix.Patch, &r.Fix.Endpoints[0].Path,
 		&seen.Commit, &seen.Match, &seen.FixedBy, &seen.Lessons[0].Text, &seen.Lessons[0].Author,
 		&book.Title, &book.File, &book.Match, &book.Summary, &r.Drift[0].Endpoint, &a.By, &a.Reason, &a.Regressions[0],
 	}
@@ -58,6 +58,7 @@ func explain(r *report.Report) []*string {
 func hostileReport(t *rapid.T) report.Report {
 	r := regression()
 	r.Verdict = rapid.SampledFrom([]report.Verdict{report.Regression, report.Pass, report.Inconclusive, report.Skipped, report.Error}).Draw(t, "verdict")
+	r.CausedByHead = r.Verdict == report.Inconclusive && rapid.Bool().Draw(t, "caused by head")
 	r.Notes = make([]string, 3)
 	fields := []*string{
 		&r.Log, &r.Cause, &r.Analysis, &r.Notes[0], &r.Notes[1], &r.Notes[2], &r.BaseCommit, &r.HeadCommit, &r.Command,
@@ -71,7 +72,9 @@ func hostileReport(t *rapid.T) report.Report {
 	}
 	for i := range r.Endpoints {
 		e := &r.Endpoints[i]
-		fields = append(fields, &e.Service, &e.Method, &e.Path, &e.Finding, &e.Reason, &e.Remedy)
+		fields = append(fields, &e.Service, &e.Method, &e.Path, &e.Finding, &e.Reason, &e.Remedy, &e.Variant, &e.MeasuredOn, &e.Obstacle, &e.Curl)
+		e.Replies = &report.Replies{}
+		fields = append(fields, &e.Replies.Base, &e.Replies.Head)
 	}
 	for _, field := range fields {
 		*field = hostile.Draw(t, "text")
@@ -82,7 +85,7 @@ func hostileReport(t *rapid.T) report.Report {
 var (
 	live     = regexp.MustCompile(`(?i)@\w|#\d|gh-\d|://|www\.|:\w+:|\$.*\$|/loadtest`)
 	ownHTML  = regexp.MustCompile(`^(<details><summary>[\w ,()]+</summary>|</details>|</?sub>)\s*$`)
-	ownBold  = regexp.MustCompile(`^([\d,]+ [a-z ]+|[+-][\d.]+(%| points)|Accepted|(Cause|The log ends with|A measured fix|Runbook|Drift|Investigate|Monitor|Escalate|Ask):)$`)
+	ownBold  = regexp.MustCompile(`^([\d,]+ [a-z ]+|[+-][\d.]+(%| points)|Accepted|(Cause|The log ends with|A measured fix|Runbook|Drift|Next|Reveal|Investigate|Monitor|Escalate|Ask):)$`)
 	ownTitle = regexp.MustCompile(`^### \S+ (Regression|Pass|Inconclusive|Skipped|Error)`)
 )
 

@@ -67,18 +67,30 @@ func (l *layout) acceptance() {
 	l.items(covered)
 }
 
+// past writes the closest precedent, the repository's own best runbook and the drift.
 func (l *layout) past() {
-	for _, p := range l.report.SeenBefore {
+	for _, p := range first(l.report.SeenBefore, 1) {
 		l.precedent(p)
 	}
-	var advice []line
-	for _, runbook := range l.report.Runbooks {
-		advice = append(advice, l.runbook(runbook))
-	}
+	advice := slices.Clone(first(l.runbooks(), 1))
 	for _, drift := range l.report.Drift {
 		advice = append(advice, l.drift(drift))
 	}
 	l.items(advice)
+}
+
+// morePast folds away the rest of what past leaves out.
+func (l *layout) morePast() {
+	earlier, books := after(l.report.SeenBefore, 1), after(l.runbooks(), 1)
+	if len(earlier)+len(books) == 0 {
+		return
+	}
+	l.fold("From this repository", func() {
+		for _, p := range earlier {
+			l.precedent(p)
+		}
+		l.items(books)
+	})
 }
 
 func (l *layout) precedent(p Precedent) {
@@ -97,11 +109,19 @@ func (l *layout) precedent(p Precedent) {
 	l.items(known)
 }
 
-func (l *layout) runbook(r Runbook) line {
-	text := slices.Concat(bold("Runbook:"), plain(" "), l.prose(r.Title))
-	if r.File != "" {
-		text = slices.Concat(text, plain(", in "), l.name(r.File))
+// runbooks leaves to the JSON those that come with loadgate, which fit any regression of their class.
+func (l *layout) runbooks() []line {
+	var books []line
+	for _, book := range l.report.Runbooks {
+		if book.File != "" {
+			books = append(books, l.runbook(book))
+		}
 	}
+	return books
+}
+
+func (l *layout) runbook(r Runbook) line {
+	text := slices.Concat(bold("Runbook:"), plain(" "), l.prose(r.Title), plain(", in "), l.name(r.File))
 	if r.Match != "" {
 		text = slices.Concat(text, plain(" ("), l.prose(r.Match), plain(")"))
 	}

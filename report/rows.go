@@ -21,7 +21,27 @@ type reading struct {
 	change              line
 }
 
-func (l *layout) changedRows(e Endpoint) []row {
+// changed groups the endpoints that have one and the same finding, as all do after a crash.
+func (g groups) changed() []alike[Endpoint] {
+	return groupBy(slices.Concat(g.regressed, g.improved, g.added), func(e Endpoint) string {
+		if e.Class == Crash || e.Class == Memory {
+			return e.Service + " " + e.Finding
+		}
+		return e.name()
+	})
+}
+
+func (l *layout) changes(changed []alike[Endpoint]) {
+	fit(l, changed, "changed endpoint", func(shown []alike[Endpoint]) {
+		var rows []row
+		for _, same := range shown {
+			rows = append(rows, l.changedRows(same.members[0], len(same.members)-1)...)
+		}
+		l.table(changedColumns, rows)
+	})
+}
+
+func (l *layout) changedRows(e Endpoint, others int) []row {
 	symbol, what := "🟢", "improved"
 	switch {
 	case e.Verdict == Regression && e.Class != "":
@@ -45,7 +65,7 @@ func (l *layout) changedRows(e Endpoint) []row {
 		}
 		var title line
 		if len(rows) == 0 {
-			title = slices.Concat(icon(symbol), l.name(e.name()))
+			title = slices.Concat(icon(symbol), l.name(e.request()), andMore(others), l.measuredOn(e))
 		}
 		rows = append(rows, row{title, plain(label), plain(r.base), plain(r.head), r.change})
 	}
@@ -73,6 +93,12 @@ func readings(e Endpoint) []reading {
 		return []reading{failures}
 	case Memory:
 		return []reading{{base: noValue, head: noValue}}
+	case Scaling:
+		// The headline has the counts, so the table adds what they cost at this size.
+		if e.Latency != nil {
+			median.change = emphasized(e.Latency.relative())
+		}
+		return []reading{median}
 	case Growth:
 		return []reading{median}
 	}
@@ -96,6 +122,13 @@ func readings(e Endpoint) []reading {
 	return out
 }
 
+func (l *layout) measuredOn(e Endpoint) line {
+	if e.MeasuredOn == "" {
+		return nil
+	}
+	return slices.Concat(plain(" on "), l.prose(e.MeasuredOn))
+}
+
 func emphasized(estimate, interval string) line {
 	return slices.Concat(bold(estimate), plain(interval))
 }
@@ -106,5 +139,5 @@ func (l *layout) measuredRow(e Endpoint) row {
 		estimate, interval := e.Latency.relative()
 		change = estimate + interval
 	}
-	return row{l.name(e.name()), plain(duration(e.Base.P50)), plain(duration(e.Head.P50)), plain(change), l.prose(e.finding())}
+	return row{slices.Concat(l.name(e.request()), l.measuredOn(e)), plain(duration(e.Base.P50)), plain(duration(e.Head.P50)), plain(change), l.prose(e.finding())}
 }
