@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/text/format"
 )
 
@@ -40,7 +40,7 @@ or else from its own Postgres under LOADGATE_DATA_DIR.`,
 			if len(args) != 1 || args[0] == "" {
 				return errors.New("name one folder to write to, as in `loadgate memory export docs/loadgate`")
 			}
-			where.DatabaseURL = os.Getenv("LOADGATE_DATABASE_URL")
+			where.DatabaseURL = settings.Here().DatabaseURL
 			if where.DataDir, err = dataDir(); err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/internal/run/export"
 	"github.com/loadgate/loadgate/internal/run/filejournal"
@@ -167,7 +168,7 @@ func forRun(options run.Options, repo, runID string) run.Options {
 
 // dataDir is where journals and caches are kept.
 func dataDir() (string, error) {
-	if dir := os.Getenv("LOADGATE_DATA_DIR"); dir != "" {
+	if dir := settings.Here().DataDir; dir != "" {
 		return filepath.Abs(dir)
 	}
 	home, err := os.UserHomeDir()

@@ -17,7 +17,7 @@ func TestSettingsThatCannotWorkNameTheirVariable(t *testing.T) {
 	for settings, want := range map[string]string{
 		"LOADGATE_MODEL=m":                                              "without LOADGATE_MODEL_URL",
 		"LOADGATE_MODEL_URL=http://localhost/v1":                        "without LOADGATE_MODEL:",
-		writer + "LOADGATE_MODEL_URL=me:hunter2@localhost":              "LOADGATE_MODEL_URL is not",
+		writer + "LOADGATE_MODEL_URL=me:hunter2@localhost":              "LOADGATE_MODEL_URL must be",
 		writer + "LOADGATE_MODEL_TIMEOUT=20":                            "such as 20s",
 		writer + "LOADGATE_MODEL_MAX_TOKENS=-1":                         "LOADGATE_MODEL_MAX_TOKENS",
 		writer + "LOADGATE_AUDITOR_URL=http://localhost/v1":             "without LOADGATE_AUDITOR_MODEL",

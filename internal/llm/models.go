@@ -3,16 +3,9 @@ package llm
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"net/url"
-	"strconv"
 	"strings"
-	"time"
-)
 
-const (
-	defaultTimeout   = 20 * time.Second
-	defaultMaxTokens = 1024
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 // Models are the models that the operator set up. The zero value is none.
@@ -39,25 +32,22 @@ func (m Models) ForRun() Models {
 
 // FromEnv reads the LOADGATE_MODEL and LOADGATE_AUDITOR variables. It makes no request.
 func FromEnv(lookup func(string) (string, bool)) (Models, error) {
-	env := variables(func(name string) string {
-		value, _ := lookup(name)
-		return strings.TrimSpace(value)
-	})
-	models := Models{K6Server: env("LOADGATE_K6_MCP")}
-	var err error
-	if models.Writer, err = env.writer(); err != nil {
+	v, err := settings.Read[settings.Models](lookup)
+	if err != nil {
 		return Models{}, err
 	}
-	if models.Auditor, err = env.auditor(models.Writer); err != nil {
+	models := Models{K6Server: v.K6Server}
+	if models.Writer, err = newWriter(v); err != nil {
+		return Models{}, err
+	}
+	if models.Auditor, err = newAuditor(v, models.Writer); err != nil {
 		return Models{}, err
 	}
 	return models, nil
 }
 
-type variables func(name string) string
-
-func (env variables) writer() (*Client, error) {
-	address, model := env("LOADGATE_MODEL_URL"), env("LOADGATE_MODEL")
+func newWriter(v settings.Models) (*Client, error) {
+	address, model := v.URL, v.Name
 	switch {
 	case address == "" && model == "":
 		return nil, nil
@@ -66,26 +56,11 @@ func (env variables) writer() (*Client, error) {
 	case model == "":
 		return nil, errors.New("LOADGATE_MODEL_URL is set without LOADGATE_MODEL: set that to the model's name on the server, or unset both")
 	}
-	c := &Client{kind: "model", model: model, key: env("LOADGATE_MODEL_API_KEY"), timeout: defaultTimeout, maxTokens: defaultMaxTokens}
-	var err error
-	if c.url, err = completionsURL("LOADGATE_MODEL_URL", address); err != nil {
-		return nil, err
-	}
-	if text := env("LOADGATE_MODEL_TIMEOUT"); text != "" {
-		if c.timeout, err = time.ParseDuration(text); err != nil || c.timeout <= 0 {
-			return nil, fmt.Errorf("LOADGATE_MODEL_TIMEOUT is %q: set it to a time with its unit, such as 20s", text)
-		}
-	}
-	if text := env("LOADGATE_MODEL_MAX_TOKENS"); text != "" {
-		if c.maxTokens, err = strconv.Atoi(text); err != nil || c.maxTokens <= 0 {
-			return nil, fmt.Errorf("LOADGATE_MODEL_MAX_TOKENS is %q: set it to a whole number, such as 1024", text)
-		}
-	}
-	return c, nil
+	return &Client{kind: "model", model: model, url: completionsURL(address), key: v.Key, timeout: v.Timeout, maxTokens: int(v.MaxTokens)}, nil
 }
 
-func (env variables) auditor(writer *Client) (*Auditor, error) {
-	address, model := env("LOADGATE_AUDITOR_URL"), env("LOADGATE_AUDITOR_MODEL")
+func newAuditor(v settings.Models, writer *Client) (*Auditor, error) {
+	address, model := v.AuditorURL, v.Auditor
 	switch {
 	case address == "" && model == "":
 		return nil, nil
@@ -97,29 +72,22 @@ func (env variables) auditor(writer *Client) (*Auditor, error) {
 	c := *writer
 	c.kind, c.model = "auditor", model
 	if address != "" {
-		var err error
-		if c.url, err = completionsURL("LOADGATE_AUDITOR_URL", address); err != nil {
-			return nil, err
-		}
+		c.url = completionsURL(address)
 	}
 	if c.url != writer.url {
 		c.key = "" // One server's key is not for another.
 	}
-	c.key = cmp.Or(env("LOADGATE_AUDITOR_API_KEY"), c.key)
-	dialects, err := dialectsFor(env("LOADGATE_AUDITOR_PROTOCOL"), model)
+	c.key = cmp.Or(v.AuditorKey, c.key)
+	dialects, err := dialectsFor(v.AuditorProtocol, model)
 	if err != nil {
 		return nil, err
 	}
 	return &Auditor{client: &c, dialects: dialects}, nil
 }
 
-// completionsURL never quotes the address, which may hold a password.
-func completionsURL(variable, address string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", fmt.Errorf("%s is not an http or https URL: set it to the server's base URL, such as http://localhost:11434/v1", variable)
-	}
-	u.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1") + "/chat/completions"
+func completionsURL(address settings.URL) string {
+	u := address.Parsed()
+	u.Path = cmp.Or(strings.TrimSuffix(u.Path, "/chat/completions"), "/v1") + "/chat/completions"
 	u.RawPath = ""
-	return u.String(), nil
+	return u.String()
 }

@@ -10,15 +10,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
+	"github.com/loadgate/loadgate/internal/host/httpclient"
 	"github.com/loadgate/loadgate/internal/text/format"
 )
 
-const (
-	maxReplyBytes = 256 << 10
-	retryPause    = 300 * time.Millisecond
-)
+const maxReplyBytes = 256 << 10
 
 // request is a chat completion. It is written out here because the client libraries read replies of
 // any size, and either leave out a temperature of zero or take only OpenAI's own roles.
@@ -78,10 +75,11 @@ func describe(err error) string {
 	return err.Error()
 }
 
-// web follows no redirect, so that prompts go only where the operator said.
-var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var web = httpclient.New(nil, 1, func(status int) bool {
+	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+})
 
-// exchange sends the request, and once more when the first failure suggests that this could help.
+// exchange sends the request, and once more when the first failure suggests a change to it.
 func (c *Client) exchange(ctx context.Context, req request) (string, error) {
 	answer, err := c.post(ctx, req)
 	f, refused := errors.AsType[*failure](err)
@@ -93,12 +91,6 @@ func (c *Client) exchange(ctx context.Context, req request) (string, error) {
 	case f.status == http.StatusBadRequest && (strings.Contains(f.detail, "max_completion_tokens") || strings.Contains(f.detail, "temperature")):
 		// OpenAI's reasoning models take no temperature, and name the limit differently.
 		req.Temperature, req.MaxTokens, req.MaxCompletionTokens = nil, 0, c.maxTokens
-	case f.status == http.StatusTooManyRequests || f.status >= http.StatusInternalServerError:
-		select {
-		case <-ctx.Done():
-			return "", err
-		case <-time.After(retryPause):
-		}
 	default:
 		return answer, err
 	}

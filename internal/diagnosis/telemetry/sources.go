@@ -20,6 +20,7 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/splunk"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/wire"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
@@ -32,9 +33,10 @@ type Sources struct{ list []config.Source }
 
 // FromEnv reads the operator's file, if there is one. It connects to nothing.
 func FromEnv(lookup func(string) (string, bool)) (Sources, error) {
-	file, _ := lookup(FileVariable)
-	if file = strings.TrimSpace(file); file == "" {
-		return Sources{}, nil
+	machine, err := settings.Read[settings.Machine](lookup)
+	file := machine.SourcesFile
+	if err != nil || file == "" {
+		return Sources{}, err
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {

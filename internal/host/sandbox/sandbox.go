@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/host/proc"
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 const (
@@ -54,7 +55,7 @@ type Sandbox struct {
 // Open checks that this machine can confine a program. The error says why not, and the remedy.
 func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	s := &Sandbox{hidden: options.Hidden, closedPorts: options.ClosedPorts}
-	if err := s.readSettings(options.get); err != nil {
+	if err := s.readSettings(options.Lookup); err != nil {
 		return nil, fmt.Errorf("the sandbox's settings are wrong: %w", err)
 	}
 	for variable, dir := range map[string]string{"LOADGATE_DATA_DIR": options.DataDir, "TMPDIR": os.TempDir()} {
@@ -74,19 +75,13 @@ func Refusing(reason error) *Sandbox {
 	return &Sandbox{refusal: fmt.Errorf("this server refuses to run code until its operator mends this: %w", reason)}
 }
 
-func (o Options) get(name string) string {
-	if o.Lookup == nil {
-		return ""
-	}
-	value, _ := o.Lookup(name)
-	return strings.TrimSpace(value)
-}
-
-func (s *Sandbox) readSettings(get func(string) string) (err error) {
-	if s.limits, err = readLimits(get); err != nil {
+func (s *Sandbox) readSettings(lookup settings.Lookup) error {
+	v, err := settings.Read[settings.Sandbox](lookup)
+	if err != nil {
 		return err
 	}
-	for _, path := range filepath.SplitList(get(pathsVariable)) {
+	s.limits = limitsOf(v)
+	for _, path := range filepath.SplitList(v.Paths) {
 		if path = strings.TrimSpace(path); path == "" {
 			continue
 		}
@@ -98,7 +93,7 @@ func (s *Sandbox) readSettings(get func(string) string) (err error) {
 		}
 		s.paths = append(s.paths, path)
 	}
-	for _, entry := range strings.FieldsFunc(get(hostsVariable), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for _, entry := range strings.FieldsFunc(v.Hosts, func(r rune) bool { return r == ',' || r == ' ' }) {
 		host, ok := parseDestination(entry)
 		if !ok {
 			return fmt.Errorf("%s names %q, but takes entries such as nexus.example.com:8081, with commas between", hostsVariable, entry)

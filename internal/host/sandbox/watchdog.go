@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 // maxHeldOutput bounds output that goes to loadgate's memory rather than to a file.
-const maxHeldOutput size = 64 << 20
+const maxHeldOutput settings.Size = 64 << 20
 
 // watchdog holds one command to the limits. Control groups are seldom at a server's disposal, and a
 // limit on address space breaks the JVM and Node, so it looks from outside.
@@ -23,14 +25,14 @@ type watchdog struct {
 	limits limits
 	disk   diskWatch
 	// logs are the files that take the output, with their sizes at the last look.
-	logs    map[string]size
+	logs    map[string]settings.Size
 	printed atomic.Int64
 }
 
 func newWatchdog(l limits, written []string) *watchdog {
 	// A file's time comes from a coarser clock, and may lag.
-	w := &watchdog{limits: l, logs: map[string]size{}, disk: diskWatch{
-		folders: written, since: time.Now().Add(-20 * time.Millisecond), free: map[string]size{}, slack: l.disk,
+	w := &watchdog{limits: l, logs: map[string]settings.Size{}, disk: diskWatch{
+		folders: written, since: time.Now().Add(-20 * time.Millisecond), free: map[string]settings.Size{}, slack: l.disk,
 	}}
 	w.disk.exceeds(l.disk)
 	return w
@@ -55,7 +57,7 @@ type countingWriter struct {
 }
 
 func (c *countingWriter) Write(data []byte) (int, error) {
-	if size(c.watch.printed.Add(int64(len(data)))) > c.watch.limits.output {
+	if settings.Size(c.watch.printed.Add(int64(len(data)))) > c.watch.limits.output {
 		return len(data), nil
 	}
 	return c.Writer.Write(data)
@@ -65,11 +67,11 @@ func (c *countingWriter) Write(data []byte) (int, error) {
 func (w *watchdog) Breach(pids []int) string {
 	const operators = ", the sandbox's limit (the server's operator sets it with %s)"
 	var tasks int
-	var resident size
+	var resident settings.Size
 	for _, pid := range pids {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		tasks += field(status, "Threads")
-		resident += size(field(status, "VmRSS")+field(status, "VmSwap")) << 10
+		resident += settings.Size(field(status, "VmRSS")+field(status, "VmSwap")) << 10
 	}
 	switch {
 	case tasks > w.limits.tasks:
@@ -86,13 +88,13 @@ func (w *watchdog) Breach(pids []int) string {
 
 // proportionalMemory counts a page once however many processes share it, as a forking server's do.
 // It is too slow to read at every look.
-func proportionalMemory(pids []int) (total size) {
+func proportionalMemory(pids []int) (total settings.Size) {
 	for _, pid := range pids {
 		if rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)); err == nil {
-			total += size(field(rollup, "Pss")+field(rollup, "SwapPss")) << 10
+			total += settings.Size(field(rollup, "Pss")+field(rollup, "SwapPss")) << 10
 		} else {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-			total += size(field(status, "VmRSS")) << 10
+			total += settings.Size(field(status, "VmRSS")) << 10
 		}
 	}
 	return total
@@ -107,20 +109,20 @@ func field(text []byte, name string) int {
 }
 
 // output adds up the logs' growth, since a long log is cut back now and then.
-func (w *watchdog) output() size {
+func (w *watchdog) output() settings.Size {
 	for path, before := range w.logs {
 		w.logs[path] = fileSize(path)
 		w.printed.Add(int64(max(0, w.logs[path]-before)))
 	}
-	return size(w.printed.Load())
+	return settings.Size(w.printed.Load())
 }
 
-func fileSize(path string) size {
+func fileSize(path string) settings.Size {
 	info, err := os.Stat(path)
 	if err != nil {
 		return 0
 	}
-	return size(info.Size())
+	return settings.Size(info.Size())
 }
 
 // diskWatch weighs the files that a command has written. A walk would disturb a measurement, so one
@@ -129,16 +131,16 @@ type diskWatch struct {
 	folders []string
 	since   time.Time
 	// free is each folder's free space at the last look, and slack how much more may go before a walk.
-	free  map[string]size
-	slack size
+	free  map[string]settings.Size
+	slack settings.Size
 }
 
-func (d *diskWatch) exceeds(limit size) bool {
-	var lost size
+func (d *diskWatch) exceeds(limit settings.Size) bool {
+	var lost settings.Size
 	for _, folder := range d.folders {
 		var disk unix.Statfs_t
 		if unix.Statfs(folder, &disk) == nil {
-			free := size(disk.Bfree) * size(disk.Bsize)
+			free := settings.Size(disk.Bfree) * settings.Size(disk.Bsize)
 			lost, d.free[folder] = max(lost, d.free[folder]-free), free
 		}
 	}
@@ -150,13 +152,13 @@ func (d *diskWatch) exceeds(limit size) bool {
 	return written > limit
 }
 
-func (d *diskWatch) weigh() (total size) {
+func (d *diskWatch) weigh() (total settings.Size) {
 	const blockBytes = 512
 	for _, folder := range d.folders {
 		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
 			var file unix.Stat_t
 			if unix.Lstat(path, &file) == nil && time.Unix(file.Ctim.Unix()).After(d.since) {
-				total += size(file.Blocks) * blockBytes / size(max(1, file.Nlink))
+				total += settings.Size(file.Blocks) * blockBytes / settings.Size(max(1, file.Nlink))
 			}
 			return nil
 		})

@@ -17,11 +17,6 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-const (
-	attempts   = 3
-	retryPause = 200 * time.Millisecond
-)
-
 // Run is a run that has reached its report.
 type Run struct {
 	// Repository is owner/name, and is empty for a local run.
@@ -109,37 +104,21 @@ func (t Targets) explain(to *target, err error) error {
 	return fmt.Errorf("the run was not exported to %s: %s", to.variable, reason)
 }
 
-// post returns the reply's body. It tries again only when the target says that it took nothing.
+// post returns the reply's body.
 func (t Targets) post(ctx context.Context, to *target, header http.Header, body []byte) ([]byte, error) {
-	for attempt := 1; ; attempt++ {
-		status, reply, err := t.postOnce(ctx, to.url, header, body)
-		if err != nil || status/100 == 2 {
-			return reply, err
-		}
-		busy := status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
-		if !busy || attempt == attempts {
-			words := strings.Join(strings.Fields(t.redactor.String(string(reply))), " ")
-			return nil, fmt.Errorf("it answered %d %.200q", status, words)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(time.Duration(attempt) * retryPause):
-		}
-	}
-}
-
-func (t Targets) postOnce(ctx context.Context, address string, header http.Header, body []byte) (status int, reply []byte, _ error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.url, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
-	request.Header = header
+	request.Header, request.Close = header, true
 	response, err := t.client.Do(request)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	defer response.Body.Close()
-	reply, err = io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	return response.StatusCode, reply, err
+	reply, err := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	if response.StatusCode/100 != 2 {
+		return nil, fmt.Errorf("it answered %d %.200q", response.StatusCode, strings.Join(strings.Fields(t.redactor.String(string(reply))), " "))
+	}
+	return reply, err
 }

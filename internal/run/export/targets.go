@@ -3,20 +3,21 @@
 package export
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadgate/loadgate/internal/host/httpclient"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/text/redact"
-	"github.com/loadgate/loadgate/internal/text/textfile"
 )
 
 // Targets are where runs are sent. The zero value sends nothing.
@@ -36,39 +37,40 @@ type target struct {
 	header   http.Header
 }
 
-type variables func(string) (string, bool)
-
-func (v variables) get(name string) string {
-	value, _ := v(name)
-	return strings.TrimSpace(value)
-}
-
 // FromEnv reads the LOADGATE_HEC_ and LOADGATE_OTLP_ variables, and names every mistake in them.
 func FromEnv(lookup func(string) (string, bool)) (Targets, error) {
-	v := variables(lookup)
-	t := Targets{index: v.get("LOADGATE_HEC_INDEX"), redactor: redact.New(), patience: 3 * time.Second}
-	if err := errors.Join(t.readHEC(v), t.readOTLP(v)); err != nil || t.hec == nil && t.otlp == nil {
+	v, err := settings.Read[settings.Export](lookup)
+	t := Targets{index: v.HECIndex, redactor: redact.New(), patience: 3 * time.Second}
+	if err := errors.Join(err, t.readHEC(v), t.readOTLP(v)); err != nil || t.hec == nil && t.otlp == nil {
 		return Targets{}, err
 	}
-	if err := t.readClient(v); err != nil {
-		return Targets{}, err
+	var trusted *tls.Config
+	if v.CAFile != "" {
+		roots, _ := x509.SystemCertPool()
+		trusted = &tls.Config{RootCAs: cmp.Or(roots, x509.NewCertPool())}
+		if err := httpclient.Trust(trusted.RootCAs, v.CAFile); err != nil {
+			return Targets{}, fmt.Errorf("LOADGATE_EXPORT_CA_FILE: %w", err)
+		}
 	}
+	// A request is repeated only when the target says that it took nothing.
+	t.client = httpclient.New(trusted, 2, func(status int) bool {
+		return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+	})
 	return t, nil
 }
 
-func (t *Targets) readHEC(v variables) error {
+func (t *Targets) readHEC(v settings.Export) error {
 	const variable = "LOADGATE_HEC_URL"
-	token := strings.TrimPrefix(v.get("LOADGATE_HEC_TOKEN"), "Splunk ")
+	token := strings.TrimPrefix(v.HECToken, "Splunk ")
 	switch {
-	case v.get(variable) == "" && token == "":
+	case v.HECURL == "" && token == "":
 		return nil
 	case token == "" || !httpguts.ValidHeaderFieldValue(token):
 		return errors.New("LOADGATE_HEC_URL is set, so set LOADGATE_HEC_TOKEN to the collector's token")
+	case v.HECURL == "":
+		return errors.New("LOADGATE_HEC_TOKEN is set, so set LOADGATE_HEC_URL to the collector's URL")
 	}
-	address, err := v.url(variable, "https://splunk.example.com:8088")
-	if err != nil {
-		return err
-	}
+	address := v.HECURL.Parsed()
 	if !strings.Contains(address.Path, "/services/collector") {
 		address = address.JoinPath("services/collector/event")
 	}
@@ -77,21 +79,20 @@ func (t *Targets) readHEC(v variables) error {
 	return nil
 }
 
-func (t *Targets) readOTLP(v variables) error {
+func (t *Targets) readOTLP(v settings.Export) error {
 	const variable = "LOADGATE_OTLP_URL"
-	headers := v.get("LOADGATE_OTLP_HEADERS")
-	if v.get(variable) == "" && headers == "" {
+	switch {
+	case v.OTLPURL == "" && v.OTLPHeaders == "":
 		return nil
+	case v.OTLPURL == "":
+		return errors.New("LOADGATE_OTLP_HEADERS is set, so set LOADGATE_OTLP_URL to the receiver's URL")
 	}
-	address, err := v.url(variable, "http://localhost:4318")
-	if err != nil {
-		return err
-	}
+	address := v.OTLPURL.Parsed()
 	if !strings.HasSuffix(address.Path, "/v1/traces") {
 		address = address.JoinPath("v1/traces")
 	}
 	t.otlp = &target{variable, address.String(), http.Header{"Content-Type": {"application/x-protobuf"}}}
-	for pair := range strings.FieldsFuncSeq(headers, func(r rune) bool { return r == ',' }) {
+	for pair := range strings.FieldsFuncSeq(v.OTLPHeaders, func(r rune) bool { return r == ',' }) {
 		name, encoded, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(encoded))
 		if name = strings.TrimSpace(name); !found || err != nil || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
@@ -100,39 +101,5 @@ func (t *Targets) readOTLP(v variables) error {
 		t.redactor.Add(value, value[strings.LastIndex(value, " ")+1:])
 		t.otlp.header.Add(name, value)
 	}
-	return nil
-}
-
-func (v variables) url(name, example string) (*url.URL, error) {
-	address, err := url.Parse(strings.TrimRight(v.get(name), "/"))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, fmt.Errorf("set %s to an http or https URL, such as %s", name, example)
-	}
-	return address, nil
-}
-
-func (t *Targets) readClient(v variables) error {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	// A redirect would turn the POST into a GET that succeeds, or take the headers elsewhere.
-	t.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	path := v.get("LOADGATE_EXPORT_CA_FILE")
-	if path == "" {
-		return nil
-	}
-	certificates, err := os.ReadFile(path)
-	if err == nil {
-		certificates, err = textfile.Decode(certificates)
-	}
-	if err != nil {
-		return fmt.Errorf("LOADGATE_EXPORT_CA_FILE: %w", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(certificates) {
-		return fmt.Errorf("LOADGATE_EXPORT_CA_FILE: %s holds no PEM certificate", path)
-	}
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return nil
 }

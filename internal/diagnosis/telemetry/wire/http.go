@@ -12,7 +12,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -20,9 +19,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
+	"github.com/loadgate/loadgate/internal/host/httpclient"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/text/redact"
-	"github.com/loadgate/loadgate/internal/text/textfile"
 )
 
 const maxReply = 16 << 20
@@ -33,17 +32,8 @@ func TLS(cfg config.Source) (*tls.Config, error) {
 	if cfg.CAFile == "" {
 		return settings, nil
 	}
-	pem, err := os.ReadFile(cfg.CAFile)
-	if err == nil {
-		pem, err = textfile.Decode(pem)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, errors.New("it holds no certificate in PEM form")
-	}
-	return settings, nil
+	settings.RootCAs = x509.NewCertPool()
+	return settings, httpclient.Trust(settings.RootCAs, cfg.CAFile)
 }
 
 // StatusError is an answer that is no success.
@@ -82,7 +72,7 @@ func newTransport(cfg config.Source, redactor *redact.Redactor) *transport {
 	if err != nil {
 		t.broken = source.Lastingf("its `ca_file` cannot be read")
 	}
-	t.next = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings, IdleConnTimeout: time.Minute}
+	t.next = httpclient.Transport(settings)
 	return t
 }
 
