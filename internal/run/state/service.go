@@ -29,6 +29,7 @@ type Service struct {
 	Log string `json:"log,omitempty"`
 	Script
 	Telemetry
+	Counting
 	Diagnosing
 }
 
@@ -71,7 +72,7 @@ func (s *Service) Regressed() []measure.Measured {
 
 // Known is what the diagnosis has to go on, for a service that was measured.
 func (s *Service) Known() diagnosis.Facts {
-	facts := diagnosis.Facts{Result: s.WorstFirst(), Readings: s.Readings}
+	facts := diagnosis.Facts{Result: s.WorstFirst(), Readings: s.Readings, Counts: s.Counts}
 	if s.Evidence != nil {
 		facts.Local = *s.Evidence
 	}
