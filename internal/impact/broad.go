@@ -46,9 +46,8 @@ func (c *chooser) pickBroadly(endpoints []endpoint.Endpoint, cause string) {
 		return cmp.Or(cmp.Compare(methodRank(a), methodRank(b)), cmp.Compare(strings.Count(a.Path, "{"), strings.Count(b.Path, "{")))
 	})
 	for _, e := range endpoints {
-		if !c.picked[e] && !c.picked[asSent(e)] {
-			c.pick(e, chain(cause, e))
-			c.result.Picks[len(c.result.Picks)-1].Broad = true
+		if !c.picked[asSent(e)] {
+			c.pickWith(Pick{Endpoint: e, Reason: chain(cause, e), Broad: true})
 		}
 	}
 }

@@ -43,7 +43,8 @@ func derivedNames(op openapi.Operation) []string {
 	}
 	// An id may be qualified by a module or a controller: orders.views.get_order, Orders_get.
 	if i := strings.LastIndexAny(op.ID, "./:#"); i >= 0 {
-		return []string{op.ID[i+1:]}
+		// Connect's ids are package.Service.Method, and its handlers are known as Service_Method.
+		return []string{op.ID[i+1:], op.ID[strings.LastIndexByte(op.ID[:i], '.')+1:]}
 	}
 	return nil
 }

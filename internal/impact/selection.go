@@ -38,6 +38,10 @@ type Result struct {
 	// Prefix is where the code mounts a document that does not say so itself. Picks include it, so
 	// look them up in Spec.Under(Prefix).
 	Prefix string
+	// Routes are the traced endpoints that both sides have, picked or not, less those of endpoints.never.
+	Routes []endpoint.Endpoint
+	// Migrates is set when the change holds a database migration.
+	Migrates bool
 
 	// asked records what each rule and the intent came to, for Reconcile.
 	asked []request
@@ -58,6 +62,11 @@ type Pick struct {
 	Broad bool
 	// Changed is the changed code that the endpoint is known to reach.
 	Changed []trace.Span
+	// Reached is head's code for the endpoint, as far as it is known: the definitions from the handler to
+	// the change, then the handler and what it uses.
+	Reached []trace.Span
+	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
+	TouchesQuery bool
 }
 
 // LeftOut is an endpoint that the change reaches and that is not tested.
@@ -81,7 +90,7 @@ func Choose(in Input) Result {
 	prefix := mountPrefix(in.Head, in.Impact.Head)
 	c := &chooser{
 		Input:   in,
-		result:  Result{Prefix: prefix},
+		result:  Result{Prefix: prefix, Migrates: in.Impact.Migrates},
 		base:    newSide(in.Base.Under(mountPrefix(in.Base, in.Impact.Base)), in.Impact.Base),
 		head:    newSide(in.Head.Under(prefix), in.Impact.Head),
 		picked:  map[endpoint.Endpoint]bool{},
@@ -95,6 +104,10 @@ func Choose(in Input) Result {
 	c.pickEverything()
 	c.pickUntraced()
 	c.dropNever()
+	c.result.Routes = slices.DeleteFunc(c.available(), func(e endpoint.Endpoint) bool {
+		_, never := c.never(e)
+		return never || !c.head.routes(e) || !c.base.routes(e)
+	})
 	c.result.NothingToPick = c.result.unanswered && len(c.result.Picks) == 0
 	return c.result
 }
@@ -112,7 +125,7 @@ func (c *chooser) pickReached() {
 			if isCatchAll(e) {
 				c.broad = append(c.broad, trace.Broad{File: reach.File, Why: "mounts " + e.String() + ", which the change reaches"})
 			} else {
-				c.pick(e, chain(reach.Chain, e), reach.Changed...)
+				c.pickWith(Pick{Endpoint: e, Reason: chain(reach.Chain, e), Changed: reach.Changed, Reached: reach.Through, TouchesQuery: reach.TouchesQuery})
 			}
 		}
 		if len(joined) == 0 && reach.Path == "" {
@@ -129,14 +142,24 @@ func chain(from string, e endpoint.Endpoint) string {
 	return from + " → " + e.String()
 }
 
-// pick adds an endpoint, unless an earlier reason has.
-func (c *chooser) pick(e endpoint.Endpoint, reason string, changed ...trace.Span) {
-	if c.picked[e] {
+func (c *chooser) pick(e endpoint.Endpoint, reason string) {
+	c.pickWith(Pick{Endpoint: e, Reason: reason})
+}
+
+// pickWith completes a pick and adds it, unless an earlier reason has.
+func (c *chooser) pickWith(p Pick) {
+	if c.picked[p.Endpoint] {
 		return
 	}
-	c.picked[e] = true
-	_, inSpec := c.head.spec.Lookup(e)
-	c.result.Picks = append(c.result.Picks, Pick{Endpoint: e, Reason: reason, InSpec: inSpec, New: c.isNew(e), Changed: changed})
+	c.picked[p.Endpoint] = true
+	_, p.InSpec = c.head.spec.Lookup(p.Endpoint)
+	p.New = c.isNew(p.Endpoint)
+	for _, span := range c.head.code[p.Key()] {
+		if !slices.Contains(p.Reached, span) {
+			p.Reached = append(slices.Clip(p.Reached), span)
+		}
+	}
+	c.result.Picks = append(c.result.Picks, p)
 }
 
 // isNew asks for evidence, since a new endpoint is not compared with base.

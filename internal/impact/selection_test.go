@@ -39,7 +39,7 @@ paths:
 
 func parse(t testing.TB, text string) *openapi.Spec {
 	t.Helper()
-	spec, err := openapi.Load(fstest.MapFS{"openapi.yaml": {Data: []byte(text)}}, "openapi.yaml")
+	spec, err := openapi.Read(t.Context(), fstest.MapFS{"openapi.yaml": {Data: []byte(text)}}, "openapi.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

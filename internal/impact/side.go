@@ -16,6 +16,8 @@ type side struct {
 	declared map[string]bool
 	// served holds the routes after joining, by key.
 	served map[string]endpoint.Endpoint
+	// code holds the handler of each served route, by key.
+	code   map[string][]trace.Span
 	byName map[string][]endpoint.Endpoint
 	// byTail lists, for the key of a route that lacks a prefix, the operations that end like it.
 	byTail map[string][]tail
@@ -35,6 +37,7 @@ func newSide(spec *openapi.Spec, routes []trace.Route) *side {
 		spec:     spec,
 		declared: map[string]bool{},
 		served:   map[string]endpoint.Endpoint{},
+		code:     map[string][]trace.Span{},
 		byName:   indexNames(spec),
 		byTail:   map[string][]tail{},
 		votes:    map[filePrefix]int{},
@@ -53,7 +56,7 @@ func newSide(spec *openapi.Spec, routes []trace.Route) *side {
 	for _, route := range routes {
 		for _, e := range s.join(route) {
 			if _, seen := s.served[e.Key()]; !seen {
-				s.served[e.Key()] = e
+				s.served[e.Key()], s.code[e.Key()] = e, route.Code
 			}
 		}
 	}

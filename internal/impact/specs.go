@@ -35,12 +35,12 @@ func loadSpecs(ctx context.Context, request Request) (Specs, error) {
 	var result Specs
 	headFile := locate(head, request.HeadService, request.others())
 	if headFile != "" {
-		if result.Head, result.SpecErr = openapi.Load(head, headFile); result.Head != nil {
+		if result.Head, result.SpecErr = openapi.Read(ctx, head, headFile); result.Head != nil {
 			result.Warnings = append(result.Warnings, result.Head.Warnings...)
 		}
 	}
 	if baseFile := locateOnBase(base, request, headFile); baseFile != "" {
-		if result.Base, err = openapi.Load(base, baseFile); err != nil && result.SpecErr == nil {
+		if result.Base, err = openapi.Read(ctx, base, baseFile); err != nil && result.SpecErr == nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("base's OpenAPI document is not used: %v", err))
 		}
 	}

@@ -3,6 +3,7 @@ package impact
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -48,6 +49,7 @@ func SurveyDiff(ctx context.Context, request Request) (Survey, error) {
 	found, err := trace.Analyze(ctx, trace.Request{
 		Diff: git.Diff{Repo: request.Repo, Base: request.Base, Head: request.Head, Changes: request.Changes},
 		Dir:  request.HeadService.Dir, Ignore: request.Skip.MatchesPath, AllRoutes: request.AllRoutes,
+		BaseCommands: commands(request.BaseService), HeadCommands: commands(request.HeadService), Deployed: request.Deployed,
 	})
 	if err != nil {
 		return Survey{}, err
@@ -76,6 +78,15 @@ func SurveySpecs(ctx context.Context, request Request) (Survey, error) {
 	return Survey{Specs: specs}, err
 }
 
+// commands lists what loadgate runs for a side. The values of its variables may name files too.
+func commands(service config.Service) []string {
+	all := slices.AppendSeq([]string{service.Build, service.Start, service.Seed}, maps.Values(service.Env))
+	for _, need := range service.Needs {
+		all = append(all, need.Command)
+	}
+	return all
+}
+
 // others lists the folders that are another service's alone. A folder that holds this service's too,
 // such as the root, may hold what they share.
 func (r Request) others() []string {
@@ -99,7 +110,14 @@ func (r Request) ownPart(found trace.Result) trace.Result {
 	foreign := func(file string) bool {
 		return slices.ContainsFunc(others, func(dir string) bool { return within(file, dir) })
 	}
-	found.Broad = slices.DeleteFunc(found.Broad, func(b trace.Broad) bool { return foreign(b.File) })
+	slices.Sort(found.Launched)
+	found.Broad = slices.DeleteFunc(found.Broad, func(b trace.Broad) bool {
+		_, launched := slices.BinarySearch(found.Launched, b.File)
+		return foreign(b.File) && !launched
+	})
+	if foreign(found.ChangedCode) {
+		found.ChangedCode = ""
+	}
 	found.Reached = slices.DeleteFunc(found.Reached, func(r trace.Reach) bool { return foreign(r.File) })
 	found.Base = slices.DeleteFunc(found.Base, func(r trace.Route) bool { return foreign(r.File) })
 	found.Head = slices.DeleteFunc(found.Head, func(r trace.Route) bool { return foreign(r.File) })

@@ -1,6 +1,9 @@
 package graph
 
-import "io/fs"
+import (
+	"context"
+	"io/fs"
+)
 
 // Kind marks the definitions that need special treatment.
 type Kind uint8
@@ -63,13 +66,17 @@ type Builder struct {
 	everywhere map[int32]string
 	routes     []placedRoute
 	sequence   int
+	// loaders maps a file to the Def that stands for loading it.
+	loaders map[string]*Def
+	limit      string
+	cancelled  func() error
 }
 
 // NewBuilder starts the graph of a commit that has these files.
-func NewBuilder(files fs.FS, paths []string) *Builder {
+func NewBuilder(ctx context.Context, files fs.FS, paths []string) *Builder {
 	return &Builder{
-		files: files, paths: paths,
-		index: map[*Def]int32{}, names: map[string]*Def{}, everywhere: map[int32]string{},
+		files: files, paths: paths, cancelled: ctx.Err,
+		index: map[*Def]int32{}, names: map[string]*Def{}, everywhere: map[int32]string{}, loaders: map[string]*Def{},
 	}
 }
 
@@ -105,6 +112,12 @@ func (b *Builder) Spawn(from, to *Def) { b.connect(from, to, spawns) }
 // spreads start-up code: a handler does not reach a change through it.
 func (b *Builder) Load(from, to *Def) { b.connect(from, to, loads) }
 
+// Loads says that a Def with no file stands for loading this one, which may hold no code that runs then.
+func (b *Builder) Loads(loader *Def, file string) {
+	b.Add(loader)
+	b.loaders[file] = loader
+}
+
 // Guess records that `from` uses a member of this name on a value of unknown type.
 func (b *Builder) Guess(from *Def, name string) { b.connect(from, b.named(name), guesses) }
 
@@ -128,6 +141,18 @@ func (b *Builder) Everywhere(def *Def, what string) {
 	}
 }
 
+// Limit records that the front end gave up on something, so that any change may reach any route. what
+// is a noun phrase, such as "route set-up that is too intricate to follow".
+func (b *Builder) Limit(what string) { b.limit = what }
+
+// StopIfCancelled panics once the Builder's context has ended, which unwinds a front end from any depth.
+// Adding a definition or a reference calls it. So must an interpreter, at each step.
+func (b *Builder) StopIfCancelled() {
+	if err := b.cancelled(); err != nil {
+		panic(err)
+	}
+}
+
 func (b *Builder) named(name string) *Def {
 	def := b.names[name]
 	if def == nil {
@@ -138,6 +163,7 @@ func (b *Builder) named(name string) *Def {
 }
 
 func (b *Builder) id(def *Def) int32 {
+	b.StopIfCancelled()
 	id, known := b.index[def]
 	if !known {
 		id = int32(len(b.nodes))

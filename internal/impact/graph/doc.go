@@ -4,7 +4,7 @@
 //
 // # Writing a front end
 //
-// A front end is two functions, joined by [NewLanguage] and listed in impact's languages.go.
+// A front end is two functions, joined by [NewLanguage] and listed in trace's languages.go.
 //
 //   - parse turns one file into a summary of the front end's own type. It runs in parallel, on clean
 //     UTF-8, and its result serves both commits. Tests and vendored code never get here. Keep no
@@ -46,7 +46,9 @@
 //   - Everything, when a Def given to [Builder.Everywhere] reaches it.
 //   - Everything, when no route reaches it but start-up code does. Start-up code is the Defs given to
 //     [Builder.Serve], their callers, and all that those refer to or [Builder.Load].
-//   - Otherwise nothing: it belongs to a tool or, behind [Builder.Spawn], to a background job.
+//   - Everything, when a job that start-up code gives to [Builder.Spawn] reaches it.
+//   - Otherwise nothing, as far as the graph can tell. Package trace then looks for callers that it
+//     cannot show: the service's commands, decorators and reflection.
 //
 // Package syntax parses with tree-sitter and computes hashes. Package tracetest runs tables of
 // cases. Package java is a front end to read as an example.

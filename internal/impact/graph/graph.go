@@ -5,15 +5,20 @@ import "slices"
 // Graph is a finished commit.
 type Graph struct {
 	Routes []*Served
+	// Limit, if set, is why the graph may lack routes or references. See Builder.Limit.
+	Limit string
 
 	index      map[*Def]int32
 	nodes      []node
 	everywhere map[int32]string
+	loaders map[string]*Def
 	handles    map[int32][]*Served
 	wraps      map[int32][]*Served
 	outermost  map[*Def]bool
 	// startup marks the nodes that run as the server starts, and requested those that requests run.
 	startup, requested []bool
+	// running marks all that the process runs, and background the jobs that it starts.
+	running, background []bool
 }
 
 // Scope narrows a repository to one service.
@@ -27,7 +32,7 @@ type Scope struct {
 // Finish resolves the routes. The Builder must not be used afterwards.
 func (b *Builder) Finish(scope Scope) *Graph {
 	g := &Graph{
-		index: b.index, nodes: b.nodes, everywhere: b.everywhere,
+		Limit: b.limit, index: b.index, nodes: b.nodes, everywhere: b.everywhere, loaders: b.loaders,
 		handles: map[int32][]*Served{}, wraps: map[int32][]*Served{}, outermost: map[*Def]bool{},
 	}
 	for _, route := range b.routes {
@@ -35,6 +40,9 @@ func (b *Builder) Finish(scope Scope) *Graph {
 			p := placement{route: route, outermost: g.outermost}
 			p.climb(route.router, Template(route.Path), route.sequence, nil)
 			g.Routes = append(g.Routes, p.served...)
+			if p.cutShort {
+				g.Limit = "a route that is mounted in too many places"
+			}
 		}
 	}
 	for _, route := range g.Routes {
@@ -58,6 +66,7 @@ func (b *Builder) Finish(scope Scope) *Graph {
 	}
 	g.startup = g.spread(members(g.spread(serving, upwards, refers|spawns)), downwards, refers|guesses|loads)
 	g.requested = g.spread(slices.DeleteFunc(g.sinks(), func(id int32) bool { return g.nodes[id].def.Kind == Setup }), beforeSetup, dependence)
+	g.markProcess()
 	return g
 }
 

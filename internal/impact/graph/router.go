@@ -129,15 +129,17 @@ const maxPlacements = 64
 
 // placement follows one route outwards through its routers.
 type placement struct {
-	route  placedRoute
-	within []*Router
-	served []*Served
+	route    placedRoute
+	within   []*Router
+	served   []*Served
+	cutShort bool
 	// outermost collects the middleware that a root router applies to all of its routes.
 	outermost map[*Def]bool
 }
 
 func (p *placement) climb(router *Router, path string, sequence int, wraps []*Def) {
 	if len(p.served) >= maxPlacements {
+		p.cutShort = true
 		return
 	}
 	p.within = append(p.within, router)

@@ -27,7 +27,7 @@ func TestTemplate(t *testing.T) {
 }
 
 func TestMountsMakeWholePaths(t *testing.T) {
-	b := graph.NewBuilder(nil, nil)
+	b := graph.NewBuilder(t.Context(), nil, nil)
 	app, api, orders := &graph.Router{}, &graph.Router{Prefix: "api"}, &graph.Router{Prefix: "/orders/"}
 	guard := &graph.Def{File: "guard"}
 	b.Use(app, graph.Middleware{Def: guard, Path: "/old"})

@@ -18,6 +18,8 @@ type Change struct {
 type Hit struct {
 	Route *Served
 	Chain string
+	// Through are the chain's definitions, from the handler to the change.
+	Through []*Def
 	// Distance ranks hits: 0 when the handler itself changed.
 	Distance int
 }
@@ -59,7 +61,7 @@ func (g *Graph) Walk(changes []Change) ([]Hit, []Sweep) {
 	for _, id := range slices.Concat(direct, setup) {
 		w.throughMiddleware(id)
 	}
-	w.throughStartup(changes)
+	w.throughProcess(changes)
 	return w.hits, w.sweeps
 }
 
@@ -108,8 +110,14 @@ func (w *walk) hit(id int32, routes []*Served, penalty int) {
 		return
 	}
 	chain := w.chain(id)
+	var through []*Def
+	for at := id; at >= 0; at = w.steps[at].previous {
+		if def := w.nodes[at].def; def.File != "" && def.Kind != Import {
+			through = append(through, def)
+		}
+	}
 	for _, route := range routes {
-		w.hits = append(w.hits, Hit{route, chain, int(w.steps[id].distance) + penalty})
+		w.hits = append(w.hits, Hit{route, chain, through, int(w.steps[id].distance) + penalty})
 	}
 }
 
@@ -146,15 +154,18 @@ func (w *walk) throughMiddleware(id int32) {
 	}
 }
 
-// throughStartup sweeps for the changes that start-up code reaches and requests do not.
-func (w *walk) throughStartup(changes []Change) {
+// throughProcess sweeps for the changes that the process runs outside requests. Such code shares the
+// CPU, the memory and the locks with every route.
+func (w *walk) throughProcess(changes []Change) {
 	// A guess is too weak to show that routes account for the whole of a change.
 	served := w.spread(w.sinks(), downwards, refers|spawns)
 	guessed := w.spread(w.sinks(), downwards, dependence)
 	for _, change := range changes {
-		id := w.index[change.Def]
-		if w.startup[id] && !served[id] && (!guessed[id] || w.calledAtStartup(id)) {
+		switch id := w.index[change.Def]; {
+		case w.startup[id] && !served[id] && (!guessed[id] || w.calledAtStartup(id)):
 			w.sweep(id, "start-up code")
+		case w.background[id], w.running[id] && !guessed[id]:
+			w.sweep(id, "code that the process runs outside requests")
 		}
 	}
 }

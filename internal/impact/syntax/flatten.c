@@ -12,6 +12,7 @@ void *ts_parser_new(void);
 void ts_parser_delete(void *);
 bool ts_parser_set_language(void *, const void *);
 void ts_parser_set_timeout_micros(void *, uint64_t);
+void ts_parser_set_cancellation_flag(void *, const size_t *);
 void *ts_parser_parse_string(void *, const void *, const char *, uint32_t);
 void ts_tree_delete(void *);
 TSNode ts_tree_root_node(const void *);
@@ -59,10 +60,11 @@ static uint32_t list_nodes(TSNode root, FlatNode *out, uint32_t capacity) {
   return count;
 }
 
-uint32_t loadgate_flatten(const void *language, const char *source, uint32_t length, FlatNode **nodes,
-                          bool *has_error) {
+uint32_t loadgate_flatten(const void *language, const char *source, uint32_t length, const size_t *cancelled,
+                          FlatNode **nodes, bool *has_error) {
   void *parser = ts_parser_new();
   ts_parser_set_timeout_micros(parser, timeout_micros);
+  ts_parser_set_cancellation_flag(parser, cancelled);
   void *tree = ts_parser_set_language(parser, language) ? ts_parser_parse_string(parser, NULL, source, length) : NULL;
   ts_parser_delete(parser);
   if (tree == NULL) return 0;

@@ -1,4 +1,5 @@
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // One node of a tree, listed in source order with parents first.
@@ -10,6 +11,7 @@ typedef struct {
 
 void loadgate_use_c_allocator(void);
 
-// Returns the number of nodes, or 0 on failure. The caller frees *nodes.
-uint32_t loadgate_flatten(const void *language, const char *source, uint32_t length, FlatNode **nodes,
-                          bool *has_error);
+// Returns the number of nodes, or 0 on failure. The caller frees *nodes. Setting *cancelled, from
+// another thread, ends the parse.
+uint32_t loadgate_flatten(const void *language, const char *source, uint32_t length, const size_t *cancelled,
+                          FlatNode **nodes, bool *has_error);

@@ -1,6 +1,8 @@
 package syntax_test
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -13,7 +15,7 @@ var grammar = syntax.NewGrammar(python.Language())
 
 func parse(t *testing.T, src string) *syntax.Node {
 	t.Helper()
-	root, err := grammar.Parse([]byte(src))
+	root, err := grammar.Parse(t.Context(), []byte(src))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +37,7 @@ func TestParseReportsErrors(t *testing.T) {
 		"x = 1\ndef f(:\n": "syntax error at line 2",
 		"x = " + strings.Repeat("[", 6000) + strings.Repeat("]", 6000): "nested too deeply",
 	} {
-		if root, err := grammar.Parse([]byte(src)); root == nil || err == nil || !strings.Contains(err.Error(), want) {
+		if root, err := grammar.Parse(t.Context(), []byte(src)); root == nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -58,5 +60,13 @@ func TestHashSeesMeaningOnly(t *testing.T) {
 		if same := syntax.Hash(nil, parse(t, c.before)) == syntax.Hash(nil, parse(t, c.after)); same != c.same {
 			t.Errorf("%q and %q: same = %v", c.before, c.after, same)
 		}
+	}
+}
+
+func TestParsingStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := grammar.Parse(ctx, []byte(strings.Repeat("a = f(b, [c])\n", 300_000))); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -9,11 +9,14 @@ package syntax
 import "C"
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
@@ -52,7 +55,9 @@ func NewGrammar(language unsafe.Pointer) *Grammar {
 
 // Parse returns the root of the file's tree, without comments. After a syntax error it returns both
 // the error and the tree that it recovered, which is never nil.
-func (g *Grammar) Parse(src []byte) (*Node, error) { return g.parse(src, &storage{}) }
+func (g *Grammar) Parse(ctx context.Context, src []byte) (*Node, error) {
+	return g.parse(ctx, src, &storage{})
+}
 
 // storage is the memory of one tree.
 type storage struct {
@@ -64,23 +69,26 @@ var spare = sync.Pool{New: func() any { return &storage{} }}
 
 // Read is Parse for a caller that keeps no node once use returns. The next file then reuses the
 // tree's memory, which is most of what parsing allocates. A node's Text may be kept.
-func (g *Grammar) Read(src []byte, use func(root *Node)) error {
+func (g *Grammar) Read(ctx context.Context, src []byte, use func(root *Node)) error {
 	s := spare.Get().(*storage)
-	root, err := g.parse(src, s)
+	root, err := g.parse(ctx, src, s)
 	use(root)
 	spare.Put(s)
 	return err
 }
 
-func (g *Grammar) parse(src []byte, s *storage) (*Node, error) {
+func (g *Grammar) parse(ctx context.Context, src []byte, s *storage) (*Node, error) {
 	text := string(src) + "\n"
 	var first *C.FlatNode
 	var broken C.bool
+	cancelled := new(uintptr)
+	defer context.AfterFunc(ctx, func() { atomic.StoreUintptr(cancelled, 1) })()
 	//nolint:gocritic // it trips over the pointer check that cgo writes
-	count := C.loadgate_flatten(g.language, (*C.char)(unsafe.Pointer(unsafe.StringData(text))), C.uint32_t(len(text)), &first, &broken)
+	count := C.loadgate_flatten(g.language, (*C.char)(unsafe.Pointer(unsafe.StringData(text))), C.uint32_t(len(text)),
+		(*C.size_t)(unsafe.Pointer(cancelled)), &first, &broken)
 	defer C.free(unsafe.Pointer(first))
 	if count == 0 {
-		return &Node{Kind: "ERROR"}, errors.New("the parser gave up")
+		return &Node{Kind: "ERROR"}, cmp.Or(ctx.Err(), errors.New("the parser gave up"))
 	}
 	root, err := g.build(unsafe.Slice(first, count), text, s)
 	if err == nil && broken {

@@ -21,31 +21,78 @@ type commit struct {
 	// edits holds the changed lines of each changed source file.
 	edits     map[string][]git.LineRange
 	specFiles map[string]bool
+	// dir is the service's folder.
+	dir    string
+	launch *launch
+	// admitted holds the source files that look inert but that the service uses, and their folders.
+	admitted map[string]bool
+	blobs    map[string]string
+	scanned  *scanned
 }
 
-func openCommit(ctx context.Context, repo *git.Repo, revision string) (*commit, error) {
+func (a *analysis) openCommit(ctx context.Context, repo *git.Repo, revision string, commands []string) (*commit, error) {
 	tree, err := repo.Tree(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
 	c := &commit{
-		tree: tree, sources: map[*graph.Language][]git.File{},
-		projects: map[string][]string{}, edits: map[string][]git.LineRange{},
+		tree: tree, sources: map[*graph.Language][]git.File{}, projects: map[string][]string{}, edits: map[string][]git.LineRange{},
+		dir: a.dir, admitted: map[string]bool{}, blobs: map[string]string{}, scanned: a.scanned,
 	}
-	for _, file := range tree.Files() {
-		if isTest(file.Path) || c.vendors(file.Path) {
+	c.launch = followCommands(c, commands)
+	files := slices.DeleteFunc(tree.Files(), func(file git.File) bool { return c.vendors(file.Path) })
+	var setAside []string
+	for _, file := range files {
+		c.blobs[file.Path] = file.Blob
+		switch language := languageOf(file.Path); {
+		case language == nil, file.Symlink, strings.HasSuffix(file.Path, "_test.go"):
+		case c.role(file.Path) == source:
+			c.sources[language] = append(c.sources[language], file)
+		case c.role(file.Path) == inert:
+			setAside = append(setAside, file.Path)
+		}
+	}
+	c.admit(setAside)
+	for _, file := range files {
+		if language := languageOf(file.Path); c.admitted[file.Path] {
+			c.sources[language] = append(c.sources[language], file)
+		}
+		if isTest(file.Path) && c.role(file.Path) == inert {
 			continue
 		}
 		c.paths = append(c.paths, file.Path)
 		if dir, name := path.Dir(file.Path), path.Base(file.Path); isManifest(name) {
 			c.projects[dir] = append(c.projects[dir], name)
 		}
-		if language := languageOf(file.Path); language != nil && !file.Symlink && roleOf(file.Path) == source {
-			c.sources[language] = append(c.sources[language], file)
-		}
+	}
+	for _, files := range c.sources {
+		slices.SortFunc(files, func(a, b git.File) int { return strings.Compare(a.Path, b.Path) })
 	}
 	slices.Sort(c.paths)
 	return c, nil
+}
+
+// role is roleOf, less the hints that the commit itself disproves.
+func (c *commit) role(file string) role {
+	role := roleOf(file)
+	switch {
+	case role != inert:
+		return role
+	case c.admitted[file]:
+		return source
+	case c.admitted[path.Dir(file)] && languageOf(file) == nil:
+		return roleOf(path.Base(file))
+	}
+	// The service may itself lie in a folder such as docs or e2e.
+	return roleOf(strings.TrimPrefix(file, c.dir+"/"))
+}
+
+// isNestedCode finds code in a language with no tracer whose only hint is a folder deep in its project,
+// such as app/controllers/tests.
+func (c *commit) isNestedCode(file string) bool {
+	inProject := strings.TrimPrefix(file, c.project(file)+"/")
+	top, _, _ := strings.Cut(strings.TrimPrefix(inProject, "src/"), "/")
+	return sourceTypes[path.Ext(file)] && languageOf(file) == nil && !isUnitTest(file) && isTest(file) && !Inert(top+"/"+path.Base(file))
 }
 
 func (c *commit) close() {
@@ -54,7 +101,7 @@ func (c *commit) close() {
 	}
 }
 
-func (c *commit) edited(language *graph.Language) bool {
+func (c *commit) hasEdits(language *graph.Language) bool {
 	for file := range c.edits {
 		if language.Owns(file) {
 			return true

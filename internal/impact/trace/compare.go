@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/impact/graph"
@@ -64,8 +65,10 @@ func unmatched(base, head []*graph.Def, key func(*graph.Def) identity) (onlyBase
 }
 
 func (v *version) record(defs []*graph.Def, otherSide map[identity]bool) {
+	v.edited = map[*graph.Def]bool{}
 	for _, def := range defs {
-		if def.Kind == graph.Import && !otherSide[identity{file: def.File, name: def.Name}] {
+		v.edited[def] = otherSide[identity{file: def.File, name: def.Name}]
+		if def.Kind == graph.Import && !v.edited[def] {
 			continue
 		}
 		line := def.First
@@ -136,7 +139,10 @@ func exported(route *graph.Served) Route {
 
 func routesOf(g *graph.Graph) (routes []Route) {
 	for _, route := range byKey(g) {
-		routes = append(routes, exported(route))
+		const mostSpans = 8
+		r := exported(route)
+		r.Code = spansOf(g.Code(route, mostSpans))
+		routes = append(routes, r)
 	}
 	slices.SortFunc(routes, compareRoutes)
 	return routes
@@ -154,11 +160,14 @@ func (a *analysis) ranked() []Reach {
 		distance int
 	}
 	var candidates []candidate
+	queries := map[string]bool{}
 	for _, m := range a.models {
+		maps.Copy(queries, m.base.routesWithChangedQueries())
+		maps.Copy(queries, m.head.routesWithChangedQueries())
 		head, changed := byKey(m.head.graph), m.head.spansByRoute()
 		for _, hit := range m.head.hits {
 			key := hit.Route.Key()
-			candidates = append(candidates, candidate{Reach{Route: exported(hit.Route), Chain: hit.Chain, Changed: changed[key]}, key, 2 * hit.Distance})
+			candidates = append(candidates, candidate{Reach{Route: exported(hit.Route), Chain: hit.Chain, Changed: changed[key], Through: spansOf(hit.Through)}, key, 2 * hit.Distance})
 		}
 		// Base's chains are for deleted code: at the same distance, head's lines are the ones to cite.
 		for _, hit := range m.base.hits {
@@ -177,7 +186,7 @@ func (a *analysis) ranked() []Reach {
 	seen := map[string]bool{}
 	for _, c := range candidates {
 		if !seen[c.key] {
-			seen[c.key] = true
+			seen[c.key], c.TouchesQuery = true, queries[c.key]
 			reached = append(reached, c.Reach)
 		}
 	}
@@ -192,9 +201,14 @@ func (v *version) spansByRoute() map[string][]Span {
 	}
 	spans := map[string][]Span{}
 	for key, defs := range v.graph.ChangesByRoute(v.changes) {
-		for _, def := range defs {
-			spans[key] = append(spans[key], Span{def.File, def.First, def.Last})
-		}
+		spans[key] = spansOf(defs)
+	}
+	return spans
+}
+
+func spansOf(defs []*graph.Def) (spans []Span) {
+	for _, def := range defs {
+		spans = append(spans, Span{def.File, def.First, def.Last})
 	}
 	return spans
 }

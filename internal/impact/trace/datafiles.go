@@ -142,3 +142,52 @@ func (a *analysis) compiledBySQLC(file string) bool {
 	}
 	return false
 }
+
+// reader is a line of code that names a changed file which looks inert.
+type reader struct {
+	site
+	changed edit
+}
+
+// followReaders treats each such file as a change to the definition that names it.
+func (a *analysis) followReaders() {
+	if len(a.readers) == 0 {
+		return
+	}
+	placed := make([]bool, len(a.readers))
+	for _, m := range a.models {
+		byFile := map[string][]*graph.Def{}
+		for _, def := range m.head.graph.Defs() {
+			byFile[def.File] = append(byFile[def.File], def)
+		}
+		var changes []graph.Change
+		for i, r := range a.readers {
+			for _, def := range defsAt(byFile[r.file], r.site) {
+				changes, placed[i] = append(changes, graph.Change{Def: def, File: r.changed.file, Line: r.changed.line}), true
+			}
+		}
+		a.walk(m.head, changes)
+	}
+	for i, r := range a.readers {
+		if !placed[i] && !a.foreign(r.file) {
+			a.broad = append(a.broad, Broad{r.changed.file, "is named by " + r.file})
+		}
+	}
+}
+
+// defsAt returns the narrowest definitions around a line. A go:embed line is about the next one.
+func defsAt(defs []*graph.Def, s site) (found []*graph.Def) {
+	if s.use == embedded {
+		s.line++
+	}
+	for _, def := range defs {
+		switch size := def.Last - def.First; {
+		case s.line < def.First || s.line > def.Last:
+		case found == nil || size < found[0].Last-found[0].First:
+			found = []*graph.Def{def}
+		case size == found[0].Last-found[0].First:
+			found = append(found, def)
+		}
+	}
+	return found
+}

@@ -32,7 +32,11 @@ type version struct {
 	// failure is set when the front end itself broke down.
 	failure error
 	changes []graph.Change
-	hits    []graph.Hit
+	// walked adds to changes the definitions that name a changed file.
+	walked []graph.Change
+	// edited holds the changed definitions that the other commit has too.
+	edited map[*graph.Def]bool
+	hits   []graph.Hit
 }
 
 func (m *model) lacksRoutes() bool { return len(m.base.graph.Routes)+len(m.head.graph.Routes) == 0 }
@@ -73,13 +77,15 @@ func (a *analysis) build(ctx context.Context, language *graph.Language) (*model,
 			}
 		}
 		linking.Go(func() {
-			builder := graph.NewBuilder(v.tree, v.paths)
+			builder := graph.NewBuilder(ctx, v.tree, v.paths)
 			v.failure = survive(func() error { summaries.Link(builder, slots); return nil })
-			v.graph = builder.Finish(scope)
+			if ctx.Err() == nil {
+				v.graph = builder.Finish(scope)
+			}
 		})
 	}
 	linking.Wait()
-	return m, nil
+	return m, ctx.Err()
 }
 
 func parseAll(ctx context.Context, summaries graph.Summaries, blobs []blob) error {
@@ -100,7 +106,7 @@ func parseAll(ctx context.Context, summaries graph.Summaries, blobs []blob) erro
 			if err != nil {
 				return err
 			}
-			b.err = survive(func() error { return summaries.Parse(slot, b.Path, graph.Clean(src)) })
+			b.err = survive(func() error { return summaries.Parse(ctx, slot, b.Path, graph.Clean(src)) })
 			return nil
 		})
 	}
@@ -135,7 +141,7 @@ func (a *analysis) reportUnread(m *model) {
 			}
 			if edited {
 				a.broad = append(a.broad, Broad{file, "could not be parsed"})
-			} else if used := firstMentioned(v.text(file), names); used != "" {
+			} else if used := v.mayUse(file, names); used != "" {
 				a.broad = append(a.broad, Broad{used, "may be used by " + file + ", which could not be parsed"})
 			} else {
 				continue
@@ -156,7 +162,13 @@ func changedNames(changes []graph.Change) map[string]string {
 	return names
 }
 
-func firstMentioned(text string, names map[string]string) (file string) {
+// mayUse returns a changed file whose names the unparsed file mentions. One too large to read may
+// mention any.
+func (v *version) mayUse(unparsed string, names map[string]string) (file string) {
+	text := v.text(unparsed)
+	if text == "" && len(v.changes) > 0 {
+		return v.changes[0].File
+	}
 	for word := range graph.Words(text) {
 		if file := names[word]; file != "" {
 			return file

@@ -11,7 +11,8 @@ import (
 type role int
 
 const (
-	// inert files never run in the service: tests, docs, CI and editor settings.
+	// inert files look like tests, docs, or CI and editor settings. They count only when the service's
+	// commands or code name them.
 	inert role = iota
 	source
 	otherLanguage
@@ -49,6 +50,9 @@ var (
 		`(docker-)?compose([-.].*)?\.ya?ml|(checkstyle|spotbugs|pmd).*\.xml|.*\.postman_\w+\.json|` +
 		`(eslint|prettier|jest|vitest|playwright|cypress|commitlint|stylelint)\.config\.\w+|tslint\.json|nodemon\.json|` +
 		`requirements[-_.](dev|test|docs|lint)\w*\.(txt|in)|.*\.(example|sample|iml|tf|tfvars|mk|http|jmx|feature|snap|code-workspace))$`)
+	// buildSettings are read by build tools and runtimes that are never told their names.
+	buildSettings = regexp.MustCompile(`(^|/)(\.(babelrc|swcrc|npmrc|yarnrc)(\.\w+)?|\.(mvn|cargo|bundle)/[^/]+|sitecustomize\.py|` +
+		`(webpack|babel|vite|rollup|esbuild|tsup|next|nuxt)\.config\.\w+)$`)
 	// serviceFiles are the names that show a folder called docs to be part of the service.
 	serviceFiles = regexp.MustCompile(`\.go$|^(views|urls|models|serializers|services?|routes|router)\.py$|(controller|service|module|routes?|router|entity|dto)\.[jt]s$`)
 	testFiles    = regexp.MustCompile(`(_test\.(go|py|rb|exs)|_spec\.rb|[.\-](test|spec|cy|stories)\.[cm]?[jt]sx?)$|^(test_.*|tests|conftest)\.py$`)
@@ -64,8 +68,12 @@ func roleOf(file string) role {
 	name, ext := path.Base(file), strings.ToLower(path.Ext(file))
 	code := sourceTypes[ext] || languageOf(file) != nil
 	switch {
+	case buildSettings.MatchString(file) && !isTest(file) && !isDocumentation(file):
+		return settings
 	case isTest(file), toolFiles.MatchString(name), inHiddenFolder(file):
 		return inert
+	case (proseTypes[ext] || assetTypes[ext]) && strings.Contains(file, "src/main/resources/") && !isReadme(file):
+		return data
 	case proseTypes[ext] && inFolder(file, "templates", "views", "content"):
 		return asset
 	case proseTypes[ext], isDocumentation(file) && !serviceFiles.MatchString(name):
@@ -110,12 +118,17 @@ func inHiddenFolder(file string) bool {
 		!strings.HasPrefix(file, ".loadgate/") && !strings.HasPrefix(file, ".env")
 }
 
+func isReadme(file string) bool { return strings.HasPrefix(strings.ToLower(path.Base(file)), "readme") }
+
+// isUnitTest goes by the file's own name, which is a stronger hint than its folder.
+func isUnitTest(file string) bool { return testFiles.MatchString(path.Base(file)) }
+
 func isTest(file string) bool {
 	// Below src/main, a folder named test is only a package's name.
 	if before, _, found := strings.Cut("/"+file, "/src/main/"); found {
 		return inFolder(before+"/", "testdata", "test", "tests")
 	}
-	return testFiles.MatchString(path.Base(file)) ||
+	return isUnitTest(file) ||
 		strings.HasPrefix(file, "spec/") && sourceTypes[path.Ext(file)] && path.Ext(file) != ".go" ||
 		inFolder(file, "test", "tests", "testdata", "__tests__", "__mocks__", "__snapshots__", "mocks", "e2e", "cypress",
 			"testutil", "testutils", "integrationTest", "testFixtures")

@@ -12,6 +12,10 @@ type Result struct {
 	// that a service could run.
 	Base, Head []Route
 	Broad      []Broad
+	// Launched are the files of Broad that the service's own commands reach.
+	Launched []string
+	// Migrates is set when a database migration changed.
+	Migrates bool
 	// ChangedCode is a source file whose code changed, or empty when none did.
 	ChangedCode string
 	// Documents are the changed files that are, or may be part of, an OpenAPI document.
@@ -31,6 +35,8 @@ type Route struct {
 	Prefix string
 	File   string
 	Line   int
+	// Code is the handler and what it uses, nearest first. It is set on Result.Head.
+	Code []Span
 }
 
 // Reach is a route that a change reaches.
@@ -42,6 +48,10 @@ type Reach struct {
 	Removed bool
 	// Changed are head's changed definitions that the route reaches. It is empty for a very large diff.
 	Changed []Span
+	// Through are head's definitions along Chain, from the handler to the change.
+	Through []Span
+	// TouchesQuery is set when a changed line that the route reaches holds SQL or a call to an ORM.
+	TouchesQuery bool
 }
 
 // Span is some lines of a file, both ends included.
@@ -58,5 +68,6 @@ type Broad struct {
 	Why string
 }
 
-// Inert reports whether the file never runs in the service, as a test or a document does not.
+// Inert reports whether the path looks like that of a test, a document or a tool's settings. That is a
+// hint: Analyze also checks that the service does not use the file.
 func Inert(file string) bool { return roleOf(file) == inert }

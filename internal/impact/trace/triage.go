@@ -30,7 +30,7 @@ func (a *analysis) triage(change git.Change, ignore func(string) bool) {
 }
 
 func (a *analysis) editSource(c *commit, change git.Change, file string, lines []git.LineRange) bool {
-	if change.Submodule || change.Symlink || roleOf(file) != source || c.vendors(file) {
+	if change.Submodule || change.Symlink || c.role(file) != source || c.vendors(file) {
 		return false
 	}
 	c.edits[file] = lines
@@ -38,16 +38,24 @@ func (a *analysis) editSource(c *commit, change git.Change, file string, lines [
 }
 
 func (a *analysis) editOther(c *commit, change git.Change, file string) {
-	role := roleOf(file)
+	role := c.role(file)
+	a.migrates = a.migrates || role == migration && !a.foreign(file)
 	switch {
+	case role != dependencies && !isTest(file) && !change.Symlink && !change.Submodule && !c.vendors(file) && c.describesAPI(file):
+		a.documents = append(a.documents, file)
+	case c.launch.reaches(file):
+		a.launched = append(a.launched, Broad{file, "is used by one of the service's commands"})
 	case change.Submodule:
-		if !isTest(file+"/") && !isDocumentation(file+"/") && !a.foreign(file) {
+		if !a.foreign(file) && (!isTest(file+"/") && !isDocumentation(file+"/") || len(a.namings().ofFolder(file+"/file")) > 0) {
 			a.broad = append(a.broad, Broad{file, "is a submodule, whose code cannot be read"})
 		}
-	case isTest(file):
-	case !change.Symlink && !c.vendors(file) && c.describesAPI(file):
-		a.documents = append(a.documents, file)
-	case role == inert, a.onlyCommentsDiffer(change):
+	case a.deployed && (role == inert || role == asset) && deploys(file):
+		a.broad = append(a.broad, Broad{file, "may change how the service is deployed"})
+	case role == inert && c.isNestedCode(file) && !a.foreign(file):
+		a.broad = append(a.broad, Broad{file, describe(otherLanguage, file)})
+	case role == inert:
+		a.findReaders(change, file)
+	case a.onlyCommentsDiffer(change):
 	case a.foreign(file):
 		if role == data || role == asset {
 			a.data = append(a.data, edit{file, firstLine(change), asset})
@@ -56,12 +64,46 @@ func (a *analysis) editOther(c *commit, change git.Change, file string) {
 		a.broad = append(a.broad, Broad{file, "is vendored code"})
 	case change.Symlink && role != asset:
 		a.broad = append(a.broad, Broad{file, "is a symbolic link"})
-	case role == data || role == asset:
+	case role == asset:
+		a.findReaders(change, file)
+	case role == data:
 		a.data = append(a.data, edit{file, firstLine(change), role})
 	default:
 		a.broad = append(a.broad, Broad{file, describe(role, file)})
 	}
 }
+
+// findReaders looks for code that names a file which would otherwise not count.
+func (a *analysis) findReaders(change git.Change, file string) {
+	// Go never builds these, so there is no need to read the code.
+	if strings.HasSuffix(file, "_test.go") {
+		return
+	}
+	for _, s := range a.namings().of(file) {
+		a.readers = append(a.readers, reader{s, edit{file: file, line: firstLine(change)}})
+	}
+	if a.runByScripts()[file] {
+		a.broad = append(a.broad, Broad{file, "is used by a script that the service's code names"})
+	}
+}
+
+// followNamedScripts returns the files that are reached from the shell scripts which code names.
+func (a *analysis) followNamedScripts() map[string]bool {
+	var scripts []string
+	for _, file := range a.head.paths {
+		if path.Ext(file) == ".sh" && len(a.namings().ofFile(file)) > 0 {
+			scripts = append(scripts, "cd "+path.Dir(file)+"\n"+a.head.text(file))
+		}
+	}
+	return followCommands(a.head, scripts).files
+}
+
+// deploys reports whether a pipeline that builds and deploys the service may use the file.
+func deploys(file string) bool {
+	return !isTest(file) && !isDocumentation(file) && !proseTypes[path.Ext(file)] && (isDeployment(file) || deploymentFiles.MatchString(file))
+}
+
+var deploymentFiles = regexp.MustCompile(`(?i)makefile$|compose[^/]*\.ya?ml$|\.(tf|tfvars|mk|sh)$|skaffold|cloudbuild|buildspec|deploy`)
 
 func describe(role role, file string) string {
 	switch {

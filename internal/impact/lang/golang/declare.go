@@ -16,7 +16,7 @@ var moduleLine = regexp.MustCompile(`(?m)^\s*module\s+"?([^\s"]+)`)
 func declare(b *graph.Builder, sources []*source) *program {
 	p := &program{
 		b: b, importable: map[string]*pkg{}, external: map[string]*typ{},
-		receivers: map[string][]*object{}, bySignature: map[string]map[string]*object{},
+		receivers: map[string][]*object{}, bySignature: map[string]map[string]*object{}, gatewayMethods: map[*object]bool{},
 	}
 	modules := map[string]string{}
 	for _, name := range b.Paths() {
@@ -37,6 +37,7 @@ func declare(b *graph.Builder, sources []*source) *program {
 			}
 		}
 		files[i] = &file{source: s, pkg: packages[key], imports: map[string]*object{}}
+		b.Loads(packages[key].loading, s.path)
 	}
 	for _, f := range files {
 		p.declareImports(f, modules)

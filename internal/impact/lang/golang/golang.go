@@ -8,6 +8,7 @@ package golang
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -35,7 +36,7 @@ type source struct {
 
 var buildConstraint = regexp.MustCompile(`(?m)^//go:build .*`)
 
-func parse(path string, text []byte) (*source, error) {
+func parse(_ context.Context, path string, text []byte) (*source, error) {
 	mode := parser.SkipObjectResolution
 	if bytes.Contains(text, []byte("//go:embed")) {
 		mode |= parser.ParseComments
@@ -59,6 +60,7 @@ func link(b *graph.Builder, sources []*source) {
 		p.resolve(decl, nil)
 	}
 	p.linkTypes()
+	p.declareGatewayOperations()
 	registrations := p.interpret()
 	for _, decl := range p.declarations {
 		p.connect(decl)

@@ -164,7 +164,7 @@ func TestReferences(t *testing.T) {
 			{File: "handlers.go", Old: "func audit() { println(\"audit\") }\n"},
 			{File: "audit.go", New: "package main\n\nfunc audit() { println(\"audit\") }\n"},
 		}},
-		{Name: "a background job", Edits: edit("store/orders.go", `"delete"`, `"truncate"`)},
+		{Name: "a background job", Broad: true, Edits: edit("store/orders.go", `"delete"`, `"truncate"`)},
 		{Name: "a command-line tool", Edits: edits{{File: "store/orders.go", Old: `"export"`, New: `"x"`}, {File: "cmd/export/main.go", Old: "Export()", New: "Export(); println()"}}},
 		{
 			Name: "a type with the same methods but other results", Edits: edit("store/carts.go", "return User{}", "return User{name: id}"),
@@ -223,8 +223,8 @@ func routes() http.Handler {
 `}
 	tracetest.Run(t, fixture, cases{
 		{Name: "the command that serves", Edits: edit("main.go", `"tune"`, `"x"`), Broad: true},
-		{Name: "another command", Edits: edit("main.go", `"migrate"`, `"x"`)},
-		{Name: "a job that set-up starts", Edits: edit("main.go", `"refresh"`, `"x"`)},
+		{Name: "another command", Broad: true, Edits: edit("main.go", `"migrate"`, `"x"`)},
+		{Name: "a job that set-up starts", Broad: true, Edits: edit("main.go", `"refresh"`, `"x"`)},
 		{Name: "a constructor for one route", Edits: edit("main.go", `"reports"`, `"x"`), Want: []string{"GET /reports"}},
 		{Name: "stored functions", Edits: edit("main.go", `"load"`, `"x"`), Want: []string{"GET /hooked"}, Broad: true},
 	})

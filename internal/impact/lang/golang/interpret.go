@@ -54,6 +54,7 @@ func (in *interpreter) frame() *frame { return in.frames[len(in.frames)-1] }
 // within runs work in a frame, then the wiring literals that were handed to code that is not followed.
 func (in *interpreter) within(f *frame, work func()) {
 	if len(in.frames) >= maxCallDepth {
+		in.b.Limit("route set-up that is nested too deeply to follow")
 		return
 	}
 	reentered := slices.Contains(in.frames, f)
@@ -123,8 +124,9 @@ func (in *interpreter) block(list []ast.Stmt) {
 }
 
 func (in *interpreter) run(stmt ast.Stmt) {
+	in.b.StopIfCancelled()
 	if in.steps++; in.steps > maxSteps {
-		in.b.Everywhere(in.frame().decl.def, "route set-up that is too intricate to follow")
+		in.b.Limit("route set-up that is too intricate to follow")
 		return
 	}
 	switch s := stmt.(type) {

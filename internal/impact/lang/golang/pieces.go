@@ -102,7 +102,13 @@ func (p *program) connect(decl *declaration) {
 	p.definePieces(decl, l)
 	// What starts the server is start-up code, whichever goroutine or command it runs in.
 	spawned := slices.DeleteFunc(slices.Clone(decl.spawned), decl.wiresWithin)
+	if p.gatewayMethods[decl.object] {
+		decl.unsupported = ""
+	}
 	for _, ref := range decl.refs {
+		if p.dispatches(decl, ref) {
+			continue
+		}
 		if holdsAny(spawned, ref.pos) && !holdsAny(decl.handlers, ref.pos) {
 			p.b.Spawn(l.at(ref.pos).def, ref.target)
 		} else {

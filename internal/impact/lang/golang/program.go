@@ -19,6 +19,8 @@ type program struct {
 	receivers map[string][]*object
 	// bySignature groups the methods of a very common name, each group as one abstract method.
 	bySignature map[string]map[string]*object
+	// gatewayMethods are the methods of generated services, and their implementations.
+	gatewayMethods map[*object]bool
 }
 
 type pkg struct {

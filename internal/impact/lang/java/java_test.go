@@ -119,7 +119,7 @@ func TestSpring(t *testing.T) {
 			{File: src + "OrderService.java", Old: "Finds one. */", New: "Finds an order. */\n\n"},
 			{File: src + "OrderService.java", Old: "package shop;", New: "package shop;\nimport java.util.List;"},
 		}},
-		{Name: "a scheduled job", Edits: edit("OrderService", `"nightly"`, `"x"`)},
+		{Name: "a scheduled job", Broad: true, Edits: edit("OrderService", `"nightly"`, `"x"`)},
 		{Name: "pool settings", Edits: edit("Pool", "10", "1"), Broad: true},
 		{
 			Name: "what a filter shares with a route", Edits: edit("User", `"user"`, `"x"`), Want: []string{users}, Broad: true,

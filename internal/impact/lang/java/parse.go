@@ -1,6 +1,7 @@
 package java
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -12,8 +13,8 @@ var classKinds = []string{
 	"class_declaration", "interface_declaration", "enum_declaration", "record_declaration", "annotation_type_declaration",
 }
 
-func parse(path string, src []byte) (*file, error) {
-	root, err := parser.Parse(src)
+func parse(ctx context.Context, path string, src []byte) (*file, error) {
+	root, err := parser.Parse(ctx, src)
 	f := &file{path: path, imports: map[string]imported{}}
 	for _, node := range root.Items() {
 		name := node.Find("scoped_identifier", "identifier").String()

@@ -43,6 +43,7 @@ func (p *program) linkSpring(c *class) {
 		case m.annotations.has("EventListener", "TransactionalEventListener"), m.name == "onApplicationEvent":
 			p.linkListener(c, m)
 		case m.annotations.has("Scheduled"):
+			p.b.Spawn(p.startup, m.def)
 		case configures, m.annotations.has("Bean", "PostConstruct"), m.kind == field && c.annotations.has("ConfigurationProperties"):
 			p.b.Load(p.startup, m.def)
 		case c.isBean() && p.isCallback(c, m) && !p.extends(c, backgroundHooks) && !p.implementsSpec(c):

@@ -52,8 +52,12 @@ func BenchmarkAnalyze(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
+			diff, err := repo.Diff(b.Context(), base, head)
+			if err != nil {
+				b.Fatal(err)
+			}
 			for b.Loop() {
-				result, err := trace.Analyze(b.Context(), trace.Request{Repo: repo, Base: base, Head: head})
+				result, err := trace.Analyze(b.Context(), trace.Request{Diff: diff})
 				if err != nil || len(result.Reached) != 1 {
 					b.Fatalf("reached %d routes, want 1: %v", len(result.Reached), err)
 				}

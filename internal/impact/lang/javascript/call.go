@@ -192,6 +192,9 @@ func (f *frame) invoke(c *closure, args []value, declares bool) value {
 
 func (f *frame) canFollow(fn *function) bool {
 	const maxRecursion = 6
+	if f.steps >= maxSteps || f.depth >= maxDepth && f.running {
+		f.b.Limit("start-up code that is too intricate to follow")
+	}
 	e := f.effortOn(fn)
 	return f.depth < maxDepth && e.idle < idleSteps && e.active < maxRecursion && f.steps < maxSteps
 }

@@ -11,6 +11,7 @@ func (f *frame) eval(e *expr) value {
 	if e == nil {
 		return value{}
 	}
+	f.b.StopIfCancelled()
 	f.steps++
 	switch e.op {
 	case opName:

@@ -118,7 +118,7 @@ func TestExpress(t *testing.T) {
 		{Name: "global middleware", Edits: edit("app.js", "Date.now()", "new Date()"), Broad: true},
 		{Name: "error handler", Edits: edit("app.js", "500", "503"), Broad: true},
 		{Name: "pool settings", Edits: edit("server.js", "10", "1"), Broad: true},
-		{Name: "background job", Edits: edit("services/item.js", "'pruned'", "'gone'")},
+		{Name: "background job", Broad: true, Edits: edit("services/item.js", "'pruned'", "'gone'")},
 		{
 			Name: "a page's code with a method of the same name", Edits: edit("web/page.jsx", "'drawn'", "'painted'"),
 			Given: it.Files{"web/page.jsx": "export class Page { summarize() { return 'drawn'; } }", "web/index.js": "import './page';"},

@@ -15,6 +15,7 @@
 package javascript
 
 import (
+	"context"
 	"path"
 
 	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
@@ -36,7 +37,7 @@ var (
 	tsxGrammar   = syntax.NewGrammar(tsgrammar.LanguageTSX())
 )
 
-func parse(name string, src []byte) (*file, error) {
+func parse(ctx context.Context, name string, src []byte) (*file, error) {
 	grammar := plainGrammar
 	switch path.Ext(name) {
 	case ".ts", ".mts", ".cts":
@@ -45,6 +46,6 @@ func parse(name string, src []byte) (*file, error) {
 		grammar = tsxGrammar
 	}
 	var lowered *file
-	err := grammar.Read(src, func(root *syntax.Node) { lowered = lowerFile(name, root) })
+	err := grammar.Read(ctx, src, func(root *syntax.Node) { lowered = lowerFile(name, root) })
 	return lowered, err
 }

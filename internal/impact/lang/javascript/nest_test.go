@@ -124,7 +124,7 @@ func TestNest(t *testing.T) {
 		{Name: "global pipe", Edits: edit("src/enhancers.ts", "'trim'", "'strip'"), Broad: true},
 		{Name: "global interceptor", Edits: edit("src/enhancers.ts", "'time'", "'clock'"), Broad: true},
 		{Name: "lifecycle hook", Edits: edit("src/services.ts", "'warm'", "'cold'"), Broad: true},
-		{Name: "scheduled job", Edits: edit("src/services.ts", "'fish'", "'milk'")},
+		{Name: "scheduled job", Broad: true, Edits: edit("src/services.ts", "'fish'", "'milk'")},
 		{Name: "Swagger decorator", Edits: edit("src/controllers.ts", "@Controller('cats')", "import { ApiTags } from '@nestjs/swagger';\n@ApiTags('cats') @Controller('cats')")},
 		{
 			Name: "committed build output", Edits: edit("dist/main.js", "3000", "4000"),

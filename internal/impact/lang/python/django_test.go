@@ -162,7 +162,7 @@ func TestDjango(t *testing.T) {
 		edit("setting that a view reads", "src/site/settings.py", `"hello"`, `"hi"`, "GET /about/"),
 		edit("setting that Django reads", "src/site/settings.py", "True", "False", "broad"),
 		edit("middleware", dir+"middleware.py", "return None", "return request", "broad"),
-		edit("management command", dir+"management/commands/purge.py", `"purged"`, `"done"`, ""),
+		edit("management command", dir+"management/commands/purge.py", `"purged"`, `"done"`, "broad"),
 	})
 }
 

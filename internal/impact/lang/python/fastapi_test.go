@@ -179,7 +179,7 @@ func TestFastAPI(t *testing.T) {
 		edit("middleware", dir+"main.py", "return await call_next(request)", "return None", "broad"),
 		edit("pool size", dir+"config.py", "= 5", "= 1", "broad"),
 		edit("lifespan", dir+"db.py", "engine.connect()", "engine.begin()", "broad"),
-		edit("scheduled job", dir+"main.py", `"swept"`, `None`, ""),
+		edit("scheduled job", dir+"main.py", `"swept"`, `None`, "broad"),
 		edit("script that uses the factory", dir+"cli.py", `print("report")`, `print("done")`, ""),
 		edit("docstring", dir+"orders.py", "Lists orders.", "Lists all orders.", ""),
 		edit("path that cannot be worked out", dir+"orders.py", "", "@router.get(compute())\ndef lost(): ...\n", "broad"),

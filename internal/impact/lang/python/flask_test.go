@@ -135,7 +135,7 @@ func TestFlask(t *testing.T) {
 		edit("one method of a resource", "shop/rest.py", `"gone"`, `"removed"`, "DELETE /v2/cats/{id}"),
 		edit("add_resource", "shop/rest.py", `return "dog"`, `return "hound"`, "GET /v2/hounds, GET /v2/hounds/all"),
 		edit("application's hook", "shop/__init__.py", "return response", "return None", "broad"),
-		edit("command", "shop/__init__.py", `"seeded"`, `"done"`, ""),
+		edit("command", "shop/__init__.py", `"seeded"`, `"done"`, "broad"),
 		edit("new route in the factory", "shop/__init__.py", "    return app", "    app.add_url_rule('/up', view_func=lambda: 'ok')\n    return app", "GET /up"),
 		edit("view that is registered out of sight", "shop/rest.py", "", "class Fox(Resource):\n    def get(self): ...\n", "broad"),
 	})
@@ -222,7 +222,7 @@ def seed():
     print("seed")
 `}
 	tracetest.Run(t, fixture, []tracetest.Case{
-		{Name: "a command", Edits: []tracetest.Edit{{File: "wsgi.py", Old: `"seed"`, New: `"x"`}}},
+		{Name: "a command", Broad: true, Edits: []tracetest.Edit{{File: "wsgi.py", Old: `"seed"`, New: `"x"`}}},
 		{Name: "a handler", Edits: []tracetest.Edit{{File: "wsgi.py", Old: `"pong"`, New: `"x"`}}, Want: []string{"GET /ping"}},
 	})
 }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -31,11 +32,11 @@ type guard struct {
 	exprs  []*expr
 }
 
-func parse(path string, src []byte) (*file, error) {
+func parse(ctx context.Context, path string, src []byte) (*file, error) {
 	f := &file{path: path, module: modulePath(path), attributes: set{}}
 	f.top = &scope{file: f}
 	p := parser{file: f, at: &site{scope: f.top}, apart: map[*syntax.Node]bool{}}
-	return f, pythonGrammar.Read(src, p.block)
+	return f, pythonGrammar.Read(ctx, src, p.block)
 }
 
 func (p *parser) inFunction() bool { return p.at.scope.function != nil }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -48,10 +49,10 @@ router.add_api_route("/", show, methods=["POST"])
 func analyse(sources []string) *graph.Graph {
 	var files []*file
 	for i, source := range sources {
-		f, _ := parse(fmt.Sprintf("app/feature%d.py", i), []byte(source))
+		f, _ := parse(context.Background(), fmt.Sprintf("app/feature%d.py", i), []byte(source))
 		files = append(files, f)
 	}
-	b := graph.NewBuilder(fstest.MapFS{}, nil)
+	b := graph.NewBuilder(context.Background(), fstest.MapFS{}, nil)
 	link(b, files)
 	return b.Finish(graph.Scope{Declares: func(string) bool { return true }, Foreign: func(string) bool { return false }})
 }

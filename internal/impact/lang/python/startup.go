@@ -104,6 +104,7 @@ func (l *linker) loaded(m *module) *graph.Def {
 		return m.loaded
 	}
 	m.loaded = &graph.Def{}
+	l.Loads(m.loaded, m.file.path)
 	for _, u := range m.file.units {
 		if u.runs && !l.registered[u] {
 			l.Load(m.loaded, &u.def)

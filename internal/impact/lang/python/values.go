@@ -94,6 +94,7 @@ func (v value) each(f func(thing) value) value {
 }
 
 func (l *linker) eval(e *expr) value {
+	l.StopIfCancelled()
 	if e == nil {
 		return nil
 	}

@@ -29,6 +29,8 @@ type Case struct {
 	Edits  []Edit
 	Delete []string
 	Dir    string
+	// Command builds and starts both sides.
+	Command string
 	// Want lists every route reached, in any order: "GET /orders/{id}", "-GET /removed", or
 	// "op:listOrders" for a route known only by its operationId.
 	Want []string
@@ -94,7 +96,7 @@ func Analyze(t *testing.T, fixture Files, c Case) trace.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := trace.Analyze(t.Context(), trace.Request{Diff: diff, Dir: c.Dir})
+	result, err := trace.Analyze(t.Context(), trace.Request{Diff: diff, Dir: c.Dir, BaseCommands: []string{c.Command}, HeadCommands: []string{c.Command}})
 	if err != nil {
 		t.Fatal(err)
 	}
