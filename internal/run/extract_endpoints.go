@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -13,40 +15,39 @@ import (
 
 // extractEndpoints picks the endpoints that the diff reaches, and those that alsoIntent describes.
 func extractEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, alsoIntent string) {
-	pickEndpoints(ctx, facts, w, alsoIntent, impact.SurveyDiff)
+	pickEndpoints(ctx, facts, w, impact.Query{Intent: alsoIntent})
 }
 
 // parseIntent picks by the sentence alone. The routes in the code still serve where no spec does.
 func parseIntent(ctx context.Context, facts *state.Run, w *sides.Workspace) error {
-	pickEndpoints(ctx, facts, w, facts.Intent, impact.SurveyRoutes)
+	pickEndpoints(ctx, facts, w, impact.Query{Intent: facts.Intent, IgnoreDiff: true})
 	if len(facts.Nearest) > 0 {
 		return state.Stopf(report.Error, "no operation matches %s; the nearest are `%s`", format.Quote(facts.Intent), strings.Join(facts.Nearest, "`, `"))
 	}
 	return nil
 }
 
-type surveyor func(context.Context, impact.Request) (impact.Survey, error)
-
-func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, intent string, look surveyor) {
-	settings := w.Change.Settings
-	results := make([]impact.Result, len(settings.Units))
-	for i, u := range settings.Units {
-		s := &state.Service{Name: u.Name}
-		facts.Services = append(facts.Services, s)
-		var err error
-		if results[i], err = choose(ctx, facts, w.Pair(u.Name), impact.Input{Rules: settings.Endpoints, Intent: intent}, look); err != nil {
-			s.Stop = state.StopFor(err, w.Redactor)
-		}
+func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, query impact.Query) {
+	query.Settings = w.Change.Settings
+	query.Specs = func(ctx context.Context, unit policy.Unit, inRepo impact.Specs) (base, head *openapi.Spec, err error) {
+		return w.Pair(unit.Name).Specs(ctx, &impact.Survey{Specs: inRepo})
 	}
-	for i, chosen := range impact.Reconcile(results) {
+	for _, chosen := range w.Change.Select(ctx, query) {
+		s := &state.Service{Name: chosen.Unit.Name}
+		facts.Services = append(facts.Services, s)
+		facts.Note(chosen.Warnings...)
 		facts.Note(chosen.Notes...)
-		facts.Services[i].Adopt(chosen, settings.Units[i].Added)
+		if s.Adopt(chosen.Result, chosen.Unit.Added); chosen.Err != nil {
+			s.Stop = state.StopFor(chosen.Err, w.Redactor)
+		}
 		for _, e := range chosen.Nearest {
 			facts.Nearest = append(facts.Nearest, e.String())
 		}
 		w.Progress(format.Count(len(chosen.Picks), "endpoint") + " picked")
 	}
 }
+
+type surveyor func(context.Context, impact.Request) (impact.Survey, error)
 
 // choose starts the sides only when they hold the spec and the change may reach something.
 func choose(ctx context.Context, facts *state.Run, pair *sides.Pair, input impact.Input, look surveyor) (impact.Result, error) {

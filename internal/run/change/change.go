@@ -40,6 +40,25 @@ func (c *Change) Unit(name string) policy.Unit {
 	return c.Settings.Units[slices.IndexFunc(c.Settings.Units, func(u policy.Unit) bool { return u.Name == name })]
 }
 
+// Select picks the endpoints that the diff and the query ask for.
+func (c *Change) Select(ctx context.Context, query impact.Query) []impact.Selection {
+	query.Diff = git.Diff{Repo: c.Repo, Base: c.Base, Head: c.Head}
+	var err error
+	if query.Diff.Changes, err = c.Files(ctx); err == nil {
+		return impact.Select(ctx, query)
+	}
+	var failed []impact.Selection
+	for _, unit := range query.Settings.Units {
+		failed = append(failed, impact.Selection{Unit: unit, Err: err})
+	}
+	return failed
+}
+
+// Specs reads a service's OpenAPI documents from the two commits.
+func (c *Change) Specs(ctx context.Context, u policy.Unit) (impact.Specs, error) {
+	return impact.LoadSpecs(ctx, git.Diff{Repo: c.Repo, Base: c.Base, Head: c.Head}, c.Settings, u)
+}
+
 // Survey is the request that asks what the change does to one service.
 func (c *Change) Survey(u policy.Unit) impact.Request {
 	return impact.Request{

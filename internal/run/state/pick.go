@@ -16,15 +16,27 @@ type Pick struct {
 	Requested bool   `json:"requested,omitempty"`
 	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
 	Broad bool `json:"broad,omitempty"`
+	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
+	TouchesQuery bool `json:"touches_query,omitempty"`
+	// Migrates is set when the change holds a migration, whose tables the endpoint may or may not use.
+	Migrates bool `json:"migrates,omitempty"`
+	// Reached is head's code for the endpoint, as far as it is known. See impact.Pick.
+	Reached []trace.Span `json:"reached,omitempty"`
 }
 
 // Adopt takes the choice of endpoints. All are new in a service that head added.
 func (s *Service) Adopt(chosen impact.Result, addedService bool) {
-	// Only the first picks' reach is journalled, to keep the journal small.
+	// Only the first picks' reach is journalled whole, to keep the journal small.
 	const mostReaches = 64
 	s.Prefix, s.Reach = chosen.Prefix, map[string][]trace.Span{}
 	for rank, p := range chosen.Picks {
-		s.Picks = append(s.Picks, Pick{Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested, Broad: p.Broad})
+		if rank >= mostReaches {
+			p.Reached = p.Reached[:min(1, len(p.Reached))]
+		}
+		s.Picks = append(s.Picks, Pick{
+			Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested,
+			Broad: p.Broad, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
+		})
 		if rank < mostReaches && len(p.Changed) > 0 {
 			s.Reach[p.String()] = p.Changed
 		}
