@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 const (
@@ -66,9 +67,9 @@ func (index intentIndex) parse(text string) clause {
 	var c clause
 	all := words(testTalk.ReplaceAllString(text, " "))
 	for i, word := range all {
-		term := stem(word)
-		if i > 0 && index.frequency(stem(all[i-1]+word)) > 0 && !filler[stem(all[i-1])] && hints[stem(all[i-1])].methods == nil {
-			c.terms = append(c.terms, stem(all[i-1]+word))
+		term := stem.Of(word)
+		if i > 0 && index.frequency(stem.Of(all[i-1]+word)) > 0 && !filler[stem.Of(all[i-1])] && hints[stem.Of(all[i-1])].methods == nil {
+			c.terms = append(c.terms, stem.Of(all[i-1]+word))
 		}
 		h, isVerb := hints[term]
 		switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 // entry is an endpoint and the weight of each stem that describes it.
@@ -35,10 +36,10 @@ func newEntry(e endpoint.Endpoint, op *openapi.Operation) entry {
 	add := func(text string, weight float64) {
 		all := words(text)
 		for i, word := range all {
-			weights[stem(word)] = max(weights[stem(word)], weight)
+			weights[stem.Of(word)] = max(weights[stem.Of(word)], weight)
 			// check-out and "Log in" also answer to checkout and login.
 			if i > 0 {
-				joined := stem(all[i-1] + word)
+				joined := stem.Of(all[i-1] + word)
 				weights[joined] = max(weights[joined], weight)
 			}
 		}

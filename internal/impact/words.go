@@ -3,8 +3,9 @@ package impact
 import (
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 var (
@@ -55,35 +56,9 @@ func words(text string) []string {
 func stems(text string) map[string]bool {
 	set := map[string]bool{}
 	for _, word := range words(text) {
-		set[stem(word)] = true
+		set[stem.Of(word)] = true
 	}
 	return set
-}
-
-// stem folds the common English endings. The result need not be a word: it only has to be the same
-// for order, orders and ordering.
-func stem(word string) string {
-	const shortest = 3
-	cut := func(suffix string) bool {
-		rest, ok := strings.CutSuffix(word, suffix)
-		if ok = ok && len(rest) >= shortest; ok {
-			word = rest
-		}
-		return ok
-	}
-	switch {
-	case cut("ies"), cut("ied"):
-		word += "y"
-	case !slices.ContainsFunc([]string{"ss", "us"}, func(end string) bool { return strings.HasSuffix(word, end) }):
-		cut("s")
-	}
-	if !cut("ment") && (cut("ing") || cut("ed")) {
-		if last := word[len(word)-1]; len(word) > shortest && last == word[len(word)-2] && !strings.ContainsRune("lsz", rune(last)) {
-			word = word[:len(word)-1]
-		}
-	}
-	cut("e")
-	return word
 }
 
 // likeness is the share of letter pairs that two words have in common, from 0 to 1.

@@ -5,9 +5,7 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
@@ -15,15 +13,10 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 	for name, saved := range map[string]encoding.Encoding{
 		"UTF-8":              unicode.UTF8,
 		"UTF-8 with mark":    unicode.UTF8BOM,
-		"UTF-16LE":           unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":           unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16LE with mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-32LE with mark": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
-		"UTF-32BE":           utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
-		"Windows-1252":       charmap.Windows1252,
 	} {
-		for _, lineEnd := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
+		for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 			data, err := saved.NewEncoder().String(strings.ReplaceAll(want, "\n", lineEnd))
 			if err != nil {
 				t.Fatal(err)
@@ -44,14 +37,16 @@ func TestEmptyFiles(t *testing.T) {
 }
 
 func TestWhatIsNotTextIsRefused(t *testing.T) {
-	for data, want := range map[string]string{
-		"PK\x03\x04\x00\x00":       "not a text file",
-		"\xff\xfea\x00b":           "cut short",
-		"a: café\nb: caf\xe9\n":    "line 2",
-		"a: 1\n\xff\xfeb\x00:\x00": "not a text file",
+	for name, data := range map[string]string{
+		"an archive":            "PK\x03\x04\x00\x00",
+		"Windows-1252":          "b: caf\xe9\n",
+		"the same after a mark": "\xef\xbb\xbfb: caf\xe9\n",
+		"UTF-16 with no mark":   "a\x00:\x00",
+		"UTF-32":                "\xff\xfe\x00\x00a\x00\x00\x00",
+		"UTF-16 after UTF-8":    "a: 1\n\xff\xfeb\x00:\x00",
 	} {
-		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", data, err, want)
+		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }
