@@ -67,9 +67,9 @@ type Builder struct {
 	routes     []placedRoute
 	sequence   int
 	// loaders maps a file to the Def that stands for loading it.
-	loaders map[string]*Def
-	limit      string
-	cancelled  func() error
+	loaders   map[string]*Def
+	limit     string
+	cancelled func() error
 }
 
 // NewBuilder starts the graph of a commit that has these files.

@@ -11,7 +11,7 @@ type Graph struct {
 	index      map[*Def]int32
 	nodes      []node
 	everywhere map[int32]string
-	loaders map[string]*Def
+	loaders    map[string]*Def
 	handles    map[int32][]*Served
 	wraps      map[int32][]*Served
 	outermost  map[*Def]bool
