@@ -2,7 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"sync"
+
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
 
 func (s *Side) build(ctx context.Context) (err error) {
@@ -22,25 +26,37 @@ func (s *Side) build(ctx context.Context) (err error) {
 
 	if s.files.reuse(ctx) {
 		s.reused.Store(true)
-		return s.database.forgetBuild(ctx)
+		return nil
 	}
 	return s.buildAfresh(ctx)
 }
+
+// rebuild starts over, on an empty database.
+func (s *Side) rebuild(ctx context.Context) error {
+	if err := s.database.forgetBuild(ctx); err != nil {
+		return err
+	}
+	return s.buildAfresh(ctx)
+}
+
+// hookTrouble matches the output of a Go build that the hook for counting statements may have broken.
+var hookTrouble = regexp.MustCompile(`overlay|loadgate_hook`)
 
 func (s *Side) buildAfresh(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.reused.Store(false)
-	if err := s.database.forgetBuild(ctx); err != nil {
-		return err
-	}
 	committed, err := s.files.startOver(ctx)
 	if err != nil {
 		return err
 	}
 	if s.spec.Service.Build != "" {
-		if err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron); err != nil {
+		err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron)
+		if failure, ok := errors.AsType[*Failure](err); ok && s.StatementLog() != "" && hookTrouble.MatchString(failure.Log) {
+			s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
+			return s.rebuild(ctx)
+		} else if err != nil {
 			return err
 		}
 	}

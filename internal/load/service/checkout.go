@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
@@ -26,9 +25,13 @@ type checkout struct {
 	asBuilt asBuilt
 }
 
+// savedFolders has an inventory for each of some folders, by its path.
+type savedFolders map[string]inventory
+
 func (c *checkout) dir() string        { return c.slot.checkout() }
 func (c *checkout) serviceDir() string { return filepath.Join(c.dir(), c.spec.Service.Dir) }
 func (c *checkout) tempDir() string    { return filepath.Join(c.temp.Path, "t") }
+func (c *checkout) hooksDir() string   { return filepath.Join(c.temp.Path, "hooks") }
 
 // has reports whether the repository's root or the service's folder holds a file of that name.
 func (c *checkout) has(name string) bool {
@@ -59,11 +62,11 @@ func (c *checkout) claim(key string) (err error) {
 func (c *checkout) reuse(ctx context.Context) bool {
 	var err error
 	c.asBuilt, err = c.slot.load()
-	return err == nil && c.restore(ctx) == nil
+	return err == nil && c.restore(ctx, c.asBuilt.Files) == nil
 }
 
 // startOver replaces all that the slot holds with the commit's files, and returns a scan of them.
-func (c *checkout) startOver(ctx context.Context) (committed snapshot, err error) {
+func (c *checkout) startOver(ctx context.Context) (committed inventory, err error) {
 	if err := errors.Join(c.slot.empty(), c.box.Furnish()); err != nil {
 		return nil, fmt.Errorf("clear the folder for %s: %w", c.spec.Name, err)
 	}
@@ -73,16 +76,7 @@ func (c *checkout) startOver(ctx context.Context) (committed snapshot, err error
 	if err := c.caches.seed(ctx, c.has("go.mod")); err != nil {
 		return nil, fmt.Errorf("make the package caches for %s: %w", c.spec.Name, err)
 	}
-	return scan(c.dir()), nil
-}
-
-// rememberBuild makes the files as they are now the state that restore returns to.
-func (c *checkout) rememberBuild(committed snapshot) {
-	c.caches.markFilled()
-	c.asBuilt = asBuilt{Checkout: takeSnapshot(c.dir(), c.slot.copies(), committed)}
-	if c.box != nil {
-		c.asBuilt.Private = takeSnapshot(c.slot.private(), c.slot.privateCopies(), nil)
-	}
+	return scan(c.dir()).asCommitted(), nil
 }
 
 // makeBox decides what the side's commands see. Without a sandbox the box is nil.
@@ -91,7 +85,7 @@ func (c *checkout) makeBox() (err error) {
 	if c.spec.Scope != "" {
 		writable = append(writable, c.caches.dir())
 	}
-	c.box, err = c.spec.Network.NewBox(sandbox.Contents{Environ: c.spec.inherited(), Writable: writable, Private: c.slot.private()})
+	c.box, err = c.spec.Network.NewBox(sandbox.Contents{Environ: c.spec.inherited(), ReadOnly: []string{c.hooksDir()}, Writable: writable, Private: c.slot.private()})
 	return err
 }
 
@@ -135,26 +129,11 @@ func (c *checkout) fetchInBox(ctx context.Context, dir string, env, args []strin
 	return nil
 }
 
-func (c *checkout) restore(ctx context.Context) error {
-	if c.box != nil {
-		if err := c.asBuilt.Private.restore(c.slot.private(), c.slot.privateCopies(), nil); err != nil {
-			return err
-		}
-	}
-	defer func() { _ = proc.RemoveAll(c.slot.spare()) }()
-	return c.asBuilt.Checkout.restore(c.dir(), c.slot.copies(), sync.OnceValues(func() (string, error) {
-		if err := proc.RemoveAll(c.slot.spare()); err != nil {
-			return "", err
-		}
-		return c.slot.spare(), c.write(ctx, c.slot.spare())
-	}))
-}
-
 // release removes the files, unless the build is kept. used says that something has run on them.
 func (c *checkout) release(used bool) (err error) {
 	defer c.caches.lock.Release()
 	if c.slot != nil {
-		if c.slot.isKept() && used && c.restore(context.Background()) != nil {
+		if c.slot.isKept() && used && c.restore(context.Background(), c.asBuilt.Files) != nil {
 			c.slot.discard()
 		}
 		err = c.slot.release()

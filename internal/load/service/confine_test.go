@@ -3,6 +3,7 @@
 package service
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,6 +77,7 @@ func TestAConfinedSideIsSeededRestartedAndMourned(t *testing.T) {
 	side := started(t, spec)
 	in(t, side, "echo changed >a")
 	must(t, side.Restart(t.Context()))
+	wantIn(t, side, `ls "$PYTHONPATH"; touch "$PYTHONPATH/x" 2>/dev/null || echo read-only`, "sitecustomize.py\nread-only")
 	wantIn(t, side, "echo $(cat a seeded) $KEPT $ADDED", "1row config extra")
 
 	before, err := side.Memory()
@@ -110,6 +112,22 @@ func TestAConfinedSideAlwaysStartsOnWhatItsBuildLeft(t *testing.T) {
 	if wantIn(t, later, read, want); !later.Reused() {
 		t.Error("the build was not reused")
 	}
+}
+
+func TestAConfinedSideHasMySQLAndSnapshots(t *testing.T) {
+	t.Parallel()
+	spec := newSpec(t, config.Service{MySQL: true, Seed: mysql("CREATE TABLE orders AS SELECT 1") + "; " + sqlite("/tmp/own.db", "CREATE TABLE notes (id int)")}, files{"a": "1"})
+	spec.Network = confinedNetwork(t, nil)
+	side := started(t, spec)
+	databases, names := databasesOf(t, side)
+	if names != "mysql:app sqlite:private/tmp/own.db" {
+		t.Fatalf("got %s", names)
+	}
+	_, err := databases[0].DB.Exec("INSERT INTO orders VALUES (2)")
+	must(t, errors.Join(err, side.Snapshot(t.Context())))
+	in(t, side, mysql("DROP TABLE orders"))
+	must(t, side.Restart(t.Context()))
+	wantIn(t, side, mysql("SELECT count(*) FROM orders"), "2")
 }
 
 func TestTheSandboxIsNamedWhenItIsTheCause(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 )
 
-func sql(statement string) string { return `psql -Atq "$DATABASE_URL" -c "` + statement + `"` }
+func psql(statement string) string { return `psql -Atq "$DATABASE_URL" -c "` + statement + `"` }
 
 func TestRestartUndoesWhatTheServiceWrote(t *testing.T) {
 	t.Parallel()
@@ -62,16 +62,16 @@ func TestEachSideHasAFreshDatabase(t *testing.T) {
 	spec := newSpec(t, config.Service{
 		Postgres: true,
 		// It looks for a table that never exists, as migration tools do, and the service needs its work.
-		Seed:  sql("SELECT * FROM legacy") + "; createdb extra && " + sql("CREATE ROLE reader; CREATE TABLE orders AS SELECT 1"),
-		Start: sql("TABLE orders") + " && " + serve,
+		Seed:  psql("SELECT * FROM legacy") + "; createdb extra && " + psql("CREATE ROLE reader; CREATE TABLE orders AS SELECT 1"),
+		Start: psql("TABLE orders") + " && " + serve,
 	}, nil)
 	spec.Environ = append(spec.Environ, "DATABASE_URL=postgresql:///the-users-own", "PGSERVICE=production")
 	base, head := started(t, spec), started(t, spec)
-	in(t, head, sql("INSERT INTO orders VALUES (2)"))
+	in(t, head, psql("INSERT INTO orders VALUES (2)"))
 	wantIn(t, base, "psql -Atc 'TABLE orders'", "1")
-	wantIn(t, head, sql("TABLE orders"), "1\n2")
+	wantIn(t, head, psql("TABLE orders"), "1\n2")
 	must(t, head.Restart(t.Context()))
-	wantIn(t, head, sql("TABLE orders"), "1")
+	wantIn(t, head, psql("TABLE orders"), "1")
 
 	in(t, head, `echo "saw $PGPASSWORD" >> `+head.LogPath())
 	if password, _ := head.Lookup("PGPASSWORD"); !strings.Contains(head.LogTail(), "saw") || strings.Contains(head.LogTail(), password) {
@@ -82,19 +82,19 @@ func TestEachSideHasAFreshDatabase(t *testing.T) {
 func TestASeedThatQuietlyMissesTheAppsTablesRunsLater(t *testing.T) {
 	t.Parallel()
 	side := started(t, newSpec(t, config.Service{
-		Postgres: true, Seed: "psql -f seed.sql", Start: sql("CREATE TABLE orders (id int)") + " && " + serve,
+		Postgres: true, Seed: "psql -f seed.sql", Start: psql("CREATE TABLE orders (id int)") + " && " + serve,
 	}, files{"seed.sql": "INSERT INTO public.orders VALUES (7);"}))
-	wantIn(t, side, sql("TABLE orders"), "7")
+	wantIn(t, side, psql("TABLE orders"), "7")
 }
 
 func TestABuildMayMigrateButIsThenNotReused(t *testing.T) {
 	t.Parallel()
-	spec := newSpec(t, config.Service{Postgres: true, Build: "psql -c 'CREATE ROLE reader; CREATE TABLE orders AS SELECT 1'"}, nil)
+	spec := newSpec(t, config.Service{Postgres: true, Build: psql("CREATE ROLE reader; CREATE TABLE orders AS SELECT 1; ALTER DATABASE app SET work_mem = '7MB'; GRANT CREATE ON DATABASE app TO reader")}, nil)
 	spec.Trusted = true
 	side := started(t, spec)
-	in(t, side, sql("DELETE FROM orders"))
+	in(t, side, psql("DELETE FROM orders"))
 	must(t, side.Restart(t.Context()))
-	wantIn(t, side, sql("TABLE orders")+"; "+sql("SELECT 'reader'::regrole"), "1\nreader")
+	wantIn(t, side, psql("TABLE orders")+"; "+psql("SELECT current_setting('work_mem'), has_database_privilege('reader', 'app', 'CREATE')"), "1\n7MB|t")
 	must(t, side.Close())
 	if left := slotsIn(spec); len(left) > 0 {
 		t.Errorf("kept: %v", left)

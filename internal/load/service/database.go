@@ -4,55 +4,87 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/loadgate/loadgate/internal/host/pgserver"
+	"github.com/loadgate/loadgate/internal/host/dbserver"
 	"github.com/loadgate/loadgate/internal/host/proc"
-	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
 
-const (
-	databaseName = "app"
-	// builtName is a copy of the database as the build left it, when the build wrote to it.
-	builtName = "loadgate_built"
-	// firstUserOID is where Postgres starts to number what initdb did not make.
-	firstUserOID = "16384"
-)
-
-// database is a side's own Postgres server, so that neither side's buffers, vacuuming or roles touch
-// the other's. For a service without one it is nil, and its methods do nothing.
+// database is a side's own server, so that neither side's buffers or roles touch the other's. Its
+// state is saved as a copy of its files, which holds settings, roles and grants as well as rows.
+// For a service without a server it is nil, and its methods do nothing.
 type database struct {
-	server   *pgserver.Server
-	template string
-	// roles are those that the build made.
-	roles []string
+	engine
+	server    server
+	daemon    *dbserver.Daemon
+	variables map[string]string
+
+	// copies is the folder for the states empty and asBuilt.
+	copies         string
+	empty, asBuilt inventory
+	// connectionsBefore is how many others had connected when the service last started.
+	connectionsBefore int64
+	used              bool
 }
 
-func startDatabase(ctx context.Context, network *sandbox.Network) (*database, error) {
-	server, err := pgserver.Start(ctx, pgserver.Options{Statements: true, Network: network})
-	if err != nil {
+// startDatabase may return a database with its error, which the caller must stop.
+func startDatabase(ctx context.Context, spec *Spec, copies string) (d *database, err error) {
+	switch {
+	case spec.Service.Postgres:
+		d, err = startPostgres(ctx, spec.Network)
+	case spec.Service.MySQL:
+		d, err = startMySQL(ctx, spec.Network)
+	}
+	if d == nil {
 		return nil, err
 	}
-	return &database{server: server, template: "template0"}, nil
+	spec.Redactor.Add(d.server.Password())
+	if _, err := d.server.CreateDatabase(ctx, databaseName); err != nil {
+		return d, err
+	}
+	d.copies = copies
+	d.empty, err = d.save(ctx, filepath.Join(copies, "empty"))
+	d.asBuilt = d.empty
+	return d, err
 }
 
-// variables has a URL with no query, as no parameter suits every driver. Those that would insist on
-// TLS read PGSSLMODE.
-func (d *database) variables() map[string]string {
-	url, _, _ := strings.Cut(d.server.URL(databaseName), "?")
-	return map[string]string{
-		"DATABASE_URL": url,
-		"PGHOST":       pgserver.Host,
-		"PGPORT":       strconv.Itoa(d.server.Port()),
-		"PGUSER":       pgserver.User,
-		"PGPASSWORD":   d.server.Password(),
-		"PGDATABASE":   databaseName,
-		"PGSSLMODE":    "disable",
+func (d *database) stop() {
+	if d != nil {
+		d.server.Stop()
 	}
+}
+
+// save copies the server's files into a folder, and ends all its connections.
+func (d *database) save(ctx context.Context, copies string) (inventory, error) {
+	if d == nil {
+		return nil, nil
+	}
+	if err := d.daemon.Shutdown(ctx); err != nil {
+		return nil, fmt.Errorf("save the side's database: %s %w", d.name, err)
+	}
+	files, err := takeInventory(d.daemon.DataDir(), copies, d.empty, nil)
+	if err = errors.Join(err, d.daemon.Relaunch(ctx)); err != nil {
+		return nil, fmt.Errorf("save the side's database: %w", err)
+	}
+	return files, nil
+}
+
+func (d *database) restore(ctx context.Context, saved inventory) error {
+	if d == nil {
+		return nil
+	}
+	d.daemon.Kill()
+	err := saved.restore(d.daemon.DataDir(), nil)
+	if err == nil {
+		err = d.daemon.Relaunch(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("restore the side's database: %w", err)
+	}
+	return nil
 }
 
 // rememberBuild makes what the build put in the database, if anything, the state that reset restores.
@@ -60,61 +92,30 @@ func (d *database) rememberBuild(ctx context.Context) (wrote bool, err error) {
 	if d == nil {
 		return false, nil
 	}
-	made, err := d.list(ctx, databaseName, `SELECT oid::text FROM (
-		SELECT oid FROM pg_class UNION ALL SELECT oid FROM pg_namespace UNION ALL SELECT oid FROM pg_proc
-		UNION ALL SELECT oid FROM pg_type UNION ALL SELECT oid FROM pg_roles) made WHERE oid >= `+firstUserOID+` LIMIT 1`)
-	if err != nil || len(made) == 0 {
+	if changes, err := d.number(ctx, databaseName, d.changes); err != nil || changes == 0 {
 		return false, err
 	}
-	if d.roles, err = d.list(ctx, "postgres", "SELECT rolname FROM pg_roles"); err != nil {
-		return false, err
+	copies, err := os.MkdirTemp(d.copies, "built")
+	if err == nil {
+		d.asBuilt, err = d.save(ctx, copies)
 	}
-	d.template = builtName
-	return true, d.copy(ctx, databaseName, builtName)
+	return true, err
 }
 
-// forgetBuild gives a build, or a side that reuses one, an empty database.
+// forgetBuild gives a second build an empty database.
 func (d *database) forgetBuild(ctx context.Context) error {
-	if d == nil {
-		return nil
+	if d != nil {
+		d.asBuilt = d.empty
 	}
-	d.template, d.roles = "template0", nil
 	return d.reset(ctx)
 }
 
-// reset also drops the roles and other databases that a seed made, or it would fail the next time.
+// reset puts the server back as the build left it.
 func (d *database) reset(ctx context.Context) error {
 	if d == nil {
 		return nil
 	}
-	databases, err := d.list(ctx, "postgres",
-		"SELECT datname FROM pg_database WHERE oid >= "+firstUserOID+" AND datname <> $1", d.template)
-	if err != nil {
-		return err
-	}
-	for _, name := range databases {
-		if err := d.server.DropDatabase(ctx, name); err != nil {
-			return err
-		}
-	}
-	roles, err := d.list(ctx, "postgres",
-		"SELECT quote_ident(rolname) FROM pg_roles WHERE oid >= "+firstUserOID+" AND (rolname = ANY($1)) IS NOT TRUE", d.roles)
-	if err != nil {
-		return err
-	}
-	if names := strings.Join(roles, ", "); names != "" {
-		if err := d.server.Exec(ctx, "DROP OWNED BY "+names+" CASCADE; DROP ROLE "+names); err != nil {
-			return fmt.Errorf("drop the roles of the last start: %w", err)
-		}
-	}
-	return d.copy(ctx, d.template, databaseName)
-}
-
-func (d *database) copy(ctx context.Context, from, to string) error {
-	if err := d.server.Exec(ctx, "CREATE DATABASE "+to+" TEMPLATE "+from); err != nil {
-		return fmt.Errorf("create the side's database: %w", err)
-	}
-	return nil
+	return d.restore(ctx, d.asBuilt)
 }
 
 // breach says which of the sandbox's limits has ended the server, or is "".
@@ -123,8 +124,8 @@ func (d *database) breach() string {
 		return ""
 	}
 	select {
-	case <-d.server.Done():
-		if exit, ok := errors.AsType[*proc.ExitError](d.server.Wait()); ok && exit.Breach != "" {
+	case <-d.daemon.Done():
+		if exit, ok := errors.AsType[*proc.ExitError](d.daemon.Wait()); ok && exit.Breach != "" {
 			return exit.Error()
 		}
 	default:
@@ -136,19 +137,19 @@ func (d *database) logSize() int64 {
 	if d == nil {
 		return 0
 	}
-	return fileSize(d.server.LogPath())
+	return fileSize(d.daemon.LogPath())
 }
 
 var missingTable = regexp.MustCompile(`ERROR: +relation "(.+)" does not exist`)
 
-// missedATable reports whether a client, since the log had that size, asked for a table that still
+// missedATable reports whether a client of Postgres, since the log had that size, asked for a table that still
 // does not exist.
 func (d *database) missedATable(ctx context.Context, logSize int64) bool {
 	if d == nil {
 		return false
 	}
 	var names []string
-	for _, match := range missingTable.FindAllStringSubmatch(readEnd(d.server.LogPath(), logSize, 1<<20), -1) {
+	for _, match := range missingTable.FindAllStringSubmatch(readEnd(d.daemon.LogPath(), logSize, 1<<20), -1) {
 		names = append(names, match[1][strings.LastIndexByte(match[1], '.')+1:])
 	}
 	if len(names) == 0 {
@@ -156,18 +157,4 @@ func (d *database) missedATable(ctx context.Context, logSize int64) bool {
 	}
 	missing, _ := d.list(ctx, databaseName, "SELECT unnest($1::text[]) EXCEPT SELECT relname::text FROM pg_class", names)
 	return len(missing) > 0
-}
-
-func (d *database) list(ctx context.Context, database, query string, args ...any) ([]string, error) {
-	conn, err := d.server.Connect(ctx, database)
-	if err != nil {
-		return nil, fmt.Errorf("reach the side's database: %w", err)
-	}
-	defer conn.Close(ctx)
-	rows, _ := conn.Query(ctx, query, args...) // CollectRows reports the error
-	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("inspect the side's database: %w", err)
-	}
-	return values, nil
 }

@@ -49,7 +49,7 @@ func (e *environment) secret(name string) (string, bool) {
 func (e *environment) variables() map[string]string {
 	variables := map[string]string{"PORT": e.ownPort().String()}
 	if e.database != nil {
-		maps.Copy(variables, e.database.variables())
+		maps.Copy(variables, e.database.variables)
 	}
 	for i, need := range e.spec.Service.Needs {
 		variables[need.PortVariable()] = e.needPort(i).String()
@@ -101,4 +101,12 @@ func getenv(env []string, name string) string {
 		}
 	}
 	return ""
+}
+
+// Sets reports whether a run gives the service a variable of that name, in place of any of the user's.
+func Sets(service config.Service, name string) bool {
+	return name == "PORT" ||
+		service.Postgres && (name == "DATABASE_URL" || strings.HasPrefix(name, "PG")) ||
+		service.MySQL && (name == "DATABASE_URL" || strings.HasPrefix(name, "MYSQL_")) ||
+		slices.ContainsFunc(service.Needs, func(need config.Need) bool { return need.PortVariable() == name })
 }

@@ -3,18 +3,25 @@ package service
 import (
 	"bytes"
 	"cmp"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/host/pgserver"
+	"github.com/loadgate/loadgate/internal/host/pgserver/pgtest"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/git/gittest"
@@ -29,7 +36,42 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "serve" {
 		runService()
 	}
-	os.Exit(m.Run())
+	if len(os.Args) > 3 && os.Args[1] == "sql" {
+		runStatements(os.Args[2], os.Args[3], os.Args[4:])
+	}
+	os.Exit(pgtest.Main(m))
+}
+
+// runStatements is a client for SQLite and MySQL, which prints the first value that each statement gives.
+func runStatements(driver, address string, statements []string) {
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == "mysql" {
+		address = parsed.User.String() + "@tcp(" + parsed.Host + ")" + parsed.Path
+	}
+	db, err := sql.Open(driver, address)
+	for _, statement := range statements {
+		var value string
+		if err == nil {
+			err = db.QueryRow(statement).Scan(&value)
+		}
+		if err == nil {
+			fmt.Println(value)
+		} else if errors.Is(err, sql.ErrNoRows) {
+			err = nil
+		}
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	_ = db.Close()
+	syscall.Exit(0) // unlike os.Exit, it skips the race detector's one-second farewell
+}
+
+func sqlite(file string, statements ...string) string {
+	return `"$APP" sql sqlite ` + file + ` "` + strings.Join(statements, `" "`) + `"`
+}
+
+func mysql(statements ...string) string {
+	return `"$APP" sql mysql "$DATABASE_URL" "` + strings.Join(statements, `" "`) + `"`
 }
 
 // runService runs each POST's body as a script, which lets a test act as the service would.
@@ -40,6 +82,12 @@ func runService() {
 		output, _ := exec.Command("sh", "-c", string(script)).CombinedOutput()
 		_, _ = w.Write(output)
 	})
+	var items atomic.Int64
+	http.HandleFunc("POST /items", func(_ http.ResponseWriter, r *http.Request) {
+		count, _ := strconv.Atoi(cmp.Or(r.URL.Query().Get("count"), "1"))
+		items.Add(int64(count))
+	})
+	http.HandleFunc("GET /items", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, items.Load()) })
 	http.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
 	http.Handle("/moved", http.RedirectHandler("/missing", http.StatusFound))
 	http.HandleFunc("/grow", func(http.ResponseWriter, *http.Request) { held = append(held, bytes.Repeat([]byte{1}, 64<<20)) })

@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
 
 // keyVersion changes with the layout of a slot.
-const keyVersion = "2"
+const keyVersion = "3"
 
 var (
 	// sessionName names what differs between two terminals or CI jobs and does not shape a build.
@@ -42,8 +44,8 @@ func (e *environment) buildKey() (string, error) {
 	}
 	inherited := e.spec.inherited()
 	return digest(slices.Concat(
-		[]string{keyVersion, e.spec.Scope, e.spec.Repo.Dir, e.spec.Commit, e.spec.Service.Dir, e.spec.Service.Build},
-		[]string{fmt.Sprint(e.spec.Service.Postgres, e.spec.Network != nil)},
+		[]string{keyVersion, hooks.Version, e.spec.Scope, e.spec.Repo.Dir, e.spec.Commit, e.spec.Service.Dir, e.spec.Service.Build},
+		[]string{fmt.Sprint(e.spec.Service.Postgres, e.spec.Service.MySQL, e.spec.Network != nil)},
 		configured, lasting(inherited), lasting(e.spec.BuildEnviron), toolchainStamps(getenv(inherited, "PATH")),
 	)...), nil
 }

@@ -6,11 +6,15 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/host/port"
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
+
+// needGrace lets a need such as Redis write its data to its files, where a snapshot finds it.
+const needGrace = time.Second
 
 // processes are a side's service and needs. The exported methods may be called at any time, and the
 // others only under Side.lifecycle.
@@ -44,6 +48,9 @@ type instance struct {
 func (p *processes) spawn(name, script string, env []string, log *logFile) (*program, error) {
 	command := p.shell.command(script, env, log)
 	command.MayDetach = true
+	if log != p.log {
+		command.Grace = needGrace
+	}
 	spawned, err := proc.Start(p.shell.files.box.Confine(command))
 	if err != nil {
 		return nil, err
@@ -53,7 +60,7 @@ func (p *processes) spawn(name, script string, env []string, log *logFile) (*pro
 	return started, nil
 }
 
-func (p *processes) stop() {
+func (p *processes) stopAll() {
 	p.running.Store(nil)
 	if p.withdraw != nil {
 		p.withdraw()
@@ -104,6 +111,7 @@ func (p *processes) startService(ctx context.Context) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	env = p.shell.hooks.ForStart(env, p.StatementLog())
 	p.log.mark()
 	service, err := p.spawn("the service", p.spec.Service.Start, env, p.log)
 	if err != nil {

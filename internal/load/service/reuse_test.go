@@ -146,6 +146,6 @@ func BenchmarkRestoreOfAnUntouchedCheckout(b *testing.B) {
 		Build: "mkdir node_modules; cd node_modules; for d in $(seq 300); do mkdir $d; (cd $d; touch $(seq 100)); done",
 	}, nil))
 	for b.Loop() {
-		must(b, side.files.restore(b.Context()))
+		must(b, side.files.restore(b.Context(), side.files.asBuilt.Files))
 	}
 }

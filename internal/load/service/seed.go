@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 
 	"github.com/loadgate/loadgate/internal/host/port"
@@ -20,6 +21,19 @@ const (
 	seedFirstRegardless
 )
 
+// seeding is a side's seed, and what its last run showed.
+type seeding struct {
+	script string
+	order  seedOrder
+	// inTables says that it changed the tables of a database, and hasDatabases that there are any.
+	inTables, hasDatabases bool
+	// volatile says that its work may end with the processes, so that it must run at every start.
+	volatile bool
+}
+
+// isAllTheData reports whether seeding anew is the only way to give the side its data.
+func (s seeding) isAllTheData() bool { return s.volatile && !s.hasDatabases }
+
 // A seed may exit with 0 though it achieved nothing, as `curl -s` in a loop and `psql -f` do.
 var (
 	errSeedCalledService = errors.New("the seed called the service before it had started")
@@ -29,13 +43,13 @@ var (
 // startSeeded tries the seed before the service and, if that is too early, starts over and runs it
 // once the service is ready. Each attempt begins from a clean state, so only one seed's data remains.
 func (s *Side) startSeeded(ctx context.Context) error {
-	if s.spec.Service.Seed == "" || s.seedOrder != seedNever {
-		return s.attempt(ctx, s.seedOrder)
+	if s.seeding.script == "" || s.seeding.order != seedNever {
+		return s.attempt(ctx, s.reset, s.seeding.order)
 	}
 	try := func(order seedOrder) error {
-		err := s.attempt(ctx, order)
+		err := s.attempt(ctx, s.reset, order)
 		if err == nil {
-			s.seedOrder = order
+			s.seeding.order = order
 		}
 		return err
 	}
@@ -63,7 +77,7 @@ func bothOrdersFailed(early, late *Failure) *Failure {
 
 // seedBeforeStart listens on the service's port meanwhile, to catch a seed that calls it, whether
 // that seed would then fail, carry on regardless or wait forever.
-func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedOrder) error {
+func (s *Side) seedBeforeStart(parent context.Context, order seedOrder) error {
 	ctx, abort := context.WithCancelCause(parent)
 	defer abort(nil)
 	for _, host := range port.Loopbacks {
@@ -81,7 +95,7 @@ func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedO
 		}()
 	}
 	logSize := s.database.logSize()
-	err := s.shell.runToEnd(ctx, s.files.box, StageSeed, s.spec.Service.Seed, env)
+	err := s.seed(ctx, nil)
 	switch {
 	case errors.Is(context.Cause(ctx), errSeedCalledService):
 		return s.spec.fail(StageSeed, errSeedCalledService, nil)
@@ -89,4 +103,20 @@ func (s *Side) seedBeforeStart(parent context.Context, env []string, order seedO
 		return s.spec.fail(StageSeed, errSeedMissedTable, nil)
 	}
 	return err
+}
+
+// seed runs the seed, and notes where its work went. running is nil before the service has started.
+func (s *Side) seed(ctx context.Context, running *instance) error {
+	env, err := s.shell.environ(s.files.box)
+	if err != nil {
+		return err
+	}
+	before := s.stores.census(ctx)
+	if err := s.shell.runToEnd(ctx, s.files.box, StageSeed, s.seeding.script, env); err != nil {
+		return err
+	}
+	after := s.stores.census(ctx)
+	s.seeding.inTables, s.seeding.hasDatabases = !maps.Equal(before.rows, after.rows), after.databases > 0
+	s.seeding.volatile = !s.seeding.inTables && (running != nil || len(s.spec.Service.Needs) > 0)
+	return nil
 }

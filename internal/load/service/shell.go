@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
 
 const (
@@ -29,6 +30,7 @@ type shell struct {
 	env    *environment
 	files  *checkout
 	logDir string
+	hooks  hooks.Set
 }
 
 // environ is the environment of the side's commands. A later entry replaces an earlier one.
@@ -37,7 +39,7 @@ func (s *shell) environ(box *sandbox.Box, extra ...string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(
+	return s.hooks.ForBuild(slices.Concat(
 		// Python holds back what it prints to a file, and a crash would lose it.
 		[]string{"PYTHONUNBUFFERED=1"},
 		box.Environ(s.spec.inherited()),
@@ -47,7 +49,7 @@ func (s *shell) environ(box *sandbox.Box, extra ...string) ([]string, error) {
 		extra,
 		configured,
 		[]string{"PWD=" + s.files.serviceDir(), "PORT=" + s.env.ownPort().String()},
-	), nil
+	)), nil
 }
 
 // runOnline runs the build, or a command like it. Its credentials are added to the side's variables.

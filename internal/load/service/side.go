@@ -12,8 +12,11 @@ import (
 	"sync/atomic"
 
 	"github.com/loadgate/loadgate/internal/host/proc"
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
+
+var errClosed = errors.New("the side is closed")
 
 // Side is one built commit. It puts its parts through their life in order: build, start, restart and
 // close. Its methods may be called from several goroutines.
@@ -27,8 +30,10 @@ type Side struct {
 
 	// lifecycle is held by Start, Restart and Close, and guards the fields below.
 	lifecycle sync.Mutex
-	seedOrder seedOrder
-	used      bool // something has run since the files and the database were last as built
+	stores    stores
+	seeding   seeding
+	snapshot  *snapshot // what Restart returns to; nil for the build
+	used      bool      // something has run since the files and the database were last as built
 	closed    bool
 }
 
@@ -40,6 +45,7 @@ func Build(ctx context.Context, spec Spec) (*Side, error) {
 		spec.Redactor = redact.New()
 	}
 	side := &Side{spec: &spec, env: &environment{spec: &spec}, files: &checkout{spec: &spec, caches: caches{spec: &spec}}}
+	side.seeding = seeding{script: spec.Service.Seed}
 	side.processes = processes{spec: &spec, shell: &shell{spec: &spec, env: side.env, files: side.files}}
 	err := side.allocate(ctx)
 	if err == nil {
@@ -58,6 +64,9 @@ func (s *Side) allocate(ctx context.Context) (err error) {
 	if s.files.temp, err = proc.NewTempDir(); err != nil {
 		return err
 	}
+	if s.files.temp.Path, err = realFolder(s.files.temp.Path); err != nil {
+		return err
+	}
 	if err := s.makeFolders(); err != nil {
 		return fmt.Errorf("make the folders for %s: %w", s.spec.Name, err)
 	}
@@ -67,12 +76,12 @@ func (s *Side) allocate(ctx context.Context) (err error) {
 	if err := s.env.reservePorts(ctx); err != nil {
 		return err
 	}
-	if s.spec.Service.Postgres {
-		if s.database, err = startDatabase(ctx, s.spec.Network); err != nil {
-			return s.spec.fail(StageNeed, err, nil)
-		}
-		s.env.database = s.database
-		s.spec.Redactor.Add(s.database.server.Password())
+	if s.database, err = startDatabase(ctx, s.spec, filepath.Join(s.files.temp.Path, "database")); err != nil {
+		return s.spec.fail(StageNeed, err, nil)
+	}
+	s.env.database, s.stores = s.database, stores{server: s.database, files: s.files}
+	if s.database == nil { // a server counts its own statements
+		s.shell.hooks, _ = hooks.Install(ctx, s.files.hooksDir(), s.spec.inherited()) // the run then has no counts
 	}
 	return nil
 }
@@ -116,9 +125,7 @@ func (s *Side) Close() error {
 	}
 	s.closed = true
 	s.stop()
-	if s.database != nil {
-		s.database.server.Stop()
-	}
+	s.database.stop()
 	release(s.env.ports.Load())
 	s.log.close()
 	return s.files.release(s.used)
@@ -140,7 +147,7 @@ func (s *Side) RunCommand(ctx context.Context, script string) error {
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
 	if s.closed {
-		return errors.New("the side is closed")
+		return errClosed
 	}
 	s.used = true
 	return s.shell.runOnline(ctx, StageTest, script, nil)

@@ -65,11 +65,12 @@ func (s *slot) copies() string   { return filepath.Join(s.dir, "copies") }
 func (s *slot) spare() string    { return filepath.Join(s.dir, "spare") }
 
 // private holds a confined side's $HOME and /tmp.
-func (s *slot) private() string       { return filepath.Join(s.dir, "private") }
-func (s *slot) privateCopies() string { return filepath.Join(s.dir, "private-copies") }
+func (s *slot) private() string { return filepath.Join(s.dir, "private") }
 
-// asBuilt describes a slot's folders as the build left them. Private is empty without a sandbox.
-type asBuilt struct{ Checkout, Private snapshot }
+// asBuilt is what a later run needs to reuse a build.
+type asBuilt struct {
+	Files savedFolders
+}
 
 // manifest exists only for a finished build that is kept. Its time is that of the last use.
 func manifest(slotDir string) string { return filepath.Join(slotDir, "manifest") }

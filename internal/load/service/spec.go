@@ -68,7 +68,7 @@ func (s *Spec) openEgress(ctx context.Context, box *sandbox.Box, database *datab
 	}
 	outlets := sandbox.Outlets{Settings: append(slices.Clone(s.BuildEnviron), s.Repo.Origin(ctx))}
 	if database != nil {
-		outlets.Loopback = []string{database.server.Address()}
+		outlets.Loopback = []string{database.daemon.Address()}
 	}
 	return box.OpenEgress(ctx, outlets)
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/loadgate/loadgate/internal/host/port"
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
 
 // URL is the service's address, for k6 and this process alike, with no trailing slash. Ask again
@@ -92,4 +94,13 @@ func (i *instance) serverIsGone() bool {
 		return errors.Is(accepts(ctx, i.network, i.port.On(i.host)), syscall.ECONNREFUSED)
 	}
 	return !slices.ContainsFunc(i.service.Pids(), func(pid int) bool { return slices.Contains(i.listeners, pid) })
+}
+
+// StatementLog is where the service logs its SQLite statements while that file exists. It is empty for
+// a side with no hooks.
+func (p *processes) StatementLog() string {
+	if p.shell.hooks == (hooks.Set{}) {
+		return ""
+	}
+	return filepath.Join(p.shell.files.tempDir(), "loadgate-statements")
 }
