@@ -31,7 +31,7 @@ func isolate(t *testing.T) { t.Setenv("LOADGATE_MACHINE_LOCK", filepath.Join(t.T
 func take(t *testing.T, claim claim) (release func()) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	defer cancel()
+	t.Cleanup(cancel)
 	release, err := claim(ctx)
 	if err != nil {
 		t.Fatal(err)
@@ -101,4 +101,22 @@ func TestAnotherProcessHoldsTheMachineUntilItDies(t *testing.T) {
 	_ = owner.Process.Kill()
 	_ = owner.Wait()
 	take(t, lock.Own)
+}
+
+func TestOnlyARealWaitIsReportedAndACancelledHolderLetsGo(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var told []bool
+	machine := lock.Machine{Path: filepath.Join(t.TempDir(), "lock"), OnWait: func(waiting bool) {
+		told = append(told, waiting)
+		cancel()
+	}}
+	if _, err := machine.Own(ctx); err != nil || len(told) > 0 {
+		t.Fatalf("a free machine gave %v and %v", err, told)
+	}
+	take(t, machine.Share)
+	if fmt.Sprint(told) != "[true false]" {
+		t.Errorf("told %v", told)
+	}
 }
