@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -27,6 +28,18 @@ type Trial struct {
 	Operations []TrialOperation
 	LeftOut    []report.LeftOut
 	Notes      []string
+	Servers    []TrialServer
+}
+
+// TrialServer is a database server that was made for a service.
+type TrialServer struct {
+	Service string
+	// Name is "postgres" or "mysql", as in the config.
+	Name string
+	// Used says that the service connected to it.
+	Used bool
+	// SQLite names the files that the service uses beside it, or in its place.
+	SQLite []string
 }
 
 // TrialOperation is one operation that was sent. Problem is empty when it succeeded.
@@ -56,6 +69,9 @@ func Try(ctx context.Context, options Options, cfg config.Config) (Trial, error)
 	for _, u := range w.Change.Settings.Units {
 		pair := w.Pair(u.Name)
 		err := tryService(ctx, facts, pair, &trial)
+		if err == nil && (u.Head.Postgres || u.Head.MySQL) {
+			trial.Servers = append(trial.Servers, triedServer(ctx, pair))
+		}
 		pair.Close()
 		if failure, ok := errors.AsType[*service.Failure](err); ok {
 			return trial, failure
@@ -119,4 +135,18 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 		trial.Operations = append(trial.Operations, tried)
 	}
 	return nil
+}
+
+func triedServer(ctx context.Context, pair *sides.Pair) TrialServer {
+	server := TrialServer{Service: pair.Name, Name: "postgres", Used: pair.HeadSide.UnusedServer(ctx) == ""}
+	if pair.Head.MySQL {
+		server.Name = "mysql"
+	}
+	databases, _ := pair.HeadSide.Databases(ctx) // they only add to the advice
+	for _, database := range databases {
+		if database.Kind == data.SQLite {
+			server.SQLite = append(server.SQLite, database.Name)
+		}
+	}
+	return server
 }

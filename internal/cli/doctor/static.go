@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/host/mysqlserver"
 	"github.com/loadgate/loadgate/internal/host/pgserver"
+	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
@@ -27,7 +29,14 @@ func (c *Checkup) checkPrograms(cfg config.Config) {
 		if dir, err := pgserver.Find(); err != nil {
 			c.report(Failed, "postgres", "%v", err)
 		} else {
-			c.report(OK, "postgres", "in %s", dir)
+			c.report(OK, "programs", "Postgres is installed in %s", dir)
+		}
+	}
+	if slices.ContainsFunc(cfg.Services, func(s config.Service) bool { return s.MySQL }) {
+		if found, err := mysqlserver.Find(); err != nil {
+			c.report(Failed, "mysql", "%v", err)
+		} else {
+			c.report(OK, "programs", "the MySQL server is %s", found.Server)
 		}
 	}
 	for _, s := range cfg.Services {
@@ -72,7 +81,7 @@ func (c *Checkup) checkSecrets(cfg config.Config) {
 	check := func(s config.Service, texts ...string) {
 		lookup := func(name string) (string, bool) {
 			_, granted := c.Options.Secret(name)
-			return "", granted || (cfg.Target == nil && runSets(s, name))
+			return "", granted || (cfg.Target == nil && service.Sets(s, name))
 		}
 		auth := cfg.Auth
 		if s.Auth != nil {
@@ -92,18 +101,11 @@ func (c *Checkup) checkSecrets(cfg config.Config) {
 		check(s)
 	}
 	if cfg.Target != nil {
-		check(config.Service{}, cfg.Target.Base, cfg.Target.Head)
+		check(config.Service{}, cfg.Target.Base, cfg.Target.Head, cfg.Target.Environment)
 	}
 	if slices.Sort(unset); len(unset) > 0 {
 		c.report(Failed, "secrets", "%v", &config.UnsetError{Names: slices.Compact(unset)})
 	}
-}
-
-// runSets reports whether a run gives the service this variable.
-func runSets(s config.Service, name string) bool {
-	return name == "PORT" ||
-		(s.Postgres && (name == "DATABASE_URL" || strings.HasPrefix(name, "PG"))) ||
-		slices.ContainsFunc(s.Needs, func(n config.Need) bool { return n.PortVariable() == name })
 }
 
 func (c *Checkup) checkFiles(cfg config.Config, tree fs.FS) {

@@ -51,6 +51,9 @@ func (c *Checkup) judge(trial run.Trial, cfg config.Config) {
 	} else if strings.HasPrefix(trial.Spec, "/") {
 		c.report(OK, "spec", "served at %s", trial.Spec)
 	}
+	for _, server := range trial.Servers {
+		c.judgeServer(server)
+	}
 	for _, note := range trial.Notes {
 		c.report(Warning, "note", "%s", note)
 	}
@@ -74,6 +77,22 @@ func (c *Checkup) judge(trial run.Trial, cfg config.Config) {
 		}
 		c.add(Finding{OK, "left out", operations(len(lines)), strings.Join(lines, "\n")})
 	}
+}
+
+func (c *Checkup) judgeServer(server run.TrialServer) {
+	who := label("the service", server.Service)
+	if server.Used {
+		c.report(OK, server.Name, "%s uses the database that was made for it", who)
+		return
+	}
+	instead := ""
+	if len(server.SQLite) > 0 {
+		instead = ", and uses the SQLite file " + strings.Join(server.SQLite, " and ")
+	}
+	c.add(Finding{
+		Failed, server.Name, fmt.Sprintf("%s never connected to the database that was made for it%s", who, instead),
+		fmt.Sprintf("Pass ${DATABASE_URL} on under `env`, by the name that the service reads, or remove `%s: true`.", server.Name),
+	})
 }
 
 // listFailures gives each remedy once, since one set-up request can fail many operations.

@@ -41,3 +41,16 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerIsOKOnlyWhenTheServiceUsesIt(t *testing.T) {
+	for want, server := range map[string]run.TrialServer{
+		"ok mysql: the service api uses the database that was made for it":                                                   {Service: "api", Name: "mysql", Used: true},
+		"FAIL postgres: the service never connected to the database that was made for it, and uses the SQLite file notes.db": {Name: "postgres", SQLite: []string{"notes.db"}},
+	} {
+		var got []string
+		check := Checkup{OnFinding: func(f Finding) { got = append(got, fmt.Sprintf("%s %s: %s", f.Status, f.Subject, f.Message)) }}
+		if check.judge(run.Trial{Spec: "openapi.yaml", Servers: []run.TrialServer{server}}, config.Config{}); got[0] != want {
+			t.Errorf("got %q", got)
+		}
+	}
+}
