@@ -30,6 +30,8 @@ import (
 // serve is the command that runs this test binary as a service.
 const serve = `"$APP" serve`
 
+var prober = proberOn(nil)
+
 type files = map[string]string
 
 func TestMain(m *testing.M) {
@@ -88,6 +90,11 @@ func runService() {
 		items.Add(int64(count))
 	})
 	http.HandleFunc("GET /items", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, items.Load()) })
+	http.HandleFunc("/one-host", func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "shop.test:"+os.Getenv("PORT") {
+			http.Error(w, "<style>h1 {}</style><h1>Host not\nallowed</h1>", http.StatusBadRequest)
+		}
+	})
 	http.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
 	http.Handle("/moved", http.RedirectHandler("/missing", http.StatusFound))
 	http.HandleFunc("/grow", func(http.ResponseWriter, *http.Request) { held = append(held, bytes.Repeat([]byte{1}, 64<<20)) })

@@ -99,7 +99,7 @@ func (p *processes) startNeeds(ctx context.Context, env []string) error {
 		}
 	}
 	for i, need := range p.programs {
-		if _, err := p.await(ctx, need, p.shell.env.needPort(i), ""); err != nil {
+		if _, err := p.await(ctx, need, p.shell.env.needPort(i), Probe{}); err != nil {
 			return p.spec.fail(StageNeed, err, need.log)
 		}
 	}
@@ -118,7 +118,7 @@ func (p *processes) startService(ctx context.Context) (*instance, error) {
 		return nil, p.spec.fail(StageStart, err, p.log)
 	}
 	own := p.shell.env.ownPort()
-	host, err := p.await(ctx, service, own, p.spec.Service.Ready)
+	host, err := p.await(ctx, service, own, Probe{p.spec.Service.Ready, HostIn(p.spec.Headers, p.shell.env.lookup), p.spec.Redactor})
 	if errors.Is(err, errEndedEarly) {
 		return nil, p.spec.fail(StageStart, err, p.log)
 	}

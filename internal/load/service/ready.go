@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -17,32 +16,17 @@ import (
 	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
 
-const (
-	defaultReadyTimeout = time.Minute
-	// probeTimeout moves on from a request that a starting service has dropped.
-	probeTimeout = 10 * time.Second
-)
+const defaultReadyTimeout = time.Minute
 
 var (
 	errEndedEarly   = errors.New("before it was ready")
 	errNotListening = errors.New("nothing listens")
-
-	prober = proberOn(nil)
 )
 
-// proberOn counts a redirect as an answer, and never follows it to wherever it may lead.
-func proberOn(network *sandbox.Network) *http.Client {
-	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: network.Dial, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       probeTimeout,
-	}
-}
-
-// AwaitReady waits until a deployed service answers readyPath with 2xx or 3xx. With no readyPath
+// AwaitReady waits until a deployed service answers the probe's route with 2xx or 3xx. With no route
 // any answer will do, except a gateway's 502, 503 or 504. It gives up when ctx ends, or after a
 // minute if ctx has no deadline; the error tells the last answer and wraps the context's.
-func AwaitReady(ctx context.Context, baseURL, readyPath string) error {
+func AwaitReady(ctx context.Context, baseURL string, probe Probe) error {
 	target, err := url.Parse(baseURL)
 	if err != nil || target.Host == "" {
 		return errors.New("the target is not a URL such as https://staging.example.com")
@@ -52,18 +36,14 @@ func AwaitReady(ctx context.Context, baseURL, readyPath string) error {
 		ctx, cancel = context.WithTimeout(ctx, defaultReadyTimeout)
 		defer cancel()
 	}
-	isReady := isSuccess
-	if readyPath == "" {
-		isReady = func(status int) bool { return status < http.StatusBadGateway || status > http.StatusGatewayTimeout }
-	}
-	if err := poll(ctx, time.Second, func() error { return answers(ctx, prober, baseURL, readyPath, isReady) }); err != nil {
+	if err := poll(ctx, time.Second, func() error { return probe.send(ctx, nil, baseURL) }); err != nil {
 		return fmt.Errorf("%s did not become ready: %w (%w)", target.Host, err, ctx.Err())
 	}
 	return nil
 }
 
 // await returns the loopback address on which a program has become ready.
-func (p *processes) await(parent context.Context, program *program, own *port.Port, route string) (host string, err error) {
+func (p *processes) await(parent context.Context, program *program, own *port.Port, probe Probe) (host string, err error) {
 	timeout, capRemedy := p.spec.Network.CapTime(cmp.Or(p.spec.Service.ReadyTimeout, defaultReadyTimeout))
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
@@ -79,10 +59,10 @@ func (p *processes) await(parent context.Context, program *program, own *port.Po
 		if index < 0 {
 			return errNotListening
 		}
-		if host = port.Loopbacks[index]; route == "" {
+		if host = port.Loopbacks[index]; probe.Route == "" {
 			return nil
 		}
-		return answers(ctx, proberOn(p.spec.Network), "http://"+own.On(host), route, isSuccess)
+		return probe.send(ctx, p.spec.Network, "http://"+own.On(host))
 	})
 	switch {
 	case program.Ended() && breached(program.Wait()):
@@ -94,7 +74,7 @@ func (p *processes) await(parent context.Context, program *program, own *port.Po
 		return "", fmt.Errorf("%s was not ready after %s: it must listen on $PORT (%d)%s",
 			program.name, timeout, own.Number, listeningAdvice(program, cmp.Or(capRemedy, "raise ready_timeout if it needs longer")))
 	case err != nil:
-		return "", fmt.Errorf("%s was not ready after %s: it listens on $PORT, but %w; ready must name a route that answers 2xx or 3xx with no login",
+		return "", fmt.Errorf("%s was not ready after %s: it listens on $PORT, but %w",
 			program.name, timeout, err)
 	}
 	return host, nil
@@ -137,24 +117,4 @@ func accepts(ctx context.Context, network *sandbox.Network, address string) erro
 		return err
 	}
 	return conn.Close()
-}
-
-func isSuccess(status int) bool { return status >= 200 && status < 400 }
-
-func answers(ctx context.Context, client *http.Client, baseURL, route string, isReady func(status int) bool) error {
-	route = "/" + strings.TrimPrefix(route, "/")
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(baseURL, "/")+route, nil)
-	if err != nil {
-		return fmt.Errorf("%q is not a route", route)
-	}
-	request.Header.Set("Accept", "*/*")
-	response, err := client.Do(request)
-	if err != nil {
-		return fmt.Errorf("GET %s got no answer: %w", route, cmp.Or(errors.Unwrap(err), err)) // without the URL, which may hold a password
-	}
-	defer response.Body.Close()
-	if !isReady(response.StatusCode) {
-		return fmt.Errorf("GET %s answered %d", route, response.StatusCode)
-	}
-	return nil
 }

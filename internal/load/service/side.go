@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/load/counters/hooks"
@@ -22,11 +23,12 @@ var errClosed = errors.New("the side is closed")
 // close. Its methods may be called from several goroutines.
 type Side struct {
 	processes
-	spec     *Spec
-	env      *environment
-	files    *checkout
-	database *database
-	reused   atomic.Bool
+	spec      *Spec
+	env       *environment
+	files     *checkout
+	database  *database
+	reused    atomic.Bool
+	startTime atomic.Int64
 
 	// lifecycle is held by Start, Restart and Close, and guards the fields below.
 	lifecycle sync.Mutex
@@ -137,6 +139,9 @@ func (s *Side) Dir() string { return s.files.dir() }
 
 // Reused reports whether the build is an earlier run's.
 func (s *Side) Reused() bool { return s.reused.Load() }
+
+// StartTime is how long the last start or restart took.
+func (s *Side) StartTime() time.Duration { return time.Duration(s.startTime.Load()) }
 
 // Lookup answers ${NAME}: first from the run's own variables, then from the secrets.
 func (s *Side) Lookup(name string) (string, bool) { return s.env.lookup(name) }

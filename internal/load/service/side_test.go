@@ -78,11 +78,11 @@ func TestAServiceThatIsNeverReadyIsToldWhy(t *testing.T) {
 	need, service := side.programs[0], side.programs[1]
 	need.Stop()
 	side.spec.Service.ReadyTimeout = 2 * time.Second
-	if _, err := side.await(t.Context(), service, side.env.ownPort(), "/missing"); err == nil || !strings.Contains(err.Error(), "GET /missing answered 404") {
+	if _, err := side.await(t.Context(), service, side.env.ownPort(), Probe{Route: "/missing"}); err == nil || !strings.Contains(err.Error(), "GET /missing answered 404") {
 		t.Errorf("got %v", err)
 	}
 	side.spec.Service.ReadyTimeout = time.Millisecond
-	if _, err := side.await(t.Context(), service, side.env.needPort(0), ""); err == nil || !strings.Contains(err.Error(), "but listens on "+side.env.ownPort().String()) {
+	if _, err := side.await(t.Context(), service, side.env.needPort(0), Probe{}); err == nil || !strings.Contains(err.Error(), "but listens on "+side.env.ownPort().String()) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -205,14 +205,14 @@ func TestAwaitReady(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	must(t, AwaitReady(t.Context(), server.URL, ""))
-	must(t, AwaitReady(t.Context(), server.URL+"/api/", "/healthz"))
+	must(t, AwaitReady(t.Context(), server.URL, Probe{}))
+	must(t, AwaitReady(t.Context(), server.URL+"/api/", Probe{Route: "/healthz"}))
 	if calls.Load() != 3 {
 		t.Errorf("got %d requests, want one refused and two answered", calls.Load())
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
-	err := AwaitReady(ctx, strings.Replace(server.URL, "//", "//user:hunter2@", 1), "/missing")
+	err := AwaitReady(ctx, strings.Replace(server.URL, "//", "//user:hunter2@", 1), Probe{Route: "/missing"})
 	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "answered 404") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}

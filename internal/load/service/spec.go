@@ -19,6 +19,8 @@ type Spec struct {
 	Repo    *git.Repo
 	Commit  string
 	Service config.Service
+	// Headers are the config's auth.headers, of which the readiness probe sends the Host.
+	Headers map[string]string
 	// WorkDir receives the logs, which outlast Close. Sides may share it.
 	WorkDir string
 	// CacheDir holds the checkouts and whatever is kept between runs. Empty: nothing is kept.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/host/port"
 )
@@ -43,8 +44,10 @@ func (s *Side) bringUp(ctx context.Context, start func() error) error {
 		s.database.wasUsed(ctx) // a restart of the server would forget it
 	}
 	s.stop()
+	began := time.Now()
 	err := start()
 	if err == nil {
+		s.startTime.Store(int64(time.Since(began)))
 		return nil
 	}
 	s.stop()

@@ -34,7 +34,7 @@ func (p *Pair) checkSecrets() error {
 			return value, true
 		}
 		_, inEnv := p.Head.Env[name]
-		return "1", p.Change.Settings.Target == nil && (inEnv || isRunsOwn(name))
+		return "1", p.Change.Settings.Target == nil && (inEnv || service.Sets(p.Head, name))
 	})
 	if err != nil {
 		return fmt.Errorf("`auth`: %w", err)
@@ -78,11 +78,16 @@ func (p *Pair) trafficSides() (base, head traffic.Side, err error) {
 	return base, head, err
 }
 
-func (p *Pair) trafficSide(url string, side *service.Side) (traffic.Side, error) {
-	lookup := p.workspace.hiddenSecret
-	if side != nil {
-		lookup = side.Lookup
+// lookup answers ${NAME} for a side, which is nil when it is deployed.
+func (p *Pair) lookup(side *service.Side) func(name string) (string, bool) {
+	if side == nil {
+		return p.workspace.hiddenSecret
 	}
+	return side.Lookup
+}
+
+func (p *Pair) trafficSide(url string, side *service.Side) (traffic.Side, error) {
+	lookup := p.lookup(side)
 	auth, err := p.Auth.Expand(lookup)
 	if err != nil {
 		return traffic.Side{}, fmt.Errorf("`auth`: %w", err)
@@ -119,16 +124,16 @@ func fixedHeaders(auth config.Auth) http.Header {
 // LearnSecrets tells the redactor of the secrets that the config names. A side does so as it starts,
 // but a model is first asked before that, and a resumed run may start no side.
 func (w *Workspace) LearnSecrets() {
-	lookup := func(name string) (string, bool) {
-		if isRunsOwn(name) {
-			return "", false
-		}
-		return w.hiddenSecret(name)
-	}
 	for _, u := range w.Change.Settings.Units {
+		lookup := func(name string) (string, bool) {
+			if w.Change.Settings.Target == nil && service.Sets(u.Head, name) {
+				return "", false
+			}
+			return w.hiddenSecret(name)
+		}
 		// An unset variable is reported by the action that needs it.
-		for _, service := range []config.Service{u.Base, u.Head} {
-			for _, value := range service.Env {
+		for _, recipe := range []config.Service{u.Base, u.Head} {
+			for _, value := range recipe.Env {
 				_, _ = config.Expand(value, lookup)
 			}
 		}
@@ -136,9 +141,4 @@ func (w *Workspace) LearnSecrets() {
 			w.Redactor.Add(auth.Secrets()...)
 		}
 	}
-}
-
-// isRunsOwn reports whether the run sets the variable itself, in place of any of the user's.
-func isRunsOwn(name string) bool {
-	return name == "DATABASE_URL" || strings.HasPrefix(name, "PG") || strings.HasSuffix(name, "PORT")
 }

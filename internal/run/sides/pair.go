@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
@@ -61,25 +61,7 @@ func (p *Pair) Up(ctx context.Context) error {
 	if p.Change.Settings.Target != nil {
 		return p.reachTarget(ctx)
 	}
-	release, err := lock.Share(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
-
-	p.Progress("building and starting " + p.describe())
-	if p.baseBuilt = nil; p.OwnRecipe && !p.Added {
-		p.baseBuilt = make(chan struct{})
-	}
-	err = p.onBoth(ctx,
-		func(ctx context.Context) (err error) {
-			p.BaseSide, err = p.launch(ctx, "base", p.Change.Base, p.Base)
-			return err
-		},
-		func(ctx context.Context) (err error) {
-			p.HeadSide, err = p.launch(ctx, "head", p.Change.Head, p.Head)
-			return err
-		})
+	err := p.buildAndStart(ctx)
 	if p.Added {
 		p.BaseSide = p.HeadSide
 	} else if path := service.SharedOutput(p.Base, p.Head, began); path != "" && p.workspace.Sandbox == nil {
@@ -91,15 +73,48 @@ func (p *Pair) Up(ctx context.Context) error {
 	return err
 }
 
-func (p *Pair) launch(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
-	side, err := p.build(ctx, name, commit, recipe)
-	if name == "base" && p.baseBuilt != nil {
-		close(p.baseBuilt)
-	}
+// buildAndStart keeps other runs from measuring during the builds and the first moments of the start,
+// which are work. What follows is mostly waiting, for as long as the config says, and holds no lock.
+func (p *Pair) buildAndStart(ctx context.Context) error {
+	const busyStart = time.Second
+	working, done := context.WithCancel(ctx)
+	defer done()
+	release, err := p.ShareMachine(working)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return side, side.Start(ctx)
+	defer release()
+
+	p.Progress("building and starting " + p.describe())
+	if p.baseBuilt = nil; p.OwnRecipe && !p.Added {
+		p.baseBuilt = make(chan struct{})
+	}
+	var building atomic.Int32
+	if building.Store(2); p.Added {
+		building.Store(1)
+	}
+	launch := func(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
+		side, err := p.build(ctx, name, commit, recipe)
+		if name == "base" && p.baseBuilt != nil {
+			close(p.baseBuilt)
+		}
+		if building.Add(-1) == 0 {
+			time.AfterFunc(busyStart, done)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return side, side.Start(ctx)
+	}
+	return p.onBoth(ctx,
+		func(ctx context.Context) (err error) {
+			p.BaseSide, err = launch(ctx, "base", p.Change.Base, p.Base)
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			p.HeadSide, err = launch(ctx, "head", p.Change.Head, p.Head)
+			return err
+		})
 }
 
 func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
@@ -113,20 +128,13 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		return nil, err
 	}
 	return service.Build(ctx, service.Spec{
-		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Network: network,
+		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Headers: p.Auth.Headers, Network: network,
 		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
 		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
 		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
 		ExtraEnv: p.telemetryEnv(ctx, name),
 	})
-}
-
-// Restart gives both sides new processes and fresh data.
-func (p *Pair) Restart(ctx context.Context) error {
-	began := time.Now()
-	defer func() { p.workspace.log.Restarts += time.Since(began) }()
-	return p.onBoth(ctx, p.BaseSide.Restart, p.HeadSide.Restart)
 }
 
 // onBoth works on the sides at once. Head's failure fails the run, and so ends base's work, while

@@ -7,6 +7,7 @@ import (
 	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
 )
 
 // K6 is the program that sends requests to the pair, which must be up.
@@ -32,5 +33,10 @@ func (p *Pair) Drain(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(load.VUs, 8))*load.Timeout)
 	defer cancel()
 	base, head := p.URLs()
-	return service.AwaitReady(ctx, head, p.Head.Ready) == nil && service.AwaitReady(ctx, base, p.Base.Ready) == nil
+	return service.AwaitReady(ctx, head, p.probe(p.Head, p.HeadSide)) == nil && service.AwaitReady(ctx, base, p.probe(p.Base, p.BaseSide)) == nil
+}
+
+// probe asks a side whether it is ready. side is nil for a deployed one.
+func (p *Pair) probe(recipe config.Service, side *service.Side) service.Probe {
+	return service.Probe{Route: recipe.Ready, Host: service.HostIn(p.Auth.Headers, p.lookup(side)), Redactor: p.Redactor}
 }

@@ -32,16 +32,17 @@ func (p *Pair) reachTarget(ctx context.Context) error {
 		return err
 	}
 	p.Base, p.Head = routesUnder(baseURL, p.Base), routesUnder(headURL, p.Head)
-	if err := service.AwaitReady(waiting, headURL, p.Head.Ready); err != nil {
+	if err := service.AwaitReady(waiting, headURL, p.probe(p.Head, nil)); err != nil {
 		return state.Stopf(report.Error, "head's deployment is not ready: %v", err)
 	}
 	// Base has been deployed for a while, so it gets no long wait.
 	brief, cancelBrief := context.WithTimeout(ctx, min(target.Wait, 6*p.Change.Settings.Load.Timeout))
 	defer cancelBrief()
-	if err := service.AwaitReady(brief, baseURL, p.Base.Ready); err != nil {
+	if err := service.AwaitReady(brief, baseURL, p.probe(p.Base, nil)); err != nil {
 		return state.Stopf(report.Inconclusive, "base's deployment is not ready: %v", err)
 	}
 
+	w.Progress("both deployments answer")
 	p.baseURL, p.headURL = baseURL, headURL
 	w.note("The two sides are deployed elsewhere and may be on unlike hardware, which would show as a change in latency. Their memory and logs were not seen.")
 	return nil
@@ -56,7 +57,11 @@ func (w *Workspace) awaitHead(ctx context.Context, target *config.Target) (strin
 	}
 	deployed, _ := w.secret("DEPLOYMENT_URL")
 	if w.AwaitDeployment != nil {
-		if deployed, err = w.AwaitDeployment(ctx, target.Environment); err != nil {
+		environment, err := w.fillIn("target.environment", target.Environment, w.Change.Head)
+		if err != nil {
+			return "", err
+		}
+		if deployed, err = w.AwaitDeployment(ctx, environment); err != nil {
 			return "", fmt.Errorf("waiting up to `target.wait` (%s) for head's deployment: %w", target.Wait, err)
 		}
 	}
@@ -93,7 +98,8 @@ func withoutBasePath(address string, operations []traffic.Operation) string {
 	return strings.TrimSuffix(address, parsed.EscapedPath())
 }
 
-func (w *Workspace) targetURL(key, template, commit string) (string, error) {
+// fillIn replaces {number}, {sha} and ${NAME} in the value of a key.
+func (w *Workspace) fillIn(key, template, commit string) (string, error) {
 	if w.PullRequest != 0 {
 		template = strings.ReplaceAll(template, "{number}", strconv.Itoa(w.PullRequest))
 	} else if number, ok := w.secret("PR_NUMBER"); ok {
@@ -101,9 +107,17 @@ func (w *Workspace) targetURL(key, template, commit string) (string, error) {
 	} else if strings.Contains(template, "{number}") {
 		return "", fmt.Errorf("`%s` holds {number}, and a terminal has no pull request: set the variable PR_NUMBER", key)
 	}
-	address, err := config.Expand(strings.ReplaceAll(template, "{sha}", commit), w.hiddenSecret)
+	value, err := config.Expand(strings.ReplaceAll(template, "{sha}", commit), w.hiddenSecret)
 	if err != nil {
 		return "", fmt.Errorf("`%s`: %w", key, err)
+	}
+	return value, nil
+}
+
+func (w *Workspace) targetURL(key, template, commit string) (string, error) {
+	address, err := w.fillIn(key, template, commit)
+	if err != nil {
+		return "", err
 	}
 	if err := w.checkHost(address); err != nil {
 		return "", fmt.Errorf("`%s`: %w", key, err)

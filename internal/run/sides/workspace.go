@@ -22,6 +22,8 @@ import (
 // Grants is what a run's driver lets it use. run.Options describes the fields that the two share.
 type Grants struct {
 	DataDir, Scope string
+	// MachineLock is the file on which runs take turns. Empty: the one that the whole machine shares.
+	MachineLock string
 	// PullRequest is zero in a terminal.
 	PullRequest int
 	Fork        bool
@@ -44,6 +46,8 @@ type Workspace struct {
 	pairs   map[string]*Pair
 	program *k6.Program
 	log     Log
+	// hold is the run's present hold on the machine, or nil.
+	hold *hold
 
 	// mu guards the fields below, since the two sides are built at once.
 	mu       sync.Mutex
