@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-)
 
-const lockVariable = "LOADGATE_MACHINE_LOCK"
+	"github.com/loadgate/loadgate/internal/host/settings"
+)
 
 // Machine is the lock that gives a measurement the machine to itself.
 type Machine struct {
@@ -74,12 +74,12 @@ func explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("take the machine's lock (%s names another file for it): %w", lockVariable, err)
+	return fmt.Errorf("take the machine's lock (LOADGATE_MACHINE_LOCK names another file for it): %w", err)
 }
 
 // lockPath prefers /tmp to $TMPDIR, which often differs from one user or job to the next.
 func lockPath() string {
-	if path := os.Getenv(lockVariable); path != "" {
+	if path := settings.Here().Lock; path != "" {
 		return path
 	}
 	dir := "/tmp"
