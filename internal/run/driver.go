@@ -1,12 +1,10 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -144,7 +142,7 @@ func (d *Driver) change(ctx context.Context, facts *state.Run) (*change.Change, 
 		return d.workspace.Change, nil
 	}
 	// The driver's path wins, since a run may resume on a machine that keeps the repository elsewhere.
-	repo, err := git.Open(ctx, cmp.Or(d.options.Repo, facts.Repo))
+	repo, err := d.options.openRepo(ctx, facts.Repo)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -37,6 +39,8 @@ type Options struct {
 	Secret func(name string) (string, bool)
 	// Environ is the environment of the service's commands. BuildEnviron adds to it for the build.
 	Environ, BuildEnviron []string
+	// SubmoduleToken reads private submodules. It may be nil.
+	SubmoduleToken git.TokenSource
 	// AllowTarget says whether a deployed side's host may get load. Nil allows any.
 	AllowTarget func(host string) bool
 	// AwaitDeployment waits for head's deployment and returns its URL, or "" when it has none.
@@ -110,4 +114,13 @@ func (o Options) grants(redactor *redact.Redactor) sides.Grants {
 		grants.PullRequest, grants.Fork = pull.Number, pull.Fork
 	}
 	return grants
+}
+
+// openRepo opens Repo or, without one, the repository that the journal names.
+func (o Options) openRepo(ctx context.Context, journalled string) (*git.Repo, error) {
+	repo, err := git.Open(ctx, cmp.Or(o.Repo, journalled))
+	if err != nil || o.SubmoduleToken == nil {
+		return repo, err
+	}
+	return repo.WithTokens(o.SubmoduleToken), nil
 }

@@ -26,7 +26,7 @@ func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o
 		Repo: inputs.RepoPath, Intent: inputs.Intent, SplunkIndex: inputs.SplunkIndex,
 		Seed: o.seed(), Served: o.served(), Policy: published(config.DefaultPolicy()),
 	}
-	repo, err := git.Open(ctx, cmp.Or(o.Repo, facts.Repo))
+	repo, err := o.openRepo(ctx, facts.Repo)
 	if err != nil {
 		return nil, err
 	}
