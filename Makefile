@@ -20,9 +20,10 @@ build: compilers ## Build bin/loadgate
 demo: tools ## Watch the bot catch a regression and pass its fix
 	go run ./cmd/demo
 
+# Most tests wait on other programs, so more run at once than there are cores.
 test: tools ## Run the tests with the race detector, real Postgres and real k6
 	@scripts/require.sh node python3
-	$(GO_TEST) -timeout 15m ./...
+	$(GO_TEST) -p 3 -parallel 6 -timeout 15m ./...
 
 # One package at a time, since some of these measure at the default thresholds.
 test-heavy: tools ## Run the tests named TestHeavy..., behind the build tag heavy

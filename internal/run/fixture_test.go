@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -122,7 +123,8 @@ func committed(t *testing.T, base, head files) Options {
 	secrets := files{"KEY": "s3cr3t-value"}
 	return Options{
 		Repo: repo.Dir, Base: repo.Commit(base), Head: repo.Commit(head), DataDir: t.TempDir(), Environ: os.Environ(),
-		Secret: func(name string) (string, bool) { value, ok := secrets[name]; return value, ok },
+		MachineLock: filepath.Join(t.TempDir(), "lock"), // These services mostly sleep, so they can be measured side by side.
+		Secret:      func(name string) (string, bool) { value, ok := secrets[name]; return value, ok },
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -34,7 +33,7 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 	if err := pair.Up(ctx); err != nil {
 		return err
 	}
-	release, err := lock.Own(ctx)
+	release, err := pair.OwnMachine(ctx)
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	// Scope names the repository on a server, where caches must not cross from one to another.
 	// It is empty in a terminal.
 	Scope string
+	// MachineLock is the file through which runs take turns to measure. Empty: the machine's own.
+	MachineLock string
 	// Seed decides the request data and the order of the rounds. Zero picks one at random.
 	Seed uint32
 
@@ -107,7 +109,7 @@ func (o Options) progress(line string) {
 // grants is the part of the options that the sides need.
 func (o Options) grants(redactor *redact.Redactor) sides.Grants {
 	grants := sides.Grants{
-		DataDir: o.DataDir, Scope: o.Scope, Sandbox: o.Sandbox, Secret: o.Secret, Environ: o.Environ, BuildEnviron: o.BuildEnviron,
+		DataDir: o.DataDir, MachineLock: o.MachineLock, Scope: o.Scope, Sandbox: o.Sandbox, Secret: o.Secret, Environ: o.Environ, BuildEnviron: o.BuildEnviron,
 		AllowTarget: o.AllowTarget, AwaitDeployment: o.AwaitDeployment, Redactor: redactor, Progress: o.progress,
 	}
 	if pull := o.PullRequest; pull != nil {

@@ -33,6 +33,7 @@ func classesOf(result report.Report) string {
 }
 
 func TestVerdicts(t *testing.T) {
+	t.Parallel()
 	const crashed = "/basket regression crash, /orders regression crash"
 	for name, c := range map[string]struct {
 		base, head string
@@ -48,6 +49,7 @@ func TestVerdicts(t *testing.T) {
 		"refused on both sides":    {"guarded", "guarded", report.Inconclusive, "/basket inconclusive, /orders pass", "unknown key [redacted]"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			result := expect(t, withMode(t, c.base, c.head, withKey), c.verdict, c.phrase)
 			if got := classesOf(result); got != c.endpoints {
 				t.Errorf("endpoints: %s\nwant: %s\n%s", got, c.endpoints, result.Text())
@@ -57,6 +59,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestEarlyEnds(t *testing.T) {
+	t.Parallel()
 	builds := files{config.FileName: fixtureConfig(t, "  build: sh build.sh"), "build.sh": "true"}
 	breaks := files{"build.sh": "echo undefined: total; exit 1"}
 	plain := "service: {start: 'false'}\n"
@@ -83,6 +86,7 @@ func TestEarlyEnds(t *testing.T) {
 		"head's own skipping": {builds, files{config.FileName: builds[config.FileName] + "skip: {paths: ['*']}", "build.sh": "exit 1"}, nil, report.Error, "edits `skip.paths`"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			options := committed(t, c.base, c.head)
 			options.PullRequest = c.pull
 			if result := expect(t, options, c.verdict, c.phrase); len(result.Endpoints) > 0 || result.Analysis == "" {
@@ -93,12 +97,14 @@ func TestEarlyEnds(t *testing.T) {
 }
 
 func TestSidesThatWouldRunOneProgramAreRefused(t *testing.T) {
+	t.Parallel()
 	shared := filepath.Join(t.TempDir(), "app")
 	cfg := fmt.Sprintf("service:\n  build: cp mode %s\n  %s %s\n", shared, fixtureService(t), shared)
 	expect(t, committed(t, files{config.FileName: cfg, "mode": "", "app.rb": "1"}, files{"app.rb": "2"}), report.Error, "they would run the same code")
 }
 
 func TestIntentReplacesTheDiff(t *testing.T) {
+	t.Parallel()
 	options := committed(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t)}, files{"README.md": "words"})
 	options.Intent = "checkout under load"
 	if got := classesOf(expect(t, options, report.Pass)); got != "/basket pass" {
@@ -109,6 +115,7 @@ func TestIntentReplacesTheDiff(t *testing.T) {
 }
 
 func TestOnlyTheServicesThatTheDiffReachesAreBuilt(t *testing.T) {
+	t.Parallel()
 	cfg := coarse + fmt.Sprintf("services:\n  shop: {dir: shop, %s}\n  other: {dir: other, build: 'exit 1', start: 'false'}\n", fixtureService(t))
 	options := committed(t, files{config.FileName: cfg, "shop/app.rb": "1", "other/app.rb": "1"}, files{"shop/app.rb": "2", "shop/mode": "fails"})
 	result := expect(t, options, report.Regression, "shop: GET /orders fails")
@@ -118,12 +125,14 @@ func TestOnlyTheServicesThatTheDiffReachesAreBuilt(t *testing.T) {
 }
 
 func TestCrashOfAServiceThatHeadAddedIsHeads(t *testing.T) {
+	t.Parallel()
 	cfg := fmt.Sprintf("services:\n  shop: {dir: shop, %s}\n", fixtureService(t))
 	options := committed(t, files{"README.md": "words"}, files{config.FileName: cfg, "shop/app.rb": "1", "shop/mode": "dies"})
 	expect(t, options, report.Regression, "went down with head")
 }
 
 func TestDeployedSides(t *testing.T) {
+	t.Parallel()
 	base, head := httptest.NewServer(fixture("")), httptest.NewServer(fixture("fails"))
 	defer base.Close()
 	defer head.Close()
@@ -138,12 +147,14 @@ func TestDeployedSides(t *testing.T) {
 }
 
 func TestSecretInATargetsURLStaysHidden(t *testing.T) {
+	t.Parallel()
 	options := committed(t, files{config.FileName: "target: {base: 'http://${KEY}.test', head: 'http://head.test'}"}, files{"app.rb": "1"})
 	options.AllowTarget = func(string) bool { return false }
 	expect(t, options, report.Error, "[redacted].test")
 }
 
 func TestMendedWriteDoesNotMakeReadsLookSlow(t *testing.T) {
+	t.Parallel()
 	options := committed(t, files{config.FileName: coarse + "service:\n  " + fixtureService(t), "mode": "cannot write", "app.rb": "1"}, files{"mode": "writes", "app.rb": "2"})
 	expect(t, options, report.Pass, "1 improved")
 }

@@ -39,6 +39,7 @@ func readSources(t *testing.T, start time.Time, integrations Integrations, moreC
 }
 
 func TestSourcesAreReadFromPreflightToTheForecast(t *testing.T) {
+	t.Parallel()
 	start := time.Unix(1_700_000_000, 0)
 	splunk := new(splunktest.Server).Start(t)
 	splunk.Add(splunktest.Events(sourcetest.Requests(start)...)...)
@@ -73,6 +74,7 @@ func TestSourcesAreReadFromPreflightToTheForecast(t *testing.T) {
 }
 
 func TestWithNothingSetUpTelemetryAddsNothing(t *testing.T) {
+	t.Parallel()
 	facts := readSources(t, time.Now(), Integrations{}, "", "")
 	if s := facts.Services[0]; len(s.Sources)+len(s.Traces)+len(s.Readings)+len(facts.Notes) > 0 {
 		t.Errorf("got %v %v %v %v", s.Sources, s.Traces, s.Readings, facts.Notes)

@@ -45,6 +45,7 @@ func expectMended(t *testing.T, options Options) report.Report {
 }
 
 func TestAFixThatWorksIsOfferedWithItsFigures(t *testing.T) {
+	t.Parallel()
 	options := failingChange(t, "fix: true")
 	options.Integrations.Models = proposing(t, edit("mode", "fails", "mended")).Models()
 	result := expectMended(t, options)
@@ -55,6 +56,7 @@ func TestAFixThatWorksIsOfferedWithItsFigures(t *testing.T) {
 }
 
 func TestJudgeFix(t *testing.T) {
+	t.Parallel()
 	row := func(path string, verdict report.Verdict, class report.Class, low, high float64) measure.Measured {
 		change := &report.Change{Low: low, High: high}
 		return measure.Measured{Endpoint: report.Endpoint{Path: path, Verdict: verdict, Class: class, Latency: change, Tail: change}}
