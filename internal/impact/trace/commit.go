@@ -26,8 +26,10 @@ type commit struct {
 	launch *launch
 	// admitted holds the source files that look inert but that the service uses, and their folders.
 	admitted map[string]bool
-	blobs    map[string]string
-	scanned  *scanned
+	// blobs gives the id of each file's content, vendored code apart.
+	blobs     map[string]string
+	scanned   *scanned
+	cancelled func() error
 }
 
 func (a *analysis) openCommit(ctx context.Context, repo *git.Repo, revision string, commands []string) (*commit, error) {
@@ -37,13 +39,15 @@ func (a *analysis) openCommit(ctx context.Context, repo *git.Repo, revision stri
 	}
 	c := &commit{
 		tree: tree, sources: map[*graph.Language][]git.File{}, projects: map[string][]string{}, edits: map[string][]git.LineRange{},
-		dir: a.dir, admitted: map[string]bool{}, blobs: map[string]string{}, scanned: a.scanned,
+		dir: a.dir, admitted: map[string]bool{}, blobs: map[string]string{}, scanned: a.scanned, cancelled: ctx.Err,
 	}
-	c.launch = followCommands(c, commands)
 	files := slices.DeleteFunc(tree.Files(), func(file git.File) bool { return c.vendors(file.Path) })
-	var setAside []string
 	for _, file := range files {
 		c.blobs[file.Path] = file.Blob
+	}
+	c.launch = followCommands(c, commands)
+	var setAside []string
+	for _, file := range files {
 		switch language := languageOf(file.Path); {
 		case language == nil, file.Symlink, strings.HasSuffix(file.Path, "_test.go"):
 		case c.role(file.Path) == source:

@@ -17,6 +17,7 @@ type launch struct {
 	commit *commit
 	// files are named outright or by a glob, and folders as a whole.
 	files, folders map[string]bool
+	globs          map[string]bool
 	// words holds every word seen so far, any of which may name a recipe.
 	words map[string]bool
 	// recipes are those of the task files seen so far that no word has named yet.
@@ -54,7 +55,7 @@ var (
 
 func followCommands(c *commit, commands []string) *launch {
 	// Package managers run these scripts unasked.
-	l := &launch{commit: c, files: map[string]bool{}, folders: map[string]bool{}, words: set("install prepare")}
+	l := &launch{commit: c, files: map[string]bool{}, folders: map[string]bool{}, globs: map[string]bool{}, words: set("install prepare")}
 	for _, command := range commands {
 		l.queue = append(l.queue, script{c.dir, command})
 	}
@@ -112,13 +113,16 @@ func (l *launch) read(s script) {
 		l.words[word] = true
 	}
 	for _, word := range pathWords(s.text) {
+		if l.commit.cancelled() != nil {
+			return
+		}
 		word = strings.TrimSuffix(strings.TrimLeft(strings.TrimPrefix(word, "*/"), "/@-"), "/...")
 		if strings.Trim(word, "*./") == "" {
 			continue
 		}
-		l.words[word] = true
+		l.words[path.Base(word)] = true
 		module := strings.ReplaceAll(word, ".", "/")
-		names := append([]string{word, word + ".js", module + ".py", module + "/__main__.py"}, strings.Fields(impliedFiles[path.Base(word)])...)
+		names := []string{word, word + ".js", module + ".py", module + "/__main__.py"}
 		for _, dir := range dirs {
 			for _, name := range names {
 				if folder := l.add(path.Join(dir, name)); folder != "" && len(dirs) < mostDirs && !slices.Contains(dirs, folder) {
@@ -127,7 +131,11 @@ func (l *launch) read(s script) {
 			}
 		}
 	}
-	// A program may come before its folder, as in `make -C ops`.
+	l.addImplied(dirs)
+}
+
+// addImplied comes after a script's words, since a program may come before its folder: make -C ops.
+func (l *launch) addImplied(dirs []string) {
 	for _, dir := range dirs {
 		for program, files := range impliedFiles {
 			for file := range strings.FieldsSeq(files) {
@@ -142,12 +150,7 @@ func (l *launch) read(s script) {
 // add takes in a path or a glob, and returns it if it is a folder.
 func (l *launch) add(name string) (folder string) {
 	if strings.Contains(name, "*") {
-		matches, _ := fs.Glob(l.commit.tree, name) // a bad pattern matches nothing
-		for _, match := range matches {
-			if !isUnitTest(match) && !strings.Contains(match, "*") {
-				l.add(match)
-			}
-		}
+		l.addGlob(name)
 		return ""
 	}
 	info, err := l.commit.tree.Lstat(name)
@@ -166,6 +169,22 @@ func (l *launch) add(name string) (folder string) {
 		l.follow(name)
 	}
 	return ""
+}
+
+// addGlob takes in the files that match, or whose folder does. It goes through the list of files, since
+// a search of the tree could circle through symbolic links.
+func (l *launch) addGlob(glob string) {
+	if l.globs[glob] {
+		return
+	}
+	l.globs[glob] = true
+	for file := range l.commit.blobs {
+		for _, name := range []string{file, path.Dir(file)} {
+			if ok, _ := path.Match(glob, name); ok && !isUnitTest(file) && !strings.Contains(name, "*") {
+				l.add(name)
+			}
+		}
+	}
 }
 
 // follow queues the part of a file that may name further files.

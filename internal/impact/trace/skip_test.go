@@ -39,6 +39,7 @@ func TestFilesThatCommandsReach(t *testing.T) {
 		{Name: "a prerequisite's script", Command: "make app", Edits: add("ops/pack.sh"), Broad: true},
 		{Name: "a package's hook", Command: "npm start", Edits: add("ops/warm.sh"), Broad: true},
 		{Name: "a glob", Command: "for f in .ci/*.sh; do . $f; done", Edits: add(".ci/a.sh"), Broad: true},
+		{Name: "a wrapper's settings", Command: "./gradlew build", Edits: add("gradle/wrapper/gradle-wrapper.properties"), Broad: true},
 		{Name: "a folder", Command: "cp -r docs dist", Edits: add("docs/guide.md"), Broad: true},
 		{Name: "a web client that is built", Command: "cd web && npm run build", Edits: add("web/App.vue"), Broad: true},
 		{Name: "code that the seed imports", Command: "go run ./seed", Edits: fewerRows, Broad: true},
