@@ -27,6 +27,10 @@ const (
 	CommentDeleted Kind = "comment_deleted"
 	// Deployed is a new status of a deployment.
 	Deployed Kind = "deployed"
+	// Installed is an installation of the App, or repositories that were added to one.
+	Installed Kind = "installed"
+	// Uninstalled is the end of an installation, or repositories that were removed from one.
+	Uninstalled Kind = "uninstalled"
 )
 
 // Delivery is what loadgate keeps of an event. It may be late, so it says nothing sure about the
@@ -49,6 +53,15 @@ type Delivery struct {
 	RunID      string     `json:"run_id,omitempty"`
 	Comment    Comment    `json:"comment,omitzero"`
 	Deployment Deployment `json:"deployment,omitzero"`
+	// Access is set for Installed and Uninstalled. Of Repository, only the InstallationID then counts.
+	Access *Access `json:"access,omitempty"`
+}
+
+// Access names the repositories that an installation gained or lost.
+type Access struct {
+	// Whole is true when the installation itself began or ended. Repositories may then be incomplete.
+	Whole        bool         `json:"whole,omitempty"`
+	Repositories []Repository `json:"repositories"`
 }
 
 // Repository is where a delivery comes from.
@@ -95,6 +108,7 @@ func (d Delivery) missing() string {
 	namesPull := d.Kind != Rerequested && d.Kind != Deployed && d.MergeGroup == nil
 	namesCommit := d.Kind != Commanded && d.Kind != CommentDeleted && (d.Kind != Closed || d.MergeGroup != nil)
 	switch {
+	case d.Access != nil:
 	case !strings.Contains(d.Repository.FullName, "/"):
 		return "the repository's full_name"
 	case namesPull && d.PullRequest <= 0:

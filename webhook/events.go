@@ -13,27 +13,28 @@ import (
 )
 
 var translators = map[string]func(payload) Delivery{
-	"pull_request":      fromPullRequest,
-	"issue_comment":     fromComment,
-	"check_run":         func(p payload) Delivery { return fromCheck(p.Action, p.CheckRun) },
-	"check_suite":       func(p payload) Delivery { return fromCheck(p.Action, p.CheckSuite) },
-	"deployment_status": fromDeployment,
-	"merge_group":       fromMergeGroup,
+	"pull_request":              fromPullRequest,
+	"issue_comment":             fromComment,
+	"check_run":                 func(p payload) Delivery { return fromCheck(p.Action, p.CheckRun) },
+	"check_suite":               func(p payload) Delivery { return fromCheck(p.Action, p.CheckSuite) },
+	"deployment_status":         fromDeployment,
+	"merge_group":               fromMergeGroup,
+	"installation":              fromInstallation,
+	"installation_repositories": fromInstallation,
 }
 
 // payload holds only the fields that are used, so that a change to any other cannot lose an event.
 type payload struct {
-	Action       string
-	Number       int
-	Installation struct{ ID int64 }
-	Repository   struct {
-		ID       int64
-		FullName string `json:"full_name"`
-		CloneURL string `json:"clone_url"`
-	}
-	Sender      user
-	Changes     struct{ Base *struct{} }
-	PullRequest struct {
+	Action              string
+	Number              int
+	Installation        struct{ ID int64 }
+	Repository          repository
+	Repositories        []repository
+	RepositoriesAdded   []repository `json:"repositories_added"`
+	RepositoriesRemoved []repository `json:"repositories_removed"`
+	Sender              user
+	Changes             struct{ Base *struct{} }
+	PullRequest         struct {
 		Number    int
 		Merged    bool
 		Head      struct{ SHA string }
@@ -77,13 +78,24 @@ type check struct {
 	PullRequests []struct{ Number int } `json:"pull_requests"`
 }
 
-func (p payload) repository() Repository {
-	return Repository{
-		ID:             cmp.Or(p.Repository.ID, idFromName(p.Repository.FullName)),
-		InstallationID: p.Installation.ID,
-		FullName:       p.Repository.FullName,
-		CloneURL:       p.Repository.CloneURL,
+type repository struct {
+	ID       int64
+	FullName string `json:"full_name"`
+	CloneURL string `json:"clone_url"`
+}
+
+func (r repository) in(installationID int64) Repository {
+	return Repository{ID: cmp.Or(r.ID, idFromName(r.FullName)), InstallationID: installationID, FullName: r.FullName, CloneURL: r.CloneURL}
+}
+
+func fromInstallation(p payload) Delivery {
+	kinds := map[string]Kind{"created": Installed, "added": Installed, "deleted": Uninstalled, "removed": Uninstalled}
+	listed := map[string][]repository{"created": p.Repositories, "added": p.RepositoriesAdded, "deleted": p.Repositories, "removed": p.RepositoriesRemoved}
+	access := &Access{Whole: p.Action == "created" || p.Action == "deleted"}
+	for _, r := range listed[p.Action] {
+		access.Repositories = append(access.Repositories, r.in(p.Installation.ID))
 	}
+	return Delivery{Kind: kinds[p.Action], Access: access}
 }
 
 // idFromName is negative, so that it is never one of GitHub's. It names stored rows and mirrors, so

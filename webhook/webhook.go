@@ -123,7 +123,7 @@ func parse(header http.Header, body []byte) (delivery Delivery, note string, err
 	case p.Installation.ID == 0:
 		return ignored, "ignored: the delivery names no installation; it must come from a GitHub App's webhook", nil
 	}
-	delivery.ID, delivery.Event, delivery.Repository = id, event, p.repository()
+	delivery.ID, delivery.Event, delivery.Repository = id, event, p.Repository.in(p.Installation.ID)
 	if missing := delivery.missing(); missing != "" {
 		return Delivery{}, "", fmt.Errorf("the %s payload lacks %s", event, missing)
 	}

@@ -67,7 +67,7 @@ func play(ctx context.Context, github *githubtest.GitHub, dataDir string, log *s
 	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LOADGATE_") })
 	// The example is this project's own code, and it builds with the user's Go cache, which a sandbox hides.
 	environ = append(environ, "LOADGATE_SANDBOX=off")
-	settings, err := app.ReadSettings(slices.Concat(environ, github.Environ(), []string{"LOADGATE_LISTEN=127.0.0.1:0"}), dataDir)
+	settings, err := app.ReadSettings(slices.Concat(environ, github.Environ(), []string{"LOADGATE_LISTEN=127.0.0.1:0", "LOADGATE_METRICS_LISTEN=127.0.0.1:0"}), dataDir)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func play(ctx context.Context, github *githubtest.GitHub, dataDir string, log *s
 
 	fmt.Println("Starting the loadgate server, its Postgres, and a stand-in for GitHub.")
 	app := app.New(settings, log)
-	app.OnReady = func(address net.Addr) {
+	app.OnReady = func(address, _ net.Addr) {
 		group.Go(func() error {
 			err := story{github: github, webhook: "http://" + address.String() + "/webhook"}.tell(ctx)
 			if err == nil {

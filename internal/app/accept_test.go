@@ -67,52 +67,35 @@ func TestAcceptanceHoldsUntilTheRegressionGrows(t *testing.T) {
 	w.expectChecks(append(want, "failure")...)
 }
 
-func TestMergeGroupGetsACheckAndOnlyItsOwnAcceptance(t *testing.T) {
-	w := scripted(t)
-	w.open().finish(report.Regression, regressing(0.3, "/orders"))
-	w.expectChecks("failure")
-	w.say(githubtest.Writer, "/loadtest accept worth it")
-	w.expectChecks("success")
-	comment := w.expectReport()
-	other := w.another()
-	w.nextWalk().finish(report.Pass)
-	w.expectChecks("success", "success")
-
-	want := []string{"success", "success"}
-	var ahead *githubtest.Group
-	for number, conclusion := range []string{"success", "failure"} {
-		group, requested, err := w.Enqueue(number+1, ahead)
-		w.check(err)
-		w.deliver(requested, requested)
-		run := w.nextWalk()
-		if run.Head != group.Head || run.Base != group.Base || run.PullRequest.BaseBranch != "main" {
-			t.Errorf("the group %+v ran as %s to %s on %q", group, run.Base, run.Head, run.PullRequest.BaseBranch)
+func TestInconclusiveThatHeadCausedBlocksUntilItIsAccepted(t *testing.T) {
+	emptied := func(paths ...string) func(*report.Report) {
+		return func(r *report.Report) {
+			r.CausedByHead = true
+			for _, path := range paths {
+				r.Endpoints = append(r.Endpoints, report.Endpoint{
+					Method: "GET", Path: path, Verdict: report.Inconclusive, CausedByHead: true, Finding: "lost its content",
+					Replies: &report.Replies{Base: "[1]", Head: "[]"},
+				})
+			}
 		}
-		run.finish(report.Regression, regressing(0.3, "/orders"))
-		want, ahead = append(want, conclusion), &group
-		w.expectChecks(want...)
 	}
-	if w.expectReport().Body != comment.Body || len(w.Comments(other)) != 1 {
-		t.Error("a merge group wrote a comment")
-	}
+	w := scripted(t)
+	w.open().finish(report.Inconclusive)
+	w.expectChecks("neutral")
+	w.say(githubtest.Writer, "/loadtest accept it is only noise")
+	w.say(githubtest.Writer, "/loadtest")
+	w.nextWalk().finish(report.Inconclusive, emptied("/orders"))
+	w.expectChecks("neutral", "action_required")
+	w.expectReplies("Nothing was accepted")
+	w.expectReport("`/loadtest accept REASON`")
 
-	w.deliver(w.Rerun(w.Checks()[3]))
-	run := w.nextWalk()
-	destroyed, err := w.Dequeue(*ahead)
-	w.check(err)
-	w.deliver(destroyed)
-	w.expectChecks(append(want, "cancelled")...)
-	w.await("the run stop", func() bool { return run.ctx.Err() != nil })
-}
-
-func TestMergeGroupOfAForkRunsWithoutSecrets(t *testing.T) {
-	w := scripted(t, grantsFile(t), "SHOP_KEY=granted")
-	w.draft(githubtest.Pull{Fork: true, Labels: []string{"no-load"}})
-	_, requested, err := w.Enqueue(1, nil)
-	w.check(err)
-	w.deliver(requested)
-	run := w.nextWalk()
-	if _, ok := run.Secret("API_KEY"); ok || !run.PullRequest.Fork || len(run.PullRequest.Labels) != 1 {
-		t.Errorf("the group's run got a secret, or %+v", run.PullRequest)
-	}
+	w.say(githubtest.Writer, "/loadtest accept the list moved")
+	w.expectChecks("neutral", "success")
+	w.say(githubtest.Writer, "/loadtest")
+	w.nextWalk().finish(report.Inconclusive, emptied("/orders"))
+	w.expectChecks("neutral", "success", "success")
+	w.say(githubtest.Writer, "/loadtest")
+	w.nextWalk().finish(report.Inconclusive, emptied("/orders", "/quotes"))
+	w.expectChecks("neutral", "success", "success", "action_required")
+	w.expectReport("does not cover this run")
 }

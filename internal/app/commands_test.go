@@ -2,8 +2,7 @@ package app
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -46,12 +45,7 @@ func TestCommands(t *testing.T) {
 
 func grantsFile(t *testing.T) (variable string) {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "grants.yml")
-	text := "repositories:\n  " + githubtest.Repository + `: {secrets: {API_KEY: "${SHOP_KEY}"}, build: {NPM_TOKEN: npm}, targets: [staging.test]}`
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return "LOADGATE_GRANTS_FILE=" + file
+	return granting(t, `{secrets: {API_KEY: "${SHOP_KEY}"}, build: {NPM_TOKEN: npm}, targets: [staging.test]}`)
 }
 
 func TestRunGetsItsGrantAndNothingOfTheServer(t *testing.T) {
@@ -133,4 +127,23 @@ func TestAwaitDeployment(t *testing.T) {
 	if url, err := await("Preview", w.patience); url != "https://pr-1.test" || err != nil {
 		t.Errorf("preview: %q, %v", url, err)
 	}
+}
+
+func TestReplacedDeploymentIsNoFailure(t *testing.T) {
+	w := scripted(t)
+	run := w.open()
+	w.deliver(w.Deploy(run.Head, "docs", "inactive", "https://docs.test"), w.Deploy(run.Head, "preview", "success", "https://pr-1.test"))
+	if url, err := run.AwaitDeployment(t.Context(), ""); url != "https://pr-1.test" || err != nil {
+		t.Errorf("any environment: %q, %v", url, err)
+	}
+	// It waits for the commit to be deployed again. The wait grows until it has seen the state.
+	for wait := 200 * time.Millisecond; run.ctx.Err() == nil; wait *= 2 {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		_, err := run.AwaitDeployment(ctx, "docs")
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || wait > w.patience {
+			t.Fatalf("after %s: %v", wait, err)
+		}
+	}
+	w.expectChecks("cancelled")
+	expectParts(t, w.Checks()[0].Output.Title, "deployment was replaced")
 }

@@ -16,12 +16,12 @@ func Confine(ctx context.Context, environ []string, o run.Options) (run.Options,
 		return run.Options{}, err
 	}
 	grant := s.grants.For(o.Repository, o.PullRequest.Fork)
-	o.Environ, o.BuildEnviron, o.Secret, o.AllowTarget = s.grants.Environ(environ), grant.BuildEnviron(), grant.Secret, grant.AllowsTarget
+	o.Environ, o.BuildEnviron, o.Secret, o.AllowTarget = grant.Environ(s.grants.Environ(environ)), grant.BuildEnviron(), grant.Secret, grant.AllowsTarget
 	if strings.EqualFold(s.variables.get("LOADGATE_SANDBOX"), "off") {
 		return o, nil
 	}
 	var err error
-	if o.Sandbox, err = sandbox.Open(ctx, s.confinement(nil, s.variables.get("LOADGATE_DATABASE_URL"))); err != nil {
+	if o.Sandbox, err = sandbox.Open(ctx, s.confinement(s.variables.get("LOADGATE_DATABASE_URL"))); err != nil {
 		// The steps after the measurement run no code, and so can still be taken.
 		o.Sandbox = sandbox.Refusing(err)
 	}

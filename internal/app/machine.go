@@ -34,7 +34,7 @@ func (s *Server) checkMachine(ctx context.Context) error {
 
 // openSandbox returns nil when none is wanted. Where none can be had the server still starts, so
 // that each check concludes with the reason instead of never appearing.
-func (s *Server) openSandbox(ctx context.Context, listener net.Listener, databaseURL string) *sandbox.Sandbox {
+func (s *Server) openSandbox(ctx context.Context, databaseURL string, listening []net.Addr) *sandbox.Sandbox {
 	if s.Settings.workers == 0 {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (s *Server) openSandbox(ctx context.Context, listener net.Listener, databas
 		s.Log.Warn("LOADGATE_SANDBOX is off: pull requests' code runs as the server's user, and can read whatever that user can")
 		return nil
 	}
-	box, err := sandbox.Open(ctx, s.Settings.confinement(listener.Addr(), databaseURL))
+	box, err := sandbox.Open(ctx, s.Settings.confinement(databaseURL, listening...))
 	if err != nil {
 		s.Log.Error("there is no sandbox, so no pull request's code will run", "error", err)
 		return sandbox.Refusing(err)
@@ -51,7 +51,7 @@ func (s *Server) openSandbox(ctx context.Context, listener net.Listener, databas
 }
 
 // confinement names the server's own files and ports.
-func (s Settings) confinement(listening net.Addr, databaseURL string) sandbox.Options {
+func (s Settings) confinement(databaseURL string, listening ...net.Addr) sandbox.Options {
 	options := sandbox.Options{DataDir: s.dataDir, Hidden: []string{s.dataDir}, Lookup: s.variables.lookup}
 	for _, name := range []string{"LOADGATE_GITHUB_PRIVATE_KEY_FILE", "LOADGATE_GRANTS_FILE", "LOADGATE_SOURCES_FILE", "PGPASSFILE", "PGSSLKEY"} {
 		if file, err := filepath.Abs(s.variables.get(name)); err == nil && s.variables.get(name) != "" {
@@ -62,8 +62,10 @@ func (s Settings) confinement(listening net.Addr, databaseURL string) sandbox.Op
 		// `loadgate setup` writes the webhook's secret there.
 		options.Hidden = append(options.Hidden, filepath.Join(filepath.Dir(key), setup.SettingsFile))
 	}
-	if address, ok := listening.(*net.TCPAddr); ok {
-		options.ClosedPorts = append(options.ClosedPorts, address.Port)
+	for _, address := range listening {
+		if address, ok := address.(*net.TCPAddr); ok {
+			options.ClosedPorts = append(options.ClosedPorts, address.Port)
+		}
 	}
 	if database, err := pgconn.ParseConfig(databaseURL); err == nil {
 		for _, host := range append(database.Fallbacks, &pgconn.FallbackConfig{Host: database.Host, Port: database.Port}) {

@@ -42,7 +42,7 @@ func TestCodeRunsInASandboxOrNotAtAll(t *testing.T) {
 
 func TestSandboxIsToldOfTheFilesThatSetupWrote(t *testing.T) {
 	settings := Settings{dataDir: "/data", variables: variables{"LOADGATE_GITHUB_PRIVATE_KEY_FILE": "/opt/tools/loadgate.pem"}}
-	got := settings.confinement(nil, "host=db")
+	got := settings.confinement("host=db")
 	if want := []string{"/data", "/opt/tools/loadgate.pem", "/opt/tools/loadgate.env"}; !slices.Equal(got.Hidden, want) || got.DataDir != "/data" {
 		t.Errorf("the hidden files are %v, want %v; the data folder is %q", got.Hidden, want, got.DataDir)
 	}
@@ -54,9 +54,9 @@ func TestSandboxIsToldOfTheServersFilesAndPorts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := settings.confinement(&net.TCPAddr{Port: 8080}, "host=/run/postgresql,standby port=5433,5434")
+	got := settings.confinement("host=/run/postgresql,standby port=5433,5434", &net.TCPAddr{Port: 8080}, &net.TCPAddr{Port: 9810})
 	slices.Sort(got.ClosedPorts)
-	if want := []int{5433, 5434, 8080, 8081}; !slices.Equal(slices.Compact(got.ClosedPorts), want) {
+	if want := []int{5433, 5434, 8080, 8081, 9810}; !slices.Equal(slices.Compact(got.ClosedPorts), want) {
 		t.Errorf("the closed ports are %v, want %v", got.ClosedPorts, want)
 	}
 	_, file, _ := strings.Cut(grants, "=")

@@ -3,7 +3,10 @@ package app
 import (
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
+	"github.com/loadgate/loadgate/internal/app/metrics"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/app/web"
 )
@@ -15,12 +18,51 @@ func (s *Settings) readOperatorToken(v variables) error {
 	return nil
 }
 
-func (s *Server) openPages(ctx context.Context, store *store.Store) (web.Site, error) {
+func (s *Server) openPages(ctx context.Context, store *store.Store, metrics *metrics.Metrics) (web.Site, error) {
 	key, err := store.LinkKey(ctx)
 	if err != nil {
 		return web.Site{}, fmt.Errorf("reading the key that signs links: %w", err)
 	}
-	return web.Site{Store: store, Key: key, Retention: s.Settings.retention, OperatorToken: s.Settings.operatorToken, Log: s.Log}, nil
+	readers := &linkReaders{settings: s.Settings, maxAge: 60 * s.beat, known: map[int64]visibility{}}
+	return web.Site{
+		Store: store, Key: key, Retention: s.Settings.retention, OperatorToken: s.Settings.operatorToken,
+		LinkShowsAll: readers.maySeeAll, StuckRuns: metrics.StuckRuns, Log: s.Log,
+	}, nil
+}
+
+// linkReaders decides what those who follow a run's link may see.
+type linkReaders struct {
+	settings Settings
+	// maxAge keeps strangers' visits from using up the App's calls to GitHub.
+	maxAge time.Duration
+
+	mu    sync.Mutex
+	known map[int64]visibility
+}
+
+type visibility struct {
+	private bool
+	at      time.Time
+}
+
+// maySeeAll is true on a private repository, where only someone with read access is shown the link.
+// GitHub is asked as the page is opened, since a repository can be made public with its old comments.
+func (r *linkReaders) maySeeAll(ctx context.Context, pull store.Pull) bool {
+	if r.settings.grants.For(pull.Repository.FullName, false).PublicLogs {
+		return true
+	}
+	r.mu.Lock()
+	last := r.known[pull.Repository.ID]
+	r.mu.Unlock()
+	if time.Since(last.at) < r.maxAge {
+		return last.private
+	}
+	// A repository that cannot be read counts as public.
+	present, _ := r.settings.app.Repository(pull.Repository).PullRequest(context.WithoutCancel(ctx), pull.PullRequest())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.known[pull.Repository.ID] = visibility{present.Private, time.Now()}
+	return present.Private
 }
 
 // runURL makes every link to a run's page. It is empty when the server has no public address.

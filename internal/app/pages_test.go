@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"html"
 	"io"
 	"net/http"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/app/githubtest"
+	"github.com/loadgate/loadgate/internal/app/web/webtest"
+	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -130,4 +133,40 @@ func TestHistoryPageStaysInItsRepository(t *testing.T) {
 	tm.exec(`UPDATE pulls SET repository_id = repository_id + 1`)
 	page, _ = tm.expectPage(path, http.StatusOK)
 	expectParts(t, page, "No pull request that measured this endpoint has been merged")
+}
+
+func TestPublicRepositorysPageHoldsOnlyWhatTheCommentHolds(t *testing.T) {
+	w := scripted(t, "LOADGATE_PUBLIC_URL="+publicURL, "LOADGATE_OPERATOR_TOKEN="+operatorToken)
+	run, result := w.open(), webtest.Report(t)
+	webtest.Walk(t, run.journal, webtest.Facts(t), pipeline.Report)
+	for i := range 30 {
+		result.Findings = append(result.Findings, report.Finding{ID: fmt.Sprint("F", 100+i), Text: fmt.Sprintf("answer %d of a source", i)})
+	}
+	run.outcome <- outcome{result: result}
+	w.expectChecks("failure")
+	path, private := w.pagePath(), []string{"from-the-log", "answer 29 of a source", "const PLAN"}
+	expectNoParts(t, w.expectReport().Body, private...)
+	page, _ := w.expectPage(path, http.StatusOK)
+	expectParts(t, page, private...)
+
+	w.MakePublic()
+	w.start()
+	page, _ = w.expectPage(path, http.StatusOK)
+	expectParts(t, page, "GET /items", "Head runs 51 queries", "only what the comment holds")
+	expectNoParts(t, page, append(private, "damaged")...)
+	signIn := "/runs/" + firstLink(t, page, "&amp;all")
+	w.expectPage(signIn, http.StatusUnauthorized)
+	page, _ = w.expectPage(signIn, http.StatusOK, "Authorization", "Bearer "+operatorToken)
+	expectParts(t, page, private...)
+
+	// With no token set, an empty one is not the operator's.
+	w.environ = append(w.environ, "LOADGATE_OPERATOR_TOKEN=")
+	w.start()
+	page, _ = w.expectPage(signIn, http.StatusOK, "Authorization", "Bearer ")
+	expectNoParts(t, page, private...)
+
+	w.environ = append(w.environ, granting(t, "{public_logs: true}"))
+	w.start()
+	page, _ = w.expectPage(path, http.StatusOK)
+	expectParts(t, page, private...)
 }

@@ -65,6 +65,15 @@ func (s *Settings) readReceiverURL(v variables) error {
 	return nil
 }
 
+// Once makes the server a worker that takes one run and then exits.
+func (s *Settings) Once() error {
+	if s.role != workerRole {
+		return errors.New("--once is for a worker: set LOADGATE_ROLE=worker, and keep a receiver running to take deliveries and publish results")
+	}
+	s.once, s.workers = true, 1
+	return nil
+}
+
 func refuseKey(v variables) error {
 	if v.get("LOADGATE_GITHUB_PRIVATE_KEY_FILE") != "" {
 		return errors.New("LOADGATE_GITHUB_PRIVATE_KEY_FILE is set, but a worker must not hold the App's key: unset it, and keep the file off this machine")

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/loadgate/loadgate/internal/app/githubtest"
 	"github.com/loadgate/loadgate/internal/app/keyproxy"
 	"github.com/loadgate/loadgate/internal/app/store"
+	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -123,7 +125,7 @@ func TestLogsAndMetricsFollowARun(t *testing.T) {
 	w.expectChecks("in_progress")
 	w.another()
 	w.expectChecks("in_progress", "queued")
-	_, page := w.get("/metrics")
+	page := w.metrics()
 	expectParts(t, page, "\nloadgate_queue_depth 1\n", `loadgate_runs{status="running"} 1`, `loadgate_deliveries_total{outcome="accepted"} 2`,
 		`loadgate_github_rate_limit_remaining{installation="77"} 4999`)
 
@@ -131,7 +133,7 @@ func TestLogsAndMetricsFollowARun(t *testing.T) {
 	run.finish(report.Regression)
 	w.expectChecks("failure", "in_progress")
 	w.await("the verdict counted", func() bool {
-		_, page = w.get("/metrics")
+		page = w.metrics()
 		return strings.Contains(page, `loadgate_verdicts_reached_total{verdict="regression"} 1`)
 	})
 	expectParts(t, page, `loadgate_verdicts{verdict="regression"} 1`, `loadgate_step_duration_seconds_count{step="run_test"} 1`)
@@ -173,4 +175,28 @@ func TestRetentionPrunesRunsAndMirrorsThatAreNotInUse(t *testing.T) {
 	})
 	w.expectChecks("success")
 	w.expectReport("Pass")
+}
+
+func TestWorkerStartedWithOnceTakesOneRun(t *testing.T) {
+	w := scripted(t, "LOADGATE_ROLE=receiver", "LOADGATE_WORKER_TOKEN="+workerToken)
+	for _, want := range [][]string{{"queued"}, {"queued", "queued"}} {
+		w.another()
+		w.expectChecks(want...)
+	}
+	settings, err := ReadSettings(asWorker(w.environ, w.url), w.dataDir)
+	w.check(errors.Join(err, settings.Once()))
+	// The third finds the queue empty.
+	for _, want := range [][]string{{"success", "queued"}, {"success", "success"}, {"success", "success"}} {
+		s := New(settings, slog.New(slog.DiscardHandler))
+		s.walk = func(context.Context, pipeline.Journal, run.Options) (report.Report, error) {
+			return report.Report{Verdict: report.Pass}, nil
+		}
+		w.check(s.Run(t.Context()))
+		w.expectChecks(want...)
+	}
+
+	settings, err = ReadSettings(w.environ, w.dataDir)
+	if w.check(err); settings.Once() == nil {
+		t.Error("a receiver may run with --once")
+	}
 }

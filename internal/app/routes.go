@@ -14,6 +14,7 @@ import (
 	"github.com/loadgate/loadgate/internal/app/metrics"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/app/web"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/webhook"
 )
 
@@ -33,7 +34,6 @@ func (rt routes) handler() (http.Handler, error) {
 	timed := router.With(middleware.Timeout(queryTimeout))
 	timed.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { writeText(w, "ok\n") })
 	timed.Get("/readyz", rt.ready)
-	router.Method(http.MethodGet, "/metrics", rt.metrics.Handler())
 	if rt.settings.role == workerRole {
 		return router, nil
 	}
@@ -50,11 +50,17 @@ func (rt routes) handler() (http.Handler, error) {
 	return router, nil
 }
 
+func (rt routes) metricsHandler() http.Handler {
+	router := chi.NewRouter()
+	router.Method(http.MethodGet, "/metrics", rt.metrics.Handler())
+	return router
+}
+
 // accept goes on when the sender hangs up, since GitHub never sends a delivery again by itself.
 func (rt routes) accept(ctx context.Context, d webhook.Delivery) (repeated bool, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 	defer cancel()
-	if d.Kind != "" && !rt.settings.serves(d.Repository.FullName) {
+	if d.Kind != "" && d.Access == nil && !rt.settings.serves(d.Repository.FullName) {
 		rt.log.Info("ignored a delivery from an owner that LOADGATE_OWNERS leaves out", "delivery", d.ID, "repository", d.Repository.FullName)
 		rt.metrics.Delivered(metrics.Ignored)
 		return false, webhook.ErrOwnerNotServed
@@ -85,7 +91,17 @@ func (rt routes) ready(w http.ResponseWriter, r *http.Request) {
 		rt.unavailable(w, err)
 		return
 	}
-	writeText(w, "ok\n")
+	stuck := rt.metrics.StuckRuns()
+	problem := format.Count(stuck, "run") + " did not stop; restart this server"
+	switch {
+	case stuck == 0:
+		writeText(w, "ok\n")
+	case rt.settings.role == workerRole:
+		http.Error(w, problem, http.StatusServiceUnavailable)
+	default:
+		// A load balancer must go on sending deliveries, or one pull request would stop all others.
+		writeText(w, "ok, but "+problem+"\n")
+	}
 }
 
 func (rt routes) unavailable(w http.ResponseWriter, err error) {

@@ -3,10 +3,8 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"time"
 
@@ -24,18 +22,19 @@ import (
 type Server struct {
 	Settings Settings
 	Log      *slog.Logger
-	// OnReady, if set, is called with the address once deliveries are being taken.
-	OnReady func(net.Addr)
+	// OnReady, if set, is called with the addresses once deliveries are being taken.
+	OnReady func(public, metrics net.Addr)
 
-	walk        worker.Walk
-	lease, beat time.Duration
-	checkDisk   func() error
+	walk, trial               worker.Walk
+	lease, beat, stopPatience time.Duration
+	checkDisk                 func() error
 }
 
 // New returns a server that has yet to start.
 func New(settings Settings, log *slog.Logger) *Server {
 	return &Server{
-		Settings: settings, Log: log, walk: run.Run, lease: worker.DefaultLease, beat: worker.DefaultBeat,
+		Settings: settings, Log: log, walk: run.Run, trial: run.Run,
+		lease: worker.DefaultLease, beat: worker.DefaultBeat, stopPatience: worker.DefaultStopPatience,
 		checkDisk: func() error { return disk.Check(settings.dataDir, os.TempDir()) },
 	}
 }
@@ -46,11 +45,11 @@ func (s *Server) Run(ctx context.Context) error {
 	if err := s.checkMachine(ctx); err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Settings.listen)
+	public, private, err := s.listen(ctx)
 	if err != nil {
-		return fmt.Errorf("%w; set LOADGATE_LISTEN to a free address, such as :8080", err)
+		return err
 	}
-	defer func() { _ = listener.Close() }()
+	defer func() { _, _ = public.Close(), private.Close() }()
 
 	databaseURL, stopDatabase, err := s.database(ctx)
 	if err != nil {
@@ -64,14 +63,29 @@ func (s *Server) Run(ctx context.Context) error {
 	defer store.Close()
 
 	rt := routes{settings: s.Settings, store: store, metrics: metrics.New(store, s.Settings.app), log: s.Log}
-	if rt.pages, err = s.openPages(ctx, store); err != nil {
+	if rt.pages, err = s.openPages(ctx, store, rt.metrics); err != nil {
+		return err
+	}
+	handler, err := rt.handler()
+	if err != nil {
 		return err
 	}
 	pool := s.pool(rt)
-	pool.Shared.Sandbox = s.openSandbox(ctx, listener, databaseURL)
+	pool.Shared.Sandbox = s.openSandbox(ctx, databaseURL, []net.Addr{public.Addr(), private.Addr()})
+
+	s.Log.Info("listening", "address", public.Addr().String(), "metrics", private.Addr().String(),
+		"role", s.Settings.role, "workers", s.Settings.workers, "data", s.Settings.dataDir)
+	if s.OnReady != nil {
+		s.OnReady(public.Addr(), private.Addr())
+	}
+	ctx, stop := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.serve(ctx, listener, rt) })
-	group.Go(func() error { return s.work(ctx, pool) })
+	group.Go(func() error { return s.serve(ctx, public, handler) })
+	group.Go(func() error { return s.serve(ctx, private, rt.metricsHandler()) })
+	group.Go(func() error {
+		defer stop()
+		return s.work(ctx, pool)
+	})
 	if app := s.Settings.app; app != nil {
 		group.Go(func() error {
 			triage.Recoverer{Store: store, App: app, Log: s.Log}.Run(ctx, 30*s.beat)
@@ -83,21 +97,26 @@ func (s *Server) Run(ctx context.Context) error {
 
 func (s *Server) pool(rt routes) worker.Pool {
 	return worker.Pool{
-		Store:     rt.store,
-		App:       s.Settings.app,
-		GitHub:    keyproxy.Direct{Store: rt.store, App: s.Settings.app},
-		Grants:    s.Settings.grants,
-		Shared:    run.Options{DataDir: s.Settings.dataDir, Environ: s.Settings.environ, Integrations: s.Settings.integrations},
-		RunURL:    rt.runURL,
-		Workers:   s.Settings.workers,
-		Alone:     s.Settings.databaseURL == "",
-		Lease:     s.lease,
-		Beat:      s.beat,
-		Retention: s.Settings.retention,
-		Walk:      s.walk,
-		CheckDisk: s.checkDisk,
-		Metrics:   rt.metrics,
-		Log:       s.Log,
+		Store:        rt.store,
+		App:          s.Settings.app,
+		GitHub:       keyproxy.Direct{Store: rt.store, App: s.Settings.app},
+		Grants:       s.Settings.grants,
+		Shared:       run.Options{DataDir: s.Settings.dataDir, Environ: s.Settings.environ, Integrations: s.Settings.integrations},
+		RunURL:       rt.runURL,
+		Workers:      s.Settings.workers,
+		Alone:        s.Settings.databaseURL == "",
+		Lease:        s.lease,
+		Beat:         s.beat,
+		Retention:    s.Settings.retention,
+		RemovalGrace: s.Settings.removalGrace,
+		CacheLimit:   s.Settings.cacheLimit,
+		StopPatience: s.stopPatience,
+		Once:         s.Settings.once,
+		Walk:         s.walk,
+		Trial:        s.trial,
+		CheckDisk:    s.checkDisk,
+		Metrics:      rt.metrics,
+		Log:          s.Log,
 	}
 }
 
@@ -108,7 +127,7 @@ func (s *Server) work(ctx context.Context, pool worker.Pool) error {
 	}
 	receiver := keyproxy.Client{URL: s.Settings.receiverURL, Token: s.Settings.workerToken}
 	pool.GitHub = receiver
-	for try := 0; ; try++ {
+	for {
 		err := receiver.Hello(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -117,7 +136,7 @@ func (s *Server) work(ctx context.Context, pool worker.Pool) error {
 			return pool.Run(ctx)
 		case !errors.Is(err, keyproxy.ErrUnavailable):
 			return err
-		case try%60 == 0:
+		default:
 			s.Log.Warn("waiting for the receiver", "error", err)
 		}
 		select {
@@ -125,36 +144,4 @@ func (s *Server) work(ctx context.Context, pool worker.Pool) error {
 		case <-time.After(s.beat):
 		}
 	}
-}
-
-func (s *Server) serve(ctx context.Context, listener net.Listener, rt routes) error {
-	handler, err := rt.handler()
-	if err != nil {
-		return err
-	}
-	web := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      40 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	s.Log.Info("listening", "address", listener.Addr().String(), "role", s.Settings.role, "workers", s.Settings.workers, "data", s.Settings.dataDir)
-	if s.OnReady != nil {
-		s.OnReady(listener.Addr())
-	}
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	if web.Shutdown(stopCtx) != nil {
-		return web.Close()
-	}
-	return nil
 }

@@ -14,7 +14,18 @@ import (
 
 func (w *world) get(path string) (status int, body string) {
 	w.t.Helper()
-	response, err := http.Get(w.url + path)
+	return w.fetch(w.url + path)
+}
+
+func (w *world) metrics() string {
+	w.t.Helper()
+	_, page := w.fetch(w.metricsURL + "/metrics")
+	return page
+}
+
+func (w *world) fetch(url string) (status int, body string) {
+	w.t.Helper()
+	response, err := http.Get(url)
 	w.check(err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
@@ -29,13 +40,13 @@ func TestRoutes(t *testing.T) {
 	for path, want := range map[string]string{
 		"/healthz": "ok",
 		"/readyz":  "ok",
-		"/metrics": "loadgate_queue_age_seconds",
 	} {
 		if status, body := w.get(path); status != http.StatusOK || !strings.Contains(body, want) {
 			t.Errorf("GET %s: %d %q, want %q", path, status, body, want)
 		}
 	}
-	for _, path := range []string{"/runs/1", "/runs/00000000-0000-0000-0000-000000000000"} {
+	expectParts(t, w.metrics(), "loadgate_queue_age_seconds")
+	for _, path := range []string{"/metrics", "/runs/1", "/runs/00000000-0000-0000-0000-000000000000"} {
 		if status, _ := w.get(path); status != http.StatusNotFound {
 			t.Errorf("GET %s: %d, want 404", path, status)
 		}
@@ -69,6 +80,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"LOADGATE_OWNERS=,",
 		"LOADGATE_RETENTION=30",
 		"LOADGATE_RETENTION=-1d",
+		"LOADGATE_REMOVAL_GRACE=soon",
+		"LOADGATE_CACHE_MB=5GB",
 		"LOADGATE_LOG_FORMAT=xml",
 		"LOADGATE_GRANTS_FILE=missing.yml",
 	} {
@@ -91,4 +104,14 @@ func TestMissingProgramsAreRefusedAtStart(t *testing.T) {
 			t.Errorf("with a bad %s: %v", c.variable, err)
 		}
 	}
+}
+
+func TestMetricsAreOnLoopbackByDefault(t *testing.T) {
+	w := scripted(t, "LOADGATE_METRICS_LISTEN=")
+	first := w.metricsURL
+	w.start()
+	if !strings.HasPrefix(first, "http://127.0.0.1:") || !strings.HasPrefix(w.metricsURL, "http://127.0.0.1:") {
+		t.Errorf("two servers have their metrics at %s and %s", first, w.metricsURL)
+	}
+	expectParts(t, w.metrics(), "loadgate_database_up 1")
 }

@@ -28,6 +28,8 @@ type Settings struct {
 	webhookSecret string
 	databaseURL   string
 	listen        string
+	// metricsListen is empty for the default.
+	metricsListen string
 	publicURL     string
 	dataDir       string
 	workers       int
@@ -38,6 +40,9 @@ type Settings struct {
 	// owners is empty when all are served.
 	owners       []string
 	retention    time.Duration
+	removalGrace time.Duration
+	cacheLimit   int64
+	once         bool
 	jsonLogs     bool
 	grants       grants.Grants
 	integrations run.Integrations
@@ -68,15 +73,17 @@ func (v variables) lookup(name string) (string, bool) {
 func ReadSettings(environ []string, dataDir string) (Settings, error) {
 	v := readVariables(environ)
 	s := Settings{
-		variables:   v,
-		dataDir:     dataDir,
-		databaseURL: v.get("LOADGATE_DATABASE_URL"),
-		listen:      cmp.Or(v.get("LOADGATE_LISTEN"), ":8080"),
-		sandboxOff:  strings.EqualFold(v.get("LOADGATE_SANDBOX"), "off"),
+		variables:     v,
+		dataDir:       dataDir,
+		databaseURL:   v.get("LOADGATE_DATABASE_URL"),
+		listen:        cmp.Or(v.get("LOADGATE_LISTEN"), ":8080"),
+		metricsListen: v.get("LOADGATE_METRICS_LISTEN"),
+		sandboxOff:    strings.EqualFold(v.get("LOADGATE_SANDBOX"), "off"),
 	}
 	var err error
 	s.integrations, err = run.ReadIntegrations(v.lookup)
-	err = errors.Join(s.readRole(v), s.readPublicURL(v), s.readOwners(v), s.readRetention(v), s.readLogFormat(v), s.readGrants(v), s.readOperatorToken(v), err)
+	err = errors.Join(s.readRole(v), s.readPublicURL(v), s.readOwners(v), readAge(v, "LOADGATE_RETENTION", &s.retention),
+		readAge(v, "LOADGATE_REMOVAL_GRACE", &s.removalGrace), s.readCacheLimit(v), s.readLogFormat(v), s.readGrants(v), s.readOperatorToken(v), err)
 	s.environ = s.grants.Environ(environ)
 	return s, err
 }
@@ -148,17 +155,27 @@ func (s Settings) serves(repository string) bool {
 	return len(s.owners) == 0 || slices.Contains(s.owners, owner)
 }
 
-func (s *Settings) readRetention(v variables) (err error) {
-	text := strings.ToLower(cmp.Or(v.get("LOADGATE_RETENTION"), "30d"))
+func (s *Settings) readCacheLimit(v variables) error {
+	megabytes, err := strconv.ParseUint(cmp.Or(v.get("LOADGATE_CACHE_MB"), "0"), 10, 32)
+	if err != nil {
+		return errors.New("LOADGATE_CACHE_MB must be a number of megabytes, such as 20000")
+	}
+	s.cacheLimit = int64(megabytes) << 20
+	return nil
+}
+
+// readAge reads how long something is kept.
+func readAge(v variables, name string, age *time.Duration) (err error) {
+	text := strings.ToLower(cmp.Or(v.get(name), "30d"))
 	if days, inDays := strings.CutSuffix(text, "d"); inDays {
 		var n uint64
 		n, err = strconv.ParseUint(days, 10, 16)
-		s.retention = time.Duration(n) * 24 * time.Hour
+		*age = time.Duration(n) * 24 * time.Hour
 	} else {
-		s.retention, err = time.ParseDuration(text)
+		*age, err = time.ParseDuration(text)
 	}
-	if err != nil || s.retention < 0 {
-		return errors.New("LOADGATE_RETENTION must be a time such as 30d or 12h, or 0 to keep everything")
+	if err != nil || *age < 0 {
+		return fmt.Errorf("%s must be a time such as 30d or 12h, or 0 to keep everything", name)
 	}
 	return nil
 }
@@ -174,9 +191,9 @@ func (s *Settings) readLogFormat(v variables) error {
 // Logger writes one line for each event, in the operator's format.
 func (s Settings) Logger(w io.Writer) *slog.Logger {
 	if s.jsonLogs {
-		return slog.New(slog.NewJSONHandler(w, nil))
+		return slog.New(withQuietRepeats(slog.NewJSONHandler(w, nil)))
 	}
-	return slog.New(slog.NewTextHandler(w, nil))
+	return slog.New(withQuietRepeats(slog.NewTextHandler(w, nil)))
 }
 
 func (s *Settings) readGrants(v variables) (err error) {

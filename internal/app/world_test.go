@@ -61,6 +61,8 @@ type world struct {
 	database string
 	dataDir  string
 	walk     worker.Walk
+	// tune, if set, adjusts each server before it starts.
+	tune func(*Server)
 	// full makes the disk look full.
 	full atomic.Bool
 	log  serverLog
@@ -69,7 +71,7 @@ type world struct {
 	// walks gets each run that a scripted server starts.
 	walks chan *walk
 
-	url string
+	url, metricsURL string
 	// stop and interrupt end the server as SIGTERM and SIGINT do.
 	stop, interrupt func()
 }
@@ -116,7 +118,7 @@ func newWorld(t *testing.T, files map[string]string) *world {
 	w := &world{GitHub: github, t: t, database: migrated(t), patience: 3 * time.Minute, walks: make(chan *walk, 100)}
 	w.walk, w.dataDir = w.scriptedWalk, t.TempDir()
 	w.environ = slices.Concat(os.Environ(), github.Environ(), []string{
-		"LOADGATE_DATABASE_URL=" + w.database, "LOADGATE_LISTEN=127.0.0.1:0", "LOADGATE_SANDBOX=off",
+		"LOADGATE_DATABASE_URL=" + w.database, "LOADGATE_LISTEN=127.0.0.1:0", "LOADGATE_METRICS_LISTEN=127.0.0.1:0", "LOADGATE_SANDBOX=off",
 	})
 	w.commit("main", files)
 	return w
@@ -159,13 +161,19 @@ func (w *world) start() {
 		}
 		return nil
 	}
-	ready, ended := make(chan net.Addr, 1), make(chan error, 1)
-	s.OnReady = func(address net.Addr) { ready <- address }
+	s.trial = func(context.Context, pipeline.Journal, run.Options) (report.Report, error) {
+		return report.Report{}, nil
+	}
+	if w.tune != nil {
+		w.tune(s)
+	}
+	ready, ended := make(chan [2]net.Addr, 1), make(chan error, 1)
+	s.OnReady = func(public, metrics net.Addr) { ready <- [2]net.Addr{public, metrics} }
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() { ended <- s.Run(ctx) }()
 	select {
-	case address := <-ready:
-		w.url = "http://" + address.String()
+	case addresses := <-ready:
+		w.url, w.metricsURL = "http://"+addresses[0].String(), "http://"+addresses[1].String()
 	case err := <-ended:
 		cancel(nil)
 		w.t.Fatalf("the server did not start: %v", err)

@@ -12,7 +12,8 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	return &cobra.Command{
+	var once bool
+	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the GitHub App",
 		Long: `Run the GitHub App: receive its webhook, test each pull request, and publish the result.
@@ -27,6 +28,7 @@ Optional:
   LOADGATE_GITHUB_API_URL  for Enterprise Server, such as https://HOST/api/v3/
   LOADGATE_DATABASE_URL    a Postgres database (default: the server runs its own)
   LOADGATE_LISTEN          the address to listen on (default :8080)
+  LOADGATE_METRICS_LISTEN  the address of /metrics (default 127.0.0.1:9810)
   LOADGATE_PUBLIC_URL      where people reach the server, for links to runs
   LOADGATE_DATA_DIR        mirrors, caches and the server's own Postgres
   LOADGATE_WORKERS         how many runs go at once (default 2)
@@ -34,6 +36,8 @@ Optional:
   LOADGATE_SANDBOX         "off" runs pull requests' code with no sandbox
   LOADGATE_OWNERS          the organizations and users to serve, with commas (default all)
   LOADGATE_RETENTION       how long runs and unused caches are kept (default 30d)
+  LOADGATE_REMOVAL_GRACE   how long a removed repository's memory is kept (default 30d)
+  LOADGATE_CACHE_MB        the size above which mirrors and caches are deleted
   LOADGATE_LOG_FORMAT      text or json (default text)
   LOADGATE_ROLE            all, receiver or worker (default all)
 
@@ -48,6 +52,9 @@ LOADGATE_RECEIVER_URL, and the LOADGATE_WORKER_TOKEN that its receiver has too.`
 				return err
 			}
 			settings, err := app.ReadSettings(os.Environ(), data)
+			if err == nil && once {
+				err = settings.Once()
+			}
 			if err != nil {
 				return err
 			}
@@ -55,6 +62,8 @@ LOADGATE_RECEIVER_URL, and the LOADGATE_WORKER_TOKEN that its receiver has too.`
 			return app.New(settings, settings.Logger(cmd.ErrOrStderr())).Run(ctx)
 		},
 	}
+	command.Flags().BoolVar(&once, "once", false, "as a worker, take one queued run, if there is one, and exit")
+	return command
 }
 
 // noticingInterrupt returns a context that ends with parent, which any stopping signal ends. Its

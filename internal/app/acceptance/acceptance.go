@@ -1,4 +1,4 @@
-// Package acceptance decides whether a regression is the one that a writer has accepted.
+// Package acceptance decides whether a blocking result is the one that a writer has accepted.
 package acceptance
 
 import (
@@ -17,26 +17,55 @@ type Terms struct {
 	Branch string `json:"branch,omitempty"`
 	// Endpoints are those that had not passed.
 	Endpoints []report.Endpoint `json:"endpoints"`
+	// Doubts are the reasons for which head had made the run as a whole inconclusive.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
-// Of returns the terms on which a report's regressions are accepted.
+// Possible reports whether a result can be accepted: a regression, or an inconclusive that head caused.
+func Possible(r report.Report) bool {
+	return r.Verdict == report.Regression || r.Verdict == report.Inconclusive && r.CausedByHead
+}
+
+// Of returns the terms on which a report is accepted.
 func Of(r report.Report, by, reason string) Terms {
 	t := Terms{Acceptance: report.Acceptance{By: by, Reason: reason, Commit: r.HeadCommit}}
+	if doubt, ok := doubtOf(r); ok {
+		t.Doubts, t.Regressions = []string{doubt}, []string{doubt}
+	}
 	for _, e := range r.Endpoints {
 		if e.Verdict != report.Pass {
 			t.Endpoints = append(t.Endpoints, e)
 		}
-		if e.Verdict == report.Regression {
+		if blocks(e) {
 			t.Regressions = append(t.Regressions, strings.TrimSpace(name(e)+" "+e.Finding))
 		}
 	}
 	return t
 }
 
-// Apply marks a regression against the branch as accepted, if the terms cover it. If not, it adds a
-// note that says why.
+// Together joins the terms of the pull requests in a merge group, which holds all their changes.
+func Together(all []Terms, branch string) Terms {
+	if len(all) == 1 {
+		return all[0]
+	}
+	var joined Terms
+	var writers, reasons []string
+	for _, t := range all {
+		if t.appliesTo(branch) {
+			writers, reasons, joined.Commit = append(writers, t.By), append(reasons, t.Reason), t.Commit
+			joined.Regressions = append(joined.Regressions, t.Regressions...)
+			joined.Endpoints, joined.Doubts = append(joined.Endpoints, t.Endpoints...), append(joined.Doubts, t.Doubts...)
+		}
+	}
+	slices.Sort(writers)
+	joined.By, joined.Reason = strings.Join(slices.Compact(writers), ", "), strings.Join(reasons, "; ")
+	return joined
+}
+
+// Apply marks a result against the branch as accepted, if the terms cover it. If not, it adds a
+// note that says why. The zero Terms change nothing.
 func (t Terms) Apply(r report.Report, branch string) report.Report {
-	if r.Verdict != report.Regression {
+	if !Possible(r) || t.By == "" {
 		return r
 	}
 	if why := t.objection(r, branch); why != "" {
@@ -48,43 +77,78 @@ func (t Terms) Apply(r report.Report, branch string) report.Report {
 	return r
 }
 
+func (t Terms) appliesTo(branch string) bool { return t.Branch == "" || t.Branch == branch }
+
 func (t Terms) objection(r report.Report, branch string) string {
-	if t.Branch != "" && branch != t.Branch {
+	if !t.appliesTo(branch) {
 		return "it was accepted for another target branch"
 	}
+	if doubt, ok := doubtOf(r); ok && !slices.Contains(t.Doubts, doubt) {
+		return "head makes it inconclusive for a new reason"
+	}
 	for _, e := range r.Endpoints {
-		if why := t.excess(e, r.Policy.Strict); why != "" {
+		if why := t.objectionTo(e, r.Policy.Strict); why != "" {
 			return fmt.Sprintf("`%s` %s", name(e), why)
 		}
 	}
 	return ""
 }
 
-// excess says how an endpoint goes beyond the terms, or "" when it does not.
-func (t Terms) excess(now report.Endpoint, strict bool) string {
-	at := slices.IndexFunc(t.Endpoints, func(e report.Endpoint) bool { return name(e) == name(now) })
+// doubtOf returns why head made the run inconclusive, when its endpoints are not the whole reason.
+func doubtOf(r report.Report) (_ string, ok bool) {
+	byEndpoint := slices.ContainsFunc(r.Endpoints, func(e report.Endpoint) bool { return e.CausedByHead })
+	return r.Reason, r.CausedByHead && (r.Reason != "" || !byEndpoint)
+}
+
+func blocks(e report.Endpoint) bool {
+	return e.Verdict == report.Regression || e.Verdict == report.Inconclusive && e.CausedByHead
+}
+
+// objectionTo returns "" when the endpoint needs no acceptance, or any accepted result covers it.
+func (t Terms) objectionTo(now report.Endpoint, strict bool) string {
+	why := excess(report.Endpoint{Verdict: report.Pass}, now, strict)
+	for _, was := range t.Endpoints {
+		if why != "" && name(was) == name(now) {
+			why = excess(was, now, strict)
+		}
+	}
+	return why
+}
+
+// excess says how an endpoint goes beyond what was accepted of it, or "" when it does not.
+func excess(was, now report.Endpoint, strict bool) string {
 	switch {
-	case now.Verdict == report.Inconclusive && strict && at < 0:
+	case now.Verdict == report.Inconclusive && now.CausedByHead && !sameDoubt(was, now):
+		return "is inconclusive for a new reason, which head caused"
+	case now.Verdict == report.Inconclusive && strict && was.Verdict == report.Pass:
 		return "is now inconclusive, which `strict` refuses"
 	case now.Verdict != report.Regression:
 		return ""
-	case at < 0 || t.Endpoints[at].Verdict != report.Regression:
+	case was.Verdict != report.Regression:
 		return "is a new regression"
-	case !sameKind(t.Endpoints[at], now):
+	case !sameKind(was, now):
 		return fmt.Sprintf("has a new kind of regression, %s", now.Class)
-	case now.Leak > 0 && t.Endpoints[at].Leak == 0 && t.Endpoints[at].Class != report.Memory:
+	case now.Leak > 0 && was.Leak == 0 && was.Class != report.Memory:
 		return "is now served by a head that leaks memory"
-	case grew(t.Endpoints[at], now):
+	case grew(was, now):
 		return "has got worse since"
 	}
 	return ""
+}
+
+// sameDoubt tells a reply that lost its content from a head that cannot be measured. A regression
+// covers the first only if its writer was shown the two replies too.
+func sameDoubt(was, now report.Endpoint) bool {
+	sawReplies := was.Replies != nil
+	return blocks(was) && (was.CausedByHead || sawReplies) && sawReplies == (now.Replies != nil) && !failsMore(was, now)
 }
 
 // sameKind lets a slowdown through if the accepted figures showed one under another class, since an
 // endpoint gets only the first class that applies. grew then compares its size.
 func sameKind(was, now report.Endpoint) bool {
 	slow := func(c report.Class) bool { return c == report.Latency || c == report.Growth }
-	return now.Class == was.Class || slow(now.Class) && (slow(was.Class) || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor))
+	wasSlow := slow(was.Class) || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor)
+	return now.Class == was.Class || wasSlow && (slow(now.Class) || now.Class == report.Scaling)
 }
 
 func shows(slowdown *report.Change, floor float64) bool {

@@ -108,3 +108,35 @@ func TestOnlyARegressionIsAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestAcceptanceOfWhatHeadCausedAndOfScaling(t *testing.T) {
+	orders := report.Endpoint{Method: "GET", Path: "/orders", Verdict: report.Inconclusive}
+	unmeasurable := with(orders, func(e *report.Endpoint) { e.CausedByHead = true })
+	emptied := with(unmeasurable, func(e *report.Endpoint) { e.Replies = &report.Replies{Base: "[1]", Head: "[]"} })
+	scaling := with(orders, func(e *report.Endpoint) { e.Verdict, e.Class = report.Regression, report.Scaling })
+	other := with(slow(10, 13, 0.1), func(e *report.Endpoint) { e.Path = "/quotes" })
+	doubted := func(reason string, endpoints ...report.Endpoint) report.Report {
+		return report.Report{Verdict: report.Inconclusive, CausedByHead: true, Reason: reason, Endpoints: endpoints}
+	}
+	for name, c := range map[string]struct {
+		was, now report.Report
+		covered  bool
+	}{
+		"the same reply":                {doubted("", emptied), doubted("", emptied), true},
+		"another doubt":                 {doubted("", emptied), doubted("", unmeasurable), false},
+		"noise, then head":              {regression(other, orders), regression(other, emptied), false},
+		"a regression, then no content": {regression(slow(10, 13, 0.1)), doubted("", emptied), false},
+		"no content, then a regression": {doubted("", emptied), regression(slow(10, 13, 0.1)), false},
+		"the same data":                 {doubted("50 rows, not 500"), doubted("50 rows, not 500"), true},
+		"less data":                     {doubted("50 rows, not 500"), doubted("5 rows, not 500"), false},
+		"a reply, then the data":        {doubted("", emptied), doubted("5 rows, not 500", emptied), false},
+		"scaling":                       {regression(scaling), regression(scaling), true},
+		"slow, then only scaling":       {regression(slow(10, 13, 0.1)), regression(scaling), true},
+		"scaling, then slow":            {regression(scaling), regression(slow(10, 13, 0.1)), false},
+		"errors, then scaling":          {regression(failing(0.1)), regression(scaling), false},
+	} {
+		if got := Of(c.was, "writer", "intended").Apply(c.now, "main"); (got.Accepted != nil) != c.covered {
+			t.Errorf("%s: accepted is not %t; notes: %v", name, c.covered, got.Notes)
+		}
+	}
+}

@@ -51,7 +51,7 @@ type errand struct {
 
 // Run does the errand. After an error, call it again.
 func (r Runner) Run(ctx context.Context, job store.ErrandJob) error {
-	pull, err := r.Store.Pull(ctx, job.PullID)
+	pull, err := r.Store.Pulls.Get(ctx, job.PullID)
 	if err != nil {
 		return err
 	}

@@ -53,8 +53,8 @@ func NewApp(id int64, key []byte, apiURL string) (*App, error) {
 }
 
 // appTransport returns a new transport each time, since a token refresh writes to it unlocked.
-func (a *App) appTransport() *ghinstallation.AppsTransport {
-	transport := ghinstallation.NewAppsTransportFromPrivateKey(http.DefaultTransport, a.id, a.key)
+func (a *App) appTransport(next http.RoundTripper) *ghinstallation.AppsTransport {
+	transport := ghinstallation.NewAppsTransportFromPrivateKey(next, a.id, a.key)
 	transport.BaseURL = a.api.String()
 	return transport
 }
@@ -81,7 +81,7 @@ func (a *App) repositoryClient(repo webhook.Repository) *gh.Client {
 	if client, ok := a.clients[repo]; ok {
 		return client
 	}
-	transport := ghinstallation.NewFromAppsTransport(a.appTransport(), repo.InstallationID)
+	transport := ghinstallation.NewFromAppsTransport(a.appTransport(&youngTokens{}), repo.InstallationID)
 	transport.InstallationTokenOptions = tokenFor(repo)
 	a.clients[repo] = newClient(a.api, quotaReader{a, repo.InstallationID, transport})
 	return a.clients[repo]
@@ -103,7 +103,7 @@ func (a *App) forgetToken(repo webhook.Repository) {
 }
 
 func (a *App) callAsApp(doing string, call func(*gh.Client) error) error {
-	return a.guard(0, doing, func() error { return call(newClient(a.api, a.appTransport())) })
+	return a.guard(0, doing, func() error { return call(newClient(a.api, a.appTransport(http.DefaultTransport))) })
 }
 
 // Login returns the name under which the App comments, or "" when GitHub does not tell.

@@ -29,20 +29,44 @@ func start(t *testing.T) (*githubtest.GitHub, *Repository) {
 
 func TestTokenIsKeptUntilItIsRefused(t *testing.T) {
 	fake, repo := start(t)
-	var tokens, calls atomic.Int32
+	t.Parallel()
+	var tokens atomic.Int32
+	var revoked atomic.Bool
 	fake.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if strings.HasSuffix(r.URL.Path, "/access_tokens") {
 			tokens.Add(1)
-		} else if calls.Add(1) == 3 {
+		} else if revoked.Load() {
 			r.Header.Set("Authorization", "token revoked")
 		}
 		next.ServeHTTP(w, r)
 	})
 	for call, wantTokens := range []int32{1, 1, 1, 2} {
+		revoked.Store(call == 2)
 		writer, err := repo.CanWrite(t.Context(), githubtest.Writer)
 		if refused := call == 2; writer == refused || (err != nil) != refused || tokens.Load() != wantTokens {
 			t.Errorf("call %d: CanWrite = %v, %v after %d tokens, want %d", call, writer, err, tokens.Load(), wantTokens)
 		}
+	}
+}
+
+func TestNewTokenThatGetsA401IsTriedAgain(t *testing.T) {
+	t.Parallel()
+	fake, repo := start(t)
+	head, err := fake.Commit("main", "First", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var tokens, calls atomic.Int32
+	fake.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/access_tokens") {
+			tokens.Add(1)
+		} else if calls.Add(1) <= 2 {
+			r.Header.Set("Authorization", "token unknown")
+		}
+		next.ServeHTTP(w, r)
+	})
+	if _, err := repo.CreateCheck(t.Context(), Check{Head: head, Status: "queued"}); err != nil || tokens.Load() != 1 || len(fake.Checks()) != 1 {
+		t.Errorf("%d checks after %d tokens: %v", len(fake.Checks()), tokens.Load(), err)
 	}
 }
 

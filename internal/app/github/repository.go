@@ -40,15 +40,22 @@ func (r *Repository) call(doing string, call func(*gh.Client) error) error {
 
 // PullRequest is a pull request's present state.
 type PullRequest struct {
-	Open       bool
-	Merged     bool
-	Draft      bool
-	Fork       bool
+	Open   bool
+	Merged bool
+	Draft  bool
+	Fork   bool
+	// Dependabot is true for its pull requests, which bring in code that no writer has read.
+	Dependabot bool
+	// Private is the repository's visibility.
+	Private    bool
 	Head       string
 	BaseBranch string
 	CloneURL   string
 	Labels     []string
 	UpdatedAt  time.Time
+	// Members are the pull requests known to be in a merge group. QueuedOn is the commit under them all.
+	Members  []int
+	QueuedOn string
 }
 
 // PullRequest reads a pull request.
@@ -67,6 +74,8 @@ func (r *Repository) PullRequest(ctx context.Context, number int) (PullRequest, 
 		Merged:     pr.GetMerged() || pr.MergedAt != nil,
 		Draft:      pr.GetDraft(),
 		Fork:       r.isFork(head, base),
+		Dependabot: strings.EqualFold(pr.GetUser().GetLogin(), "dependabot[bot]"),
+		Private:    base.GetPrivate(),
 		Head:       pr.GetHead().GetSHA(),
 		BaseBranch: pr.GetBase().GetRef(),
 		CloneURL:   base.GetCloneURL(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
@@ -31,19 +32,48 @@ func (r *Repository) ReadToken(ctx context.Context) (ReadToken, error) {
 	return ReadToken{Value: token.GetToken(), API: r.app.api.String()}, err
 }
 
-// Revoke needs no key, and goes on when ctx has ended. A token that cannot be revoked still expires
-// within the hour.
-func (t ReadToken) Revoke(ctx context.Context) error {
+// gitRefusal matches git's words for a token that GitHub does not know. For a private repository
+// that is a 404.
+var gitRefusal = regexp.MustCompile(`(?i)could not read Username|Authentication failed|repository .*not found|returned error: 40[13]`)
+
+// Use calls fetch, and again while GitHub has yet to learn of the token, which must be new.
+func (t ReadToken) Use(ctx context.Context, fetch func(token string) error) (err error) {
+	untilKnown(ctx, time.Now(), func() bool {
+		err = fetch(t.Value)
+		return err != nil && gitRefusal.MatchString(err.Error())
+	})
+	return err
+}
+
+// AwaitKnown waits until GitHub takes the token, which must be new. It is for a token that is used
+// by code that will not try again.
+func (t ReadToken) AwaitKnown(ctx context.Context) {
+	untilKnown(ctx, time.Now(), func() bool {
+		return Status(t.call(func(client *gh.Client) error {
+			_, _, err := client.Apps.ListRepos(ctx, nil)
+			return err
+		})) == http.StatusUnauthorized
+	})
+}
+
+func (t ReadToken) call(call func(*gh.Client) error) error {
 	api, err := url.Parse(t.API)
 	if err != nil {
 		return err
 	}
+	return call(newClient(api, http.DefaultTransport).WithAuthToken(t.Value))
+}
+
+// Revoke needs no key, and goes on when ctx has ended. A token that cannot be revoked still expires
+// within the hour.
+func (t ReadToken) Revoke(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	client := newClient(api, http.DefaultTransport).WithAuthToken(t.Value)
-	err = Insist(ctx, func() error {
-		_, err := client.Apps.RevokeInstallationToken(ctx)
-		return err
+	err := Insist(ctx, func() error {
+		return t.call(func(client *gh.Client) error {
+			_, err := client.Apps.RevokeInstallationToken(ctx)
+			return err
+		})
 	})
 	if Status(err) == http.StatusUnauthorized {
 		return nil

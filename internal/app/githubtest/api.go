@@ -41,6 +41,7 @@ func (g *GitHub) api() http.Handler {
 	r.Delete("/installation/token", g.asInstallation(g.revokeToken))
 	r.Route("/repos/"+Repository, func(r chi.Router) {
 		g.proposalRoutes(r)
+		r.Get("/installation", g.asApp(g.getInstallation))
 		r.Get("/pulls/{number}", g.withAccess(g.getPull))
 		r.Get("/collaborators/{user}/permission", g.withAccess(getPermission))
 		r.Get("/issues/{number}", g.withAccess(g.getIssue))
@@ -54,6 +55,9 @@ func (g *GitHub) api() http.Handler {
 		r.Get("/deployments", g.withAccess(g.listDeployments))
 		r.Get("/deployments/{id}/statuses", g.withAccess(g.listStatuses))
 	})
+	r.Get("/installation/repositories", g.asInstallation(func(*http.Request) answer {
+		return answer{status: http.StatusOK, body: object{"total_count": 1, "repositories": []object{g.repositoryJSON()}}}
+	}))
 	return r
 }
 

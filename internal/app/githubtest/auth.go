@@ -21,20 +21,20 @@ type token struct {
 	expires     time.Time
 }
 
-// LiveGitTokens counts the tokens that can read the repository's contents only, and are not revoked.
+// LiveGitTokens counts the tokens that can read one repository's contents only, and are not revoked.
 func (g *GitHub) LiveGitTokens() (n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, t := range g.tokens {
-		if t.readsOnlyContents() {
+		if t.readsOnly(RepositoryID) || t.readsOnly(libraryID) {
 			n++
 		}
 	}
 	return n
 }
 
-func (t *token) readsOnlyContents() bool {
-	return len(t.Permissions) == 1 && t.Permissions["contents"] == "read" && slices.Equal(t.RepositoryIDs, []int64{RepositoryID})
+func (t *token) readsOnly(repositoryID int64) bool {
+	return len(t.Permissions) == 1 && t.Permissions["contents"] == "read" && slices.Equal(t.RepositoryIDs, []int64{repositoryID})
 }
 
 func credential(r *http.Request) string {
@@ -84,13 +84,10 @@ func (g *GitHub) createToken(r *http.Request) answer {
 	// The body is optional.
 	_ = json.NewDecoder(r.Body).Decode(t)
 	for _, name := range t.Repositories {
-		var id int64
-		if strings.EqualFold(name, path.Base(Repository)) {
-			id = RepositoryID
-		}
-		t.RepositoryIDs = append(t.RepositoryIDs, id)
+		ids := map[string]int64{path.Base(Repository): RepositoryID, path.Base(Library): libraryID}
+		t.RepositoryIDs = append(t.RepositoryIDs, ids[strings.ToLower(name)])
 	}
-	if slices.ContainsFunc(t.RepositoryIDs, func(id int64) bool { return id != RepositoryID }) {
+	if slices.ContainsFunc(t.RepositoryIDs, func(id int64) bool { return id != RepositoryID && id != libraryID }) {
 		return refuse(http.StatusUnprocessableEntity, "There is at least one repository that does not exist or is not accessible")
 	}
 	value := "ghs_" + rand.Text() + "." + rand.Text()

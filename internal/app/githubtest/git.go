@@ -68,25 +68,28 @@ func (g *GitHub) git(input string, args ...string) (string, error) {
 
 // serveGit is stricter than GitHub: it takes only a token that can do nothing but read this
 // repository, so that every fetch proves that it was given no more.
-func (g *GitHub) serveGit(w http.ResponseWriter, r *http.Request) {
-	user, password, _ := r.BasicAuth()
-	g.mu.Lock()
-	t := g.liveToken(password)
-	g.mu.Unlock()
-	if user != "x-access-token" || t == nil || !t.readsOnlyContents() {
-		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
-		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
-		return
+func (g *GitHub) serveGit(name string, id int64) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		g.mu.Lock()
+		t := g.liveToken(password)
+		g.mu.Unlock()
+		if user != "x-access-token" || t == nil || !t.readsOnly(id) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+			http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
+			return
+		}
+		program, err := exec.LookPath("git")
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		backend := cgi.Handler{
+			Path: program,
+			Root: "/" + name + ".git",
+			Args: []string{"http-backend"},
+			Env:  append([]string{"GIT_PROJECT_ROOT=" + g.gitDir(), "GIT_HTTP_EXPORT_ALL=1"}, withoutGitConfig...),
+		}
+		backend.ServeHTTP(w, r)
 	}
-	program, err := exec.LookPath("git")
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	backend := cgi.Handler{
-		Path: program,
-		Args: []string{"http-backend"},
-		Env:  append([]string{"GIT_PROJECT_ROOT=" + g.dir, "GIT_HTTP_EXPORT_ALL=1"}, withoutGitConfig...),
-	}
-	backend.ServeHTTP(w, r)
 }

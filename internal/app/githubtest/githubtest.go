@@ -26,6 +26,9 @@ const (
 	appSlug        = "loadgate"
 	InstallationID = 77
 	RepositoryID   = 1001
+	// Library is another private repository of the installation, with the same commits.
+	Library   = "acme/library"
+	libraryID = 1003
 )
 
 // Two users. Anyone else is unknown to the repository.
@@ -45,19 +48,20 @@ type GitHub struct {
 	server  *httptest.Server
 	commits sync.Map
 
-	mu          sync.Mutex
-	intercept   Interceptor
-	lastID      int64
-	clock       time.Time
-	tokens      map[string]*token
-	pulls       []*Pull
-	issues      map[int]Issue
-	comments    []*Comment
-	checks      []*Check
-	deployments []*deployment
-	attempts    []*attempt
-	hookURL     string
-	resending   sync.WaitGroup
+	mu                  sync.Mutex
+	intercept           Interceptor
+	lastID              int64
+	clock               time.Time
+	tokens              map[string]*token
+	pulls               []*Pull
+	issues              map[int]Issue
+	comments            []*Comment
+	checks              []*Check
+	deployments         []*deployment
+	attempts            []*attempt
+	hookURL             string
+	public, uninstalled bool
+	resending           sync.WaitGroup
 }
 
 // Interceptor stands before the API, to inject faults. It calls next to let a request through.
@@ -81,7 +85,8 @@ func Start(dir string) (*GitHub, error) {
 	}
 	router := chi.NewRouter()
 	router.With(Recorded, g.intercepted).Mount("/api/v3", g.api())
-	router.With(g.intercepted).Handle("/"+Repository+".git/*", http.HandlerFunc(g.serveGit))
+	router.With(g.intercepted).Handle("/"+Repository+".git/*", g.serveGit(Repository, RepositoryID))
+	router.With(g.intercepted).Handle("/"+Library+".git/*", g.serveGit(Library, libraryID))
 	g.server = httptest.NewServer(router)
 	return g, nil
 }

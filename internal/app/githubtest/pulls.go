@@ -11,7 +11,9 @@ import (
 type Pull struct {
 	Branch string
 	// Base is the target branch. Empty is main.
-	Base   string
+	Base string
+	// Author is Writer when empty.
+	Author string
 	Fork   bool
 	Draft  bool
 	Closed bool
@@ -95,11 +97,12 @@ func (g *GitHub) pullJSON(p *Pull) object {
 	}
 	return object{
 		"number": p.number, "state": state, "merged": p.Merged, "draft": p.Draft, "labels": labels, "updated_at": p.updatedAt,
+		"user": userJSON(cmp.Or(p.Author, Writer)),
 		"head": object{"ref": p.Branch, "sha": p.head, "repo": headRepository},
 		"base": object{"ref": p.base(), "repo": g.repositoryJSON()},
 	}
 }
 
 func (g *GitHub) repositoryJSON() object {
-	return object{"id": RepositoryID, "full_name": Repository, "clone_url": g.server.URL + "/" + Repository + ".git"}
+	return object{"id": RepositoryID, "full_name": Repository, "private": !g.public, "clone_url": g.server.URL + "/" + Repository + ".git"}
 }

@@ -3,6 +3,8 @@ package grants
 import (
 	"slices"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/host/sandbox"
 )
 
 // passedVariables say where the toolchains are and how to reach package registries.
@@ -29,4 +31,16 @@ func (g Grants) Environ(server []string) []string {
 		}
 	}
 	return passed
+}
+
+// Environ returns the passed variables as this repository's commands get them. The passwords in the
+// URLs of proxies and mirrors are credentials for a build, so they need a `build` grant.
+func (g Grant) Environ(passed []string) []string {
+	environ := slices.Clone(passed)
+	for i := range environ {
+		if g.Build == nil {
+			environ[i] = sandbox.WithoutLogins(environ[i])
+		}
+	}
+	return environ
 }

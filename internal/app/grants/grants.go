@@ -34,6 +34,11 @@ type Grant struct {
 	Secrets map[string]Value `yaml:"secrets"`
 	Build   map[string]Value `yaml:"build"`
 	Targets []string         `yaml:"targets"`
+	// Submodules names repositories of the same owner that a commit may have as submodules, besides
+	// those that its target branch has.
+	Submodules []string `yaml:"submodules"`
+	// PublicLogs shows a run's whole page to anyone with its link, on a public repository too.
+	PublicLogs bool `yaml:"public_logs"`
 }
 
 // Value is a scalar as it is written: 0070 is not the number 56.
@@ -108,6 +113,11 @@ func (g Grant) prepare(key string, lookup func(string) (string, bool)) error {
 			values[name] = Value(expanded)
 		}
 	}
+	for _, name := range g.Submodules {
+		if !repositoryKey.MatchString(name) {
+			return errors.New("submodules: write each repository as OWNER/NAME or OWNER/*")
+		}
+	}
 	for _, host := range g.Targets {
 		if !hostPattern.MatchString(host) {
 			return errors.New("targets: list hosts such as *.preview.example.com or staging.internal:8080, with no scheme or path")
@@ -117,9 +127,9 @@ func (g Grant) prepare(key string, lookup func(string) (string, bool)) error {
 }
 
 // For returns what a pull request to the repository gets: its owner's grant and its own together.
-// A fork gets the targets only.
+// A fork gets nothing secret. Build is nil without a `build` grant.
 func (g Grants) For(repository string, fork bool) Grant {
-	merged := Grant{Secrets: map[string]Value{}, Build: map[string]Value{}}
+	merged := Grant{Secrets: map[string]Value{}}
 	owner, _, _ := strings.Cut(repository, "/")
 	for _, wanted := range []string{owner + "/*", repository} {
 		for key, grant := range g.Repositories {
@@ -127,10 +137,16 @@ func (g Grants) For(repository string, fork bool) Grant {
 				continue
 			}
 			merged.Targets = append(merged.Targets, grant.Targets...)
-			if !fork {
-				maps.Copy(merged.Secrets, grant.Secrets)
-				maps.Copy(merged.Build, grant.Build)
+			merged.PublicLogs = merged.PublicLogs || grant.PublicLogs
+			if fork {
+				continue
 			}
+			merged.Submodules = append(merged.Submodules, grant.Submodules...)
+			maps.Copy(merged.Secrets, grant.Secrets)
+			if merged.Build == nil && grant.Build != nil {
+				merged.Build = map[string]Value{}
+			}
+			maps.Copy(merged.Build, grant.Build)
 		}
 	}
 	return merged
@@ -149,6 +165,14 @@ func (g Grant) BuildEnviron() []string {
 		entries = append(entries, name+"="+string(g.Build[name]))
 	}
 	return entries
+}
+
+// AllowsSubmodule reports whether the repository OWNER/NAME is among the granted submodules.
+func (g Grant) AllowsSubmodule(repository string) bool {
+	return slices.ContainsFunc(g.Submodules, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(repository))
+		return matched
+	})
 }
 
 // AllowsTarget reports whether HOST or HOST:PORT may get load. A * stays within one label of the

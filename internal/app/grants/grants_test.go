@@ -87,3 +87,21 @@ func TestEnvironIsAnAllowList(t *testing.T) {
 		t.Errorf("Environ = %v, want %v", got, want)
 	}
 }
+
+func TestPasswordsInURLsNeedABuildGrant(t *testing.T) {
+	g, err := load(t, "repositories:\n  acme/shop: {build: {}}\n  acme/blog: {secrets: {KEY: k}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := []string{"GOPROXY=https://ci:hunter2@one.test,https://ci:hunter2@two.test", "HTTPS_PROXY=ci:hunter2@proxy.test:3128"}
+	bare := []string{"GOPROXY=https://one.test,https://two.test", "HTTPS_PROXY=proxy.test:3128"}
+	for _, c := range []struct {
+		repository string
+		fork       bool
+		want       []string
+	}{{"acme/shop", false, server}, {"acme/shop", true, bare}, {"acme/blog", false, bare}, {"other/shop", false, bare}} {
+		if got := g.For(c.repository, c.fork).Environ(server); !slices.Equal(got, c.want) {
+			t.Errorf("%s, as a fork %t, gets %v", c.repository, c.fork, got)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,10 @@ func (c Client) Present(ctx context.Context, run store.Run) (github.PullRequest,
 
 func (c Client) ReadToken(ctx context.Context, run store.Run) (github.ReadToken, error) {
 	return post[github.ReadToken](ctx, c, pathOf(run, "token"))
+}
+
+func (c Client) SubmoduleToken(ctx context.Context, run store.Run, name string) (github.ReadToken, error) {
+	return post[github.ReadToken](ctx, c, pathOf(run, "token/"+url.PathEscape(name)))
 }
 
 func (c Client) NoteDeployments(ctx context.Context, run store.Run) error {

@@ -28,6 +28,9 @@ func Handler(source GitHub, token string) http.Handler {
 	router.Route("/runs/{id}/{epoch:[0-9]{1,18}}", func(r chi.Router) {
 		r.Post("/present", forRun(source.Present))
 		r.Post("/token", forRun(source.ReadToken))
+		r.Post("/token/{name}", forRun(func(ctx context.Context, run store.Run) (github.ReadToken, error) {
+			return source.SubmoduleToken(ctx, run, chi.URLParamFromCtx(ctx, "name"))
+		}))
 		r.Post("/deployments", forRun(func(ctx context.Context, run store.Run) (struct{}, error) {
 			return struct{}{}, source.NoteDeployments(ctx, run)
 		}))

@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,6 +35,7 @@ type Metrics struct {
 	finished   *prometheus.CounterVec
 	deliveries *prometheus.CounterVec
 	lapses     prometheus.Counter
+	stuck      atomic.Int64
 }
 
 // New reads the store at each scrape. app is nil on a worker.
@@ -57,6 +59,9 @@ func New(store *store.Store, app *github.App) *Metrics {
 			Name: "loadgate_lapsed_leases_total", Help: "Runs that this process took back from a worker that had stopped answering.",
 		}),
 	}
+	register.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "loadgate_stuck_runs", Help: "Runs that did not stop when told to, and still go on in this process. A restart ends them.",
+	}, func() float64 { return float64(m.StuckRuns()) })
 	// A series that starts at one hides its first increase.
 	for _, verdict := range verdicts {
 		m.finished.WithLabelValues(string(verdict))
@@ -79,3 +84,7 @@ func (m *Metrics) StepTook(step string, d time.Duration) {
 func (m *Metrics) RunEnded(verdict report.Verdict) { m.finished.WithLabelValues(string(verdict)).Inc() }
 func (m *Metrics) Delivered(outcome Outcome)       { m.deliveries.WithLabelValues(string(outcome)).Inc() }
 func (m *Metrics) LeaseLapsed()                    { m.lapses.Inc() }
+
+// AddStuck counts a run that did not stop, or with -1 one that has stopped after all.
+func (m *Metrics) AddStuck(n int64) { m.stuck.Add(n) }
+func (m *Metrics) StuckRuns() int   { return int(m.stuck.Load()) }

@@ -34,8 +34,9 @@ func (p publisher) check(ctx context.Context, run store.Run, last bool) (err err
 	id, err := p.writeCheck(ctx, run, want)
 	if refused(err) && run.Status == store.Reported {
 		// The conclusion matters more than its text.
-		want.Title, want.Summary = string(run.Report.Verdict), refusedSummary
-		id, err = p.writeCheck(ctx, run, want)
+		bare := want
+		bare.Title, bare.Summary = string(run.Report.Verdict), refusedSummary
+		id, err = p.writeCheck(ctx, run, bare)
 	}
 	if refused(err) && (run.Status == store.Cancelled || !last) {
 		p.Log.Warn("GitHub refused the check of an earlier run, whose commit may be gone", "run", run.ID, "delivery", run.DeliveryID, "error", err)

@@ -33,6 +33,8 @@ type publisher struct {
 	pull      store.Pull
 	repo      *github.Repository
 	stillHeld func() error
+	// shared holds the commits that other pull requests have runs of too.
+	shared map[string][]store.Claimant
 	// unsettled is set once a write of this pass has gone unanswered.
 	unsettled *bool
 }
@@ -40,7 +42,7 @@ type publisher struct {
 // Reconcile mends whatever GitHub lacks for the pull request. After an error, call it again.
 func (r Reconciler) Reconcile(ctx context.Context, pullID int64) error {
 	return r.Store.Exclusively(ctx, "reconcile", pullID, func(stillHeld func() error) error {
-		pull, err := r.Store.Pull(ctx, pullID)
+		pull, err := r.Store.Pulls.Get(ctx, pullID)
 		switch {
 		case err != nil || pull.Published:
 			return err
@@ -53,10 +55,13 @@ func (r Reconciler) Reconcile(ctx context.Context, pullID int64) error {
 		}
 		p := publisher{Reconciler: r, pull: pull, repo: r.App.Repository(pull.Repository), stillHeld: stillHeld, unsettled: new(bool)}
 		p.Log = p.Log.With("repository", pull.Repository.FullName, "pull", pull.PullRequest())
+		if p.shared, err = r.Store.Outbox.SharedCommits(ctx, pullID); err != nil {
+			return err
+		}
 		// Whoever sees a check conclude should find its comment there, but a comment that cannot
 		// be written must not hold up a required check.
 		commentErr := github.Insist(ctx, func() error { return p.comment(ctx) })
-		if err := errors.Join(commentErr, p.replies(ctx), p.checks(ctx, runs)); err != nil {
+		if err := errors.Join(commentErr, p.replies(ctx), p.checks(ctx, runs), p.wakeOthers(ctx)); err != nil {
 			return err
 		}
 		return r.Store.Outbox.SetPublished(ctx, pull)

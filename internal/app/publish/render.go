@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/app/acceptance"
 	"github.com/loadgate/loadgate/internal/app/github"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/pipeline"
@@ -51,18 +52,32 @@ func Describe(run store.Run) (title, markdown string) {
 		}
 		return title, run.Report.Markdown(maxReportBytes)
 	case store.Unapproved:
+		why, secrets := WhyUnapproved(run), "gets no secrets"
+		if !run.Fork {
+			secrets = "then gets the secrets"
+		}
 		return "Waiting for approval from someone with write access", fmt.Sprintf(
-			"**Waiting for approval.** Commit %s comes from a fork, and testing it runs its code on the loadgate server. "+
-				"Someone with write access can read it, then comment:\n\n```\n/loadtest %s\n```\n\n"+
-				"The approval is for that commit alone, which gets no secrets.\n", head, run.Head)
+			"**Waiting for approval.** Commit %s %s. Someone with write access can read it, then comment:\n\n```\n/loadtest %s\n```\n\n"+
+				"The approval is for that commit alone, which %s.\n", head, why, run.Head, secrets)
 	case store.Cancelled:
 		return run.Reason, fmt.Sprintf("%s, so this run of %s has no result. `/loadtest` starts another.\n", run.Reason, head)
 	case store.Running:
 		title = cmp.Or(stepTitles[pipeline.Action(run.Step)], run.Step)
+		if run.Waiting != "" {
+			title = "Waiting for " + run.Waiting
+		}
 		return title, fmt.Sprintf("Testing %s. Step: `%s`.\n", head, cmp.Or(run.Step, "fetch"))
 	default:
-		return queuedTitle(run), fmt.Sprintf("The run of %s is queued. Repositories take turns, so its place can move either way.\n", head)
+		return queuedTitle(run), fmt.Sprintf("The run of %s is queued. Owners and repositories take turns, so its place can move either way.\n", head)
 	}
+}
+
+// WhyUnapproved says why a run waits for a writer, as a clause that follows its commit.
+func WhyUnapproved(run store.Run) string {
+	if run.Fork {
+		return "comes from a fork, and testing it runs its code on the loadgate server"
+	}
+	return "comes from Dependabot, so it ran without this repository's secrets, and could not be tested that way"
 }
 
 func queuedTitle(run store.Run) string {
@@ -87,11 +102,16 @@ func anchor(run store.Run) string {
 
 func (p publisher) checkFor(run store.Run) github.Check {
 	title, summary := Describe(run)
+	verdict := conclusion(run)
+	if other, ok := decidedBy(run, p.shared[run.Head]); ok {
+		title, summary = describeShared(other, summary)
+		verdict = conclusion(other.Run)
+	}
 	if len(title) > maxTitleBytes {
 		title = strings.ToValidUTF8(title[:maxTitleBytes-len("…")], "") + "…"
 	}
 	check := github.Check{RunID: run.ID, Head: run.Head, Title: title, Summary: summary, DetailsURL: p.RunURL(run.ID)}
-	switch check.Conclusion = conclusion(run); {
+	switch check.Conclusion = verdict; {
 	case check.Conclusion != "":
 		check.Status, check.Summary = "completed", summary+anchor(run)
 	case run.Status == store.Queued && run.Epoch == 0:
@@ -108,6 +128,9 @@ func conclusion(run store.Run) string {
 	case store.Reported:
 		return conclusionOf(*run.Report)
 	case store.Unapproved:
+		if run.Inputs != nil && !run.Inputs.Policy.Gate {
+			return "neutral"
+		}
 		return "action_required"
 	case store.Cancelled:
 		return "cancelled"
@@ -118,21 +141,25 @@ func conclusion(run store.Run) string {
 
 func conclusionOf(r report.Report) string {
 	switch {
-	case r.Verdict == report.Pass, r.Verdict == report.Regression && r.Accepted != nil:
+	case r.Verdict == report.Pass, acceptance.Possible(r) && r.Accepted != nil:
 		return "success"
 	case r.Verdict == report.Skipped:
 		return "skipped"
-	case !r.Policy.Gate, r.Verdict == report.Inconclusive && !r.Policy.Strict:
+	case !r.Policy.Gate:
 		return "neutral"
-	default:
+	case r.Verdict != report.Inconclusive || r.Policy.Strict:
 		return "failure"
+	case r.CausedByHead:
+		return "action_required"
+	default:
+		return "neutral"
 	}
 }
 
 // deservesComment says whether a run is worth a new comment. One that exists is always updated.
 func deservesComment(run store.Run) bool {
 	r := run.Report
-	return r == nil || !r.Policy.CommentOnChanges || r.Verdict == report.Regression ||
+	return r == nil || !r.Policy.CommentOnChanges || acceptance.Possible(*r) ||
 		slices.ContainsFunc(r.Endpoints, func(e report.Endpoint) bool { return e.Improved })
 }
 
@@ -141,6 +168,9 @@ func (p publisher) commentBody(run store.Run) string {
 	body := reportMarker + "\n" + markdown
 	if r := run.Report; r != nil && r.Fix != nil && r.Fix.Patch != "" && !run.Fork {
 		body += "\n`/loadtest fix` opens a pull request with that patch.\n"
+	}
+	if r := run.Report; r != nil && conclusionOf(*r) != "neutral" && r.Verdict == report.Inconclusive && r.CausedByHead && r.Accepted == nil {
+		body += "\nThis change is why there is no verdict. If that is intended, `/loadtest accept REASON` clears the check.\n"
 	}
 	// A skipped run's comment stays a single line.
 	if page := p.RunURL(run.ID); page != "" && run.Report != nil && run.Report.Verdict != report.Skipped {

@@ -22,3 +22,17 @@ func TestConclusions(t *testing.T) {
 		}
 	}
 }
+
+func TestInconclusiveThatHeadCausedBlocks(t *testing.T) {
+	for policy, want := range map[report.Policy]string{
+		{Gate: true}: "action_required", {Gate: true, Strict: true}: "failure", {}: "neutral", {Strict: true}: "neutral",
+	} {
+		r := report.Report{Verdict: report.Inconclusive, CausedByHead: true, Policy: policy}
+		if got := conclusionOf(r); got != want {
+			t.Errorf("under %+v it concludes %s, want %s", policy, got, want)
+		}
+		if r.Accepted = new(report.Acceptance); conclusionOf(r) != "success" {
+			t.Errorf("once accepted under %+v, it concludes %s", policy, conclusionOf(r))
+		}
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/loadgate/loadgate/internal/app/acceptance"
 	"github.com/loadgate/loadgate/report"
 )
@@ -19,18 +21,25 @@ func (c Change) SetAcceptance(ctx context.Context, terms acceptance.Terms) error
 		ON CONFLICT (pull_id) DO UPDATE SET terms = $2, accepted_at = now()`, c.pullID, encoded)
 }
 
-// Acceptance returns the pull request's acceptance or, for a merge group, that of the one it adds.
-func (c Change) Acceptance(ctx context.Context) (terms acceptance.Terms, ok bool, _ error) {
-	var encoded []byte
-	err := c.tx.QueryRow(ctx, `
+// Acceptances returns the pull request's own acceptance, and those of the others with these numbers.
+func (c Change) Acceptances(ctx context.Context, others []int) ([]acceptance.Terms, error) {
+	rows, err := c.tx.Query(ctx, `
 		SELECT terms FROM pulls own
-		JOIN pulls ON pulls.repository_id = own.repository_id AND pulls.number = coalesce(own.number, (own.merge_group ->> 'pull_request')::bigint)
+		JOIN pulls ON pulls.repository_id = own.repository_id
+			AND pulls.number = ANY ($2::bigint[] || coalesce(own.number, (own.merge_group ->> 'pull_request')::bigint))
 		JOIN acceptances ON pull_id = pulls.id
-		WHERE own.id = $1`, c.pullID).Scan(&encoded)
-	if err == nil {
-		err = json.Unmarshal(encoded, &terms)
+		WHERE own.id = $1 ORDER BY pulls.number`, c.pullID, others)
+	if err != nil {
+		return nil, err
 	}
-	return optional(terms, err)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (terms acceptance.Terms, _ error) {
+		var encoded []byte
+		if err := row.Scan(&encoded); err != nil {
+			return terms, err
+		}
+		err := json.Unmarshal(encoded, &terms)
+		return terms, err
+	})
 }
 
 // ReportedSince returns that run, and the later ones that have a report.

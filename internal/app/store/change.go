@@ -19,6 +19,7 @@ type Change struct {
 type Start struct {
 	Head       string
 	Fork       bool
+	Withheld   bool
 	AlsoIntent string
 	// Fix asks for a measured fix, whatever the config says.
 	Fix bool
@@ -46,9 +47,9 @@ func (c Change) StartRun(ctx context.Context, r Request, start Start) error {
 		}
 	}
 	err := c.exec(ctx, `
-		UPDATE runs SET position = nextval('run_positions'), fork = $2, also_intent = $3, requested_at = $4, rerun_of = $5, fix = $6
+		UPDATE runs SET position = nextval('run_positions'), fork = $2, also_intent = $3, requested_at = $4, rerun_of = $5, fix = $6, withheld = $7
 		WHERE id = $1`,
-		r.RunID, start.Fork, start.AlsoIntent, zeronull.Timestamptz(start.RequestedAt), start.RerunOf, start.Fix)
+		r.RunID, start.Fork, start.AlsoIntent, zeronull.Timestamptz(start.RequestedAt), start.RerunOf, start.Fix, start.Withheld)
 	if err != nil {
 		return err
 	}
@@ -56,6 +57,17 @@ func (c Change) StartRun(ctx context.Context, r Request, start Start) error {
 		return c.exec(ctx, `UPDATE runs SET status = 'unapproved', finished_at = now() WHERE id = $1`, r.RunID)
 	}
 	return enqueue(ctx, c.tx, r.RunID, 0)
+}
+
+// NoteSeen records that GitHub has just shown the pull request, which proves the App installed too.
+func (c Change) NoteSeen(ctx context.Context, open bool) error {
+	return c.exec(ctx, `
+		WITH pull AS (
+			UPDATE pulls SET closed_at = CASE WHEN NOT $2 THEN coalesce(closed_at, now()) END WHERE id = $1
+			RETURNING repository_id, installation_id, repository)
+		INSERT INTO repositories SELECT * FROM pull
+		WHERE NOT EXISTS (SELECT FROM repositories r WHERE (id, r.installation_id, name) = (repository_id, pull.installation_id, repository) AND removed_at IS NULL)
+		ON CONFLICT (id) DO UPDATE SET installation_id = excluded.installation_id, name = excluded.name, removed_at = NULL`, c.pullID, open)
 }
 
 // Approve records a writer's approval of a commit.

@@ -21,7 +21,7 @@ func (ds Deliveries) Accept(ctx context.Context, d webhook.Delivery) (repeated b
 	case "":
 		inserted, err := ds.intake.Exec(ctx, noteDelivery, d.ID, d.Event)
 		return err == nil && inserted.RowsAffected() == 0, err
-	case webhook.Deployed, webhook.CommentDeleted, webhook.Rerequested:
+	case webhook.Deployed, webhook.CommentDeleted, webhook.Rerequested, webhook.Installed, webhook.Uninstalled:
 		return ds.acceptInSteps(ctx, d)
 	default:
 		statement, args := addRequest(d, noteDelivery+` RETURNING id`)
@@ -41,6 +41,8 @@ func (ds Deliveries) acceptInSteps(ctx context.Context, d webhook.Delivery) (rep
 			return nil
 		case d.Kind == webhook.CommentDeleted:
 			return ds.forgetComment(ctx, tx, d)
+		case d.Access != nil:
+			return noteAccess(ctx, tx, d)
 		case d.Kind == webhook.Rerequested:
 			return addRerequests(ctx, tx, d)
 		default:

@@ -34,7 +34,7 @@ func (q Queue) Claim(ctx context.Context, runID string, term time.Duration) (_ *
 	}
 	err = q.change(ctx, run.PullID, func(tx pgx.Tx) (err error) {
 		run, err = scanRun(tx.QueryRow(ctx, `
-			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '',
+			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '', waiting = '',
 				lease_until = now() + $2, started_at = coalesce(started_at, now())
 			WHERE id = $1 AND status = 'queued' RETURNING `+runColumns, runID, term))
 		if err != nil {
@@ -45,11 +45,12 @@ func (q Queue) Claim(ctx context.Context, runID string, term time.Duration) (_ *
 	return optional(&Lease{Run: run, database: q.database}, err)
 }
 
-// Holder returns the run that a lease with that epoch holds now, or ErrLeaseLost.
+// Holder returns the run that is being worked on or screened under that epoch, or ErrLeaseLost.
 func (q Queue) Holder(ctx context.Context, runID string, epoch int64) (Run, error) {
 	run, ok, err := Runs(q).Get(ctx, runID)
 	if ok {
-		err = q.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM runs WHERE `+held+` AND lease_until > now())`, run.ID, epoch).Scan(&ok)
+		err = q.pool.QueryRow(ctx, `
+			SELECT EXISTS (SELECT FROM runs WHERE id = $1 AND epoch = $2 AND status IN ('queued', 'running') AND lease_until > now())`, run.ID, epoch).Scan(&ok)
 	}
 	if err == nil && !ok {
 		err = ErrLeaseLost
@@ -85,7 +86,21 @@ func (l *Lease) KnownPolicy(ctx context.Context) (_ report.Policy, ok bool, _ er
 // SetStep records the step under way, for the check to show.
 func (l *Lease) SetStep(ctx context.Context, step pipeline.Action) error {
 	return l.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
-		return fenced(tx.Exec(ctx, `UPDATE runs SET step = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, step))
+		return fenced(tx.Exec(ctx, `UPDATE runs SET step = $3, waiting = '' WHERE `+held, l.Run.ID, l.Run.Epoch, step))
+	})
+}
+
+// SetWaiting records what the step waits for, or with "" that it goes on.
+func (l *Lease) SetWaiting(ctx context.Context, what string) error {
+	return l.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		return fenced(tx.Exec(ctx, `UPDATE runs SET waiting = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, what))
+	})
+}
+
+// AwaitApproval ends the run as one that needs a writer's approval.
+func (l *Lease) AwaitApproval(ctx context.Context) error {
+	return l.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		return fenced(tx.Exec(ctx, `UPDATE runs SET status = 'unapproved', finished_at = now() WHERE `+held, l.Run.ID, l.Run.Epoch))
 	})
 }
 

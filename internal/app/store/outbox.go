@@ -35,6 +35,52 @@ func (o Outbox) UnclosedRuns(ctx context.Context, pullID int64) ([]Run, error) {
 		ORDER BY position NULLS FIRST`, pullID))
 }
 
+// Claimant is a pull request's last run of a commit that another pull request has a run of too.
+type Claimant struct {
+	Run    Run
+	Number int
+	// Current is true when the pull request is open, and that commit is still its head.
+	Current bool
+}
+
+// SharedCommits returns the claimants of each commit that the pull request shares with another.
+func (o Outbox) SharedCommits(ctx context.Context, pullID int64) (map[string][]Claimant, error) {
+	rows, err := o.pool.Query(ctx, `
+		WITH shared AS (
+			SELECT DISTINCT own.head_sha, pulls.repository_id FROM runs own JOIN pulls ON pulls.id = own.pull_id
+			JOIN runs other ON other.head_sha = own.head_sha AND other.pull_id <> own.pull_id AND other.status <> 'received'
+			WHERE own.pull_id = $1 AND pulls.number IS NOT NULL)
+		SELECT DISTINCT ON (head_sha, number) runs.id::text, number, closed_at IS NULL AND position IS NOT NULL
+			AND NOT EXISTS (SELECT FROM runs later WHERE later.pull_id = runs.pull_id AND later.position > runs.position)
+		FROM shared JOIN runs USING (head_sha) JOIN pulls ON pulls.id = runs.pull_id AND pulls.repository_id = shared.repository_id
+		WHERE status <> 'received' AND number IS NOT NULL ORDER BY head_sha, number, position DESC NULLS LAST`, pullID)
+	if err != nil {
+		return nil, err
+	}
+	claimants, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Claimant, _ error) {
+		err := row.Scan(&c.Run.ID, &c.Number, &c.Current)
+		return c, err
+	})
+	byCommit := map[string][]Claimant{}
+	for _, c := range claimants {
+		var ok bool
+		if c.Run, ok, err = Runs(o).Get(ctx, c.Run.ID); err != nil {
+			break
+		} else if ok {
+			byCommit[c.Run.Head] = append(byCommit[c.Run.Head], c)
+		}
+	}
+	return byCommit, err
+}
+
+// RewriteCheck has a run's check written again.
+func (o Outbox) RewriteCheck(ctx context.Context, run Run) error {
+	return o.change(ctx, run.PullID, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE runs SET check_closed = false WHERE id = $1`, run.ID)
+		return err
+	})
+}
+
 // UnsentReplies returns the pull request's replies, oldest first.
 func (o Outbox) UnsentReplies(ctx context.Context, pullID int64) ([]Reply, error) {
 	rows, err := o.pool.Query(ctx, `SELECT id, body FROM replies WHERE pull_id = $1 ORDER BY created_at`, pullID)

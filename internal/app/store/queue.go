@@ -10,17 +10,22 @@ import (
 // Queue hands runs to workers, under leases.
 type Queue struct{ *database }
 
-// line orders the queued runs. Interrupted ones come first. After them the repositories take turns:
-// the one with the fewest runs under way or further ahead, then the one that was served longest ago.
+// line orders the queued runs. Interrupted ones come first. After them the owners take turns, and
+// within an owner's turns its repositories do. The turn goes to the one with the fewest runs under way
+// or further ahead, then to the one that was served longest ago.
 const line = `
 	WITH active AS (
-		SELECT runs.id, pull_id, repository_id, status, epoch, position, available_at, place,
+		SELECT runs.id, pull_id, repository_id, installation_id, status, epoch, position, available_at, place,
 			row_number() OVER (PARTITION BY repository_id ORDER BY status = 'queued', position) AS round
 		FROM runs JOIN pulls ON pulls.id = pull_id WHERE status IN ('queued', 'running')
+	), owned AS (
+		SELECT active.*,
+			row_number() OVER (PARTITION BY installation_id ORDER BY status = 'queued', round, served_at NULLS FIRST, position) AS owner_round
+		FROM active LEFT JOIN turns USING (repository_id)
 	), line AS (
 		SELECT id, pull_id, epoch, available_at, place AS shown,
-			row_number() OVER (ORDER BY epoch = 0, round, served_at NULLS FIRST, position) AS place
-		FROM active LEFT JOIN turns USING (repository_id) WHERE status = 'queued'
+			row_number() OVER (ORDER BY epoch = 0, owner_round, served_at NULLS FIRST, position) AS place
+		FROM owned LEFT JOIN owner_turns USING (installation_id) WHERE status = 'queued'
 	)`
 
 // A check's place is kept exact near the front. Further back it is rewritten only when it is off by
@@ -43,6 +48,16 @@ func (q Queue) ClaimNext(ctx context.Context, term time.Duration) (_ *Lease, ok 
 			return lease, ok, err
 		}
 	}
+}
+
+// TakeUnscreened returns the first run in line that nobody has screened, and lets the caller fetch its
+// commits for the term. The run stays queued.
+func (q Queue) TakeUnscreened(ctx context.Context, term time.Duration) (_ Run, ok bool, _ error) {
+	return optional(scanRun(q.pool.QueryRow(ctx, line+`
+		UPDATE runs SET screened = true, lease_until = now() + $1
+		WHERE status = 'queued' AND NOT screened
+		AND id = (SELECT id FROM line JOIN runs USING (id) WHERE line.epoch = 0 AND NOT screened ORDER BY line.place LIMIT 1)
+		RETURNING `+runColumns, term)))
 }
 
 // TakePlace gives a run its first place in line, and returns zero when it is no longer queued.
@@ -86,8 +101,11 @@ func enqueue(ctx context.Context, tx pgx.Tx, runID string, delay time.Duration) 
 
 func takeTurn(ctx context.Context, tx pgx.Tx, pullID int64) error {
 	_, err := tx.Exec(ctx, `
-		INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1
-		ON CONFLICT (repository_id) DO UPDATE SET served_at = now()`, pullID)
+		WITH repository AS (
+			INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1
+			ON CONFLICT (repository_id) DO UPDATE SET served_at = now())
+		INSERT INTO owner_turns SELECT installation_id, now() FROM pulls WHERE id = $1
+		ON CONFLICT (installation_id) DO UPDATE SET served_at = now()`, pullID)
 	return err
 }
 

@@ -13,6 +13,8 @@ import (
 func (s *Store) queue(t *testing.T, repository int64, number int) (runID string) {
 	t.Helper()
 	d := pushed
+	// The hundreds of a repository's id are its owner's installation.
+	d.Repository.InstallationID = repository / 100
 	d.ID, d.Repository.ID, d.PullRequest = fmt.Sprint(repository, "-", number), repository, number
 	_, err := s.Deliveries.Accept(t.Context(), d)
 	check(t, err)
@@ -50,6 +52,27 @@ func TestRepositoriesTakeTurns(t *testing.T) {
 				}
 			}
 			if want := []string{"1-1", "2-1", "3-1", "1-2", "2-2", "1-3", "1-4", "1-5"}; !slices.Equal(order, want) {
+				t.Errorf("the order is %v, want %v", order, want)
+			}
+		})
+	}
+}
+
+func TestOwnersTakeTurns(t *testing.T) {
+	for name, oneAtATime := range map[string]bool{"one worker": true, "many workers": false} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t)
+			for _, repository := range []int64{101, 102, 103, 104, 201, 202, 301} {
+				s.queue(t, repository, 1)
+			}
+			var order []string
+			for range 7 {
+				lease := s.next(t)
+				if order = append(order, lease.Run.DeliveryID); oneAtATime {
+					check(t, lease.Finish(t.Context(), with(report.Report{})))
+				}
+			}
+			if want := []string{"101-1", "201-1", "301-1", "102-1", "202-1", "103-1", "104-1"}; !slices.Equal(order, want) {
 				t.Errorf("the order is %v, want %v", order, want)
 			}
 		})

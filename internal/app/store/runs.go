@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/loadgate/loadgate/report"
-	"github.com/loadgate/loadgate/webhook"
 )
 
 // Runs reads runs and their journals.
@@ -31,33 +30,6 @@ const (
 	Cancelled  Status = "cancelled"
 )
 
-// Pull is a pull request that the server has heard of.
-type Pull struct {
-	ID         int64
-	Repository webhook.Repository
-	// Number is zero for a merge queue's group, which is kept like a pull request.
-	Number int
-	Group  *webhook.MergeGroup
-	// CommentID is the report comment, or zero. It shows that revision of that run.
-	CommentID       int64
-	CommentRunID    string
-	CommentRevision int
-	Version         int64
-	// Published is true when GitHub shows everything up to Version.
-	Published bool
-	// Unsettled is how much longer a write that GitHub never answered may take effect.
-	Unsettled time.Duration
-}
-
-// PullRequest is the number of the pull request itself or, for a merge group, of the one that it
-// adds to the queue. It is zero when the group's branch does not say.
-func (p Pull) PullRequest() int {
-	if p.Group != nil {
-		return p.Group.PullRequest
-	}
-	return p.Number
-}
-
 // Get is one test of one head.
 type Run struct {
 	ID         string
@@ -66,11 +38,15 @@ type Run struct {
 	Status     Status
 	Head       string
 	Fork       bool
+	// Withheld is true when the run gets no secrets until a writer approves its commit.
+	Withheld   bool
 	AlsoIntent string
 	Fix        bool
 	// Inputs is nil until a worker has fetched the commits.
 	Inputs *Inputs
 	Step   string
+	// Waiting says what the step waits for, if anything.
+	Waiting string
 	// Reason says why the run was cancelled.
 	Reason string
 	Report *report.Report
@@ -95,6 +71,9 @@ type Run struct {
 	Revision int
 }
 
+// Untrusted reports whether the run must go without secrets.
+func (r Run) Untrusted() bool { return r.Fork || r.Withheld || r.Inputs != nil && r.Inputs.Fork }
+
 // BaseBranch is empty until a worker has fetched the commits.
 func (r Run) BaseBranch() string {
 	if r.Inputs == nil {
@@ -113,6 +92,9 @@ type Inputs struct {
 	SkipLabels []string `json:"skip_labels"`
 	// Policy decides how the run is published if it breaks before it has a report.
 	Policy report.Policy `json:"policy"`
+	// Members are the pull requests in a merge group. Fork is true when it may hold a fork's commit.
+	Members []int `json:"members,omitempty"`
+	Fork    bool  `json:"fork,omitempty"`
 }
 
 // Check is what GitHub was last told about a run.
@@ -126,7 +108,7 @@ type Check struct {
 
 const runColumns = `id, pull_id, delivery_id, status, head_sha, fork, also_intent, inputs, step, reason, report,
 	attempts, epoch, check_sent, check_id, check_title, check_closed, created_at, requested_at, started_at, finished_at,
-	fix, rerun_of, place, journal_length, journal_hash, revision, accepted`
+	fix, rerun_of, place, journal_length, journal_hash, revision, accepted, withheld, waiting`
 
 func scanRun(row pgx.Row) (Run, error) {
 	var r Run
@@ -134,7 +116,7 @@ func scanRun(row pgx.Row) (Run, error) {
 	err := row.Scan(&r.ID, &r.PullID, &r.DeliveryID, &r.Status, &r.Head, &r.Fork, &r.AlsoIntent, &r.Inputs, &r.Step,
 		&r.Reason, &encoded, &r.Attempts, &r.Epoch, &r.Check.Sent, &r.Check.ID, &r.Check.Title, &r.Check.Closed, &r.CreatedAt,
 		(*zeronull.Timestamptz)(&r.RequestedAt), (*zeronull.Timestamptz)(&r.StartedAt), (*zeronull.Timestamptz)(&r.FinishedAt),
-		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted)
+		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted, &r.Withheld, &r.Waiting)
 	if err != nil || encoded == nil {
 		return r, err
 	}
@@ -153,18 +135,6 @@ func collectRuns(rows pgx.Rows, err error) ([]Run, error) {
 		return nil, err
 	}
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Run, error) { return scanRun(row) })
-}
-
-// Pull returns the pull request with that id.
-func (s *Store) Pull(ctx context.Context, id int64) (Pull, error) {
-	p := Pull{ID: id}
-	err := s.pool.QueryRow(ctx, `
-		SELECT repository_id, installation_id, repository, clone_url, coalesce(number, 0), merge_group,
-			comment_id, coalesce(comment_run_id::text, ''), comment_revision, version, published_version >= version,
-			greatest(writing_until - now(), '0')
-		FROM pulls WHERE id = $1`, id).Scan(&p.Repository.ID, &p.Repository.InstallationID, &p.Repository.FullName,
-		&p.Repository.CloneURL, &p.Number, &p.Group, &p.CommentID, &p.CommentRunID, &p.CommentRevision, &p.Version, &p.Published, &p.Unsettled)
-	return p, err
 }
 
 // Get returns the run with that id, which may be any text.

@@ -35,12 +35,14 @@ type Store struct {
 	*database
 	Deliveries  Deliveries
 	Requests    Requests
+	Pulls       Pulls
 	Queue       Queue
 	Runs        Runs
 	Outbox      Outbox
 	Errands     Errands
 	Deployments Deployments
 	Upkeep      Upkeep
+	Removals    Removals
 }
 
 // database holds the connections that the parts share.
@@ -77,7 +79,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
 	}
 	db := &database{pool: pool, intake: intake}
-	store := &Store{db, Deliveries{db}, Requests{db}, Queue{db}, Runs{db}, Outbox{db}, Errands{db}, Deployments{db}, Upkeep{db}}
+	store := &Store{db, Deliveries{db}, Requests{db}, Pulls{db}, Queue{db}, Runs{db}, Outbox{db}, Errands{db}, Deployments{db}, Upkeep{db}, Removals{db}}
 	if err = migrations.Apply(ctx, pool); err == nil {
 		store.jobs, err = store.NewJobClient(&river.Config{Logger: slog.New(slog.DiscardHandler)})
 	}

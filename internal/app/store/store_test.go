@@ -187,7 +187,7 @@ func TestDeliveryWithoutACloneURLKeepsTheKnownOne(t *testing.T) {
 		_, err := s.Deliveries.Accept(t.Context(), d)
 		check(t, err)
 	}
-	if pull, err := s.Pull(t.Context(), 1); err != nil || pull.Repository != first.Repository {
+	if pull, err := s.Pulls.Get(t.Context(), 1); err != nil || pull.Repository != first.Repository {
 		t.Errorf("Pull = %+v, %v", pull, err)
 	}
 }

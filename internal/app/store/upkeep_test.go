@@ -60,7 +60,7 @@ func TestDatabaseOfTheFirstVersionOpensWhole(t *testing.T) {
 	check(t, err)
 	defer s.Close()
 
-	if pull, err := s.Pull(ctx, 1); err != nil || pull.Number != 1 || pull.Group != nil || pull.CommentID != 9 || pull.Published {
+	if pull, err := s.Pulls.Get(ctx, 1); err != nil || pull.Number != 1 || pull.Group != nil || pull.CommentID != 9 || pull.Published {
 		t.Errorf("Pull = %+v, %v", pull, err)
 	}
 	result, _, err := s.Runs.NewestResult(ctx, 1)
@@ -145,13 +145,13 @@ func TestOnlyAttemptsWithoutProgressAddUp(t *testing.T) {
 func TestCommentDeletedBeforeItsIDIsStoredIsNotTakenForPublished(t *testing.T) {
 	s, ctx := open(t), t.Context()
 	run := s.claim(t, s.queueRun(t), time.Minute).Run
-	seen, err := s.Pull(ctx, run.PullID)
+	seen, err := s.Pulls.Get(ctx, run.PullID)
 	check(t, err)
 	deleted := pushed
 	deleted.ID, deleted.Kind, deleted.Comment.ID = "d-2", webhook.CommentDeleted, 9
 	_, err = s.Deliveries.Accept(ctx, deleted)
 	check(t, errors.Join(err, s.Outbox.SetComment(ctx, seen, 9, run), s.Outbox.SetPublished(ctx, seen)))
-	if pull, err := s.Pull(ctx, run.PullID); err != nil || pull.Published || pull.CommentRunID != "" {
+	if pull, err := s.Pulls.Get(ctx, run.PullID); err != nil || pull.Published || pull.CommentRunID != "" {
 		t.Errorf("Pull = %+v, %v", pull, err)
 	}
 }

@@ -7,26 +7,25 @@ import (
 	"github.com/loadgate/loadgate/internal/app/acceptance"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/text/redact"
-	"github.com/loadgate/loadgate/report"
 )
 
 const maxReasonRunes = 1000
 
-// onAccept accepts the regression that the comment shows. A run under way is held against it when it ends.
+// onAccept accepts the result that the comment shows. A run under way is held against it when it ends.
 func (f facts) onAccept(reason string) Decision {
 	result, underWay := f.result, f.underWay()
-	regressed := result.Report != nil && result.Report.Verdict == report.Regression
+	acceptable := result.Report != nil && acceptance.Possible(*result.Report)
 	switch {
 	case !f.present.Open:
 		return reply("This pull request is closed, so nothing was accepted.")
 	case strings.TrimSpace(reason) == "":
 		return reply("Nothing was accepted: give a reason, as in `/loadtest accept the new fraud check is worth it`.")
-	case !regressed && underWay:
+	case !acceptable && underWay:
 		return reply("Nothing was accepted: the run under way has not reported a regression yet.")
 	case result.Report == nil:
 		return reply("Nothing was accepted: this pull request has no result on record. `/loadtest` measures it.")
-	case !regressed:
-		return reply("Nothing was accepted: the newest result is not a regression.")
+	case !acceptable:
+		return reply("Nothing was accepted: the newest result is not a regression, nor an inconclusive that head caused.")
 	case result.FinishedAt.After(f.receivedAt), !f.delivery.At.IsZero() && result.RequestedAt.After(f.delivery.At):
 		return reply("Nothing was accepted: that comment is older than the newest result. Read the result, then comment again.")
 	}

@@ -13,9 +13,9 @@ const help = "| Command | Does |\n" +
 	"| :-- | :-- |\n" +
 	"| `/loadtest` | Runs again |\n" +
 	"| `/loadtest SENTENCE` | Also tests the operations that the sentence describes |\n" +
-	"| `/loadtest SHA` | Approves that commit of a fork, by all 40 digits, and runs it |\n" +
+	"| `/loadtest SHA` | Approves that commit of a fork or of Dependabot, by all 40 digits, and runs it |\n" +
 	"| `/loadtest cancel` | Stops the current run |\n" +
-	"| `/loadtest accept REASON` | Accepts the regression for this pull request, and turns its check green |\n" +
+	"| `/loadtest accept REASON` | Accepts the regression, or an inconclusive that head caused, for this pull request, and turns its check green |\n" +
 	"| `/loadtest learn TEXT` | Records the confirmed cause. Given only `#123` or a ticket's key, drafts one from there |\n" +
 	"| `/loadtest confirm ID` | Stores a draft |\n" +
 	"| `/loadtest forget ID` | Removes a lesson or a draft |\n" +
@@ -72,10 +72,11 @@ func (f facts) onCancel() Decision {
 }
 
 func (f facts) onApproval(digits string) Decision {
+	approvable := f.present.Fork || f.present.Dependabot
 	switch {
-	case !f.present.Fork && strings.HasPrefix(f.present.Head, digits):
+	case !approvable && strings.HasPrefix(f.present.Head, digits):
 		return f.start("")
-	case !f.present.Fork:
+	case !approvable:
 		return reply("Nothing was run: `%s` is not this pull request's head. `/loadtest` alone tests the head.", digits)
 	case digits == f.present.Head:
 		f.approved = true

@@ -21,6 +21,8 @@ type Decision struct {
 	Accept     *accepted
 	Errand     *store.ErrandJob
 	Reply      string
+	// Open is what GitHub said of the pull request, or nil when it was not asked.
+	Open *bool
 }
 
 func (d Decision) carryOut(ctx context.Context, change store.Change, request store.Request) (err error) {
@@ -33,6 +35,9 @@ func (d Decision) carryOut(ctx context.Context, change store.Change, request sto
 		err = change.CancelRuns(ctx, d.Cancel, d.CancelUpTo)
 	case d.Accept != nil:
 		err = d.Accept.record(ctx, change)
+	}
+	if err == nil && d.Open != nil {
+		err = change.NoteSeen(ctx, *d.Open)
 	}
 	if err == nil && d.Errand != nil {
 		err = change.AddErrand(ctx, request, *d.Errand)

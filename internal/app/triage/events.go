@@ -85,6 +85,7 @@ func (f facts) start(alsoIntent string) Decision {
 		RerunOf:     rerunOf,
 		Head:        f.present.Head,
 		Fork:        f.present.Fork,
+		Withheld:    f.present.Dependabot && !f.approved,
 		AlsoIntent:  alsoIntent,
 		Unapproved:  f.needsApproval(),
 	}}

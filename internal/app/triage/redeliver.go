@@ -22,12 +22,14 @@ const (
 
 // usedActions lists the events that loadgate acts on, each with its actions if it takes only some.
 var usedActions = map[string][]string{
-	"pull_request":      nil,
-	"merge_group":       nil,
-	"deployment_status": nil,
-	"issue_comment":     {"created", "deleted"},
-	"check_run":         {"rerequested"},
-	"check_suite":       {"rerequested"},
+	"pull_request":              nil,
+	"merge_group":               nil,
+	"deployment_status":         nil,
+	"issue_comment":             {"created", "deleted"},
+	"installation":              {"created", "deleted"},
+	"installation_repositories": nil,
+	"check_run":                 {"rerequested"},
+	"check_suite":               {"rerequested"},
 }
 
 // Recoverer looks for missed deliveries.

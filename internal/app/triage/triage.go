@@ -72,7 +72,7 @@ func (t Triager) Triage(ctx context.Context, pullID int64) error {
 }
 
 func (t Triager) weigh(ctx context.Context, request store.Request) (Decision, error) {
-	pull, err := t.Store.Pull(ctx, request.PullID)
+	pull, err := t.Store.Pulls.Get(ctx, request.PullID)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -85,7 +85,7 @@ func (t Triager) weigh(ctx context.Context, request store.Request) (Decision, er
 	}
 
 	f := facts{delivery: d, receivedAt: request.ReceivedAt, noModel: t.NoModel}
-	f.present, err = Present(ctx, repo, pull)
+	f.present, err = Present(ctx, repo, t.Store.Pulls, pull)
 	missing := github.Status(err) == http.StatusNotFound
 	switch {
 	case missing && request.Age < lagPatience, err == nil && f.apiMayLag(request.Age):
@@ -109,7 +109,9 @@ func (t Triager) weigh(ctx context.Context, request store.Request) (Decision, er
 			return Decision{}, err
 		}
 	}
-	return f.decide()
+	decision, err := f.decide()
+	decision.Open = &f.present.Open
+	return decision, err
 }
 
 // acknowledge reacts to a writer's command. Anyone else gets no sign, so that the App cannot be

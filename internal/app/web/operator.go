@@ -18,7 +18,8 @@ type operatorPage struct {
 	frame
 	Active, Recent []listedRun
 	// Cut is true when the queue may be longer than Active.
-	Cut bool
+	Cut   bool
+	Stuck int
 }
 
 type listedRun struct {
@@ -29,8 +30,7 @@ type listedRun struct {
 
 func (s Site) operator(w http.ResponseWriter, r *http.Request) {
 	if !s.isOperator(r) {
-		w.Header().Set("WWW-Authenticate", `Basic realm="loadgate", charset="UTF-8"`)
-		s.notice(w, http.StatusUnauthorized, "This page is the operator's", "Sign in with any name, and `LOADGATE_OPERATOR_TOKEN` as the password.")
+		s.askForToken(w)
 		return
 	}
 	active, err := s.Store.Runs.Active(r.Context(), mostActive)
@@ -48,7 +48,13 @@ func (s Site) operator(w http.ResponseWriter, r *http.Request) {
 	}
 	respond(s, w, http.StatusOK, "operator.html", operatorPage{
 		frame: frame{Title: "Runs", Live: `"always"`}, Active: s.listed(active, folder), Recent: s.listed(recent, folder), Cut: len(active) == mostActive,
+		Stuck: s.StuckRuns(),
 	})
+}
+
+func (s Site) askForToken(w http.ResponseWriter) {
+	w.Header().Set("WWW-Authenticate", `Basic realm="loadgate", charset="UTF-8"`)
+	s.notice(w, http.StatusUnauthorized, "This page is the operator's", "Sign in with any name, and `LOADGATE_OPERATOR_TOKEN` as the password.")
 }
 
 // isOperator takes the token as a browser's password or as a bearer token, and never from the
@@ -59,7 +65,7 @@ func (s Site) isOperator(r *http.Request) bool {
 		given = token
 	}
 	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(s.OperatorToken))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	return s.OperatorToken != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
 func (s Site) listed(runs []store.ListedRun, folder string) []listedRun {

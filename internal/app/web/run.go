@@ -28,8 +28,11 @@ type runSource struct {
 	Change, ChangeURL string
 	Head              string
 	Started           time.Time
-	// Approval is the command that would let a fork's commit run.
-	Approval string
+	// Approval is the command that would let the commit run.
+	Approval, WhyUnapproved string
+	// Public marks a page that holds only what the comment holds. SignIn is the operator's way to the rest.
+	Public bool
+	SignIn string
 
 	records []pipeline.Record
 	// journalLength is where the server noted the journal's end.

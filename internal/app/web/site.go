@@ -31,7 +31,11 @@ type Site struct {
 	Retention time.Duration
 	// OperatorToken opens the list of runs. Without one there is no such page.
 	OperatorToken string
-	Log           *slog.Logger
+	// LinkShowsAll reports whether a run's link opens its logs and its sources' answers too.
+	LinkShowsAll func(context.Context, store.Pull) bool
+	// StuckRuns counts this process's runs that did not stop.
+	StuckRuns func() int
+	Log       *slog.Logger
 }
 
 // Mount adds the routes, which are all under /runs.
@@ -107,10 +111,27 @@ func (s Site) run(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if err := s.complete(r.Context(), &source, run); err != nil {
+	pull, err := s.Store.Pulls.Get(r.Context(), run.PullID)
+	switch {
+	case err != nil:
+	case s.isOperator(r) || s.LinkShowsAll(r.Context(), pull):
+		source.records, err = s.Store.Runs.Journal(r.Context(), run.ID)
+	case r.URL.Query().Has("all") && s.OperatorToken != "":
+		s.askForToken(w)
+		return
+	default:
+		source.keepToComment(run)
+		if s.OperatorToken != "" {
+			source.SignIn = s.RunLink(run.ID) + "&all"
+		}
+	}
+	if err != nil {
 		s.unavailable(w, r, err)
 		return
 	}
+	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number)
+	source.ChangeURL = pullURL(pull.Repository.CloneURL, pull.PullRequest())
+	source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
 	respond(s, w, http.StatusOK, "run.html", newRunPage(source))
 }
 
@@ -124,10 +145,10 @@ func sourceOf(run store.Run) runSource {
 	source.doing, _ = publish.Describe(run)
 	switch run.Status {
 	case store.Unapproved:
-		source.Approval = "/loadtest " + run.Head
+		source.Approval, source.WhyUnapproved = "/loadtest "+run.Head, publish.WhyUnapproved(run)
 	case store.Cancelled:
 	default:
-		source.live = fmt.Sprintf(`"%s.%s.%d.%d.%d"`, run.Status, run.Step, run.Epoch, run.Place, run.JournalLength)
+		source.live = fmt.Sprintf(`"%s.%s.%x.%d.%d.%d"`, run.Status, run.Step, run.Waiting, run.Epoch, run.Place, run.JournalLength)
 	}
 	return source
 }
@@ -143,18 +164,6 @@ func statusBadge(status store.Status) badge {
 	default:
 		return queuedBadge
 	}
-}
-
-func (s Site) complete(ctx context.Context, source *runSource, run store.Run) error {
-	pull, err := s.Store.Pull(ctx, run.PullID)
-	if err != nil {
-		return err
-	}
-	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number)
-	source.ChangeURL = pullURL(pull.Repository.CloneURL, pull.PullRequest())
-	source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
-	source.records, err = s.Store.Runs.Journal(ctx, run.ID)
-	return err
 }
 
 func changeName(number int) string {
@@ -180,7 +189,7 @@ func (s Site) history(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	pull, err := s.Store.Pull(r.Context(), run.PullID)
+	pull, err := s.Store.Pulls.Get(r.Context(), run.PullID)
 	var history memory.History
 	if err == nil {
 		history, err = s.Store.Memory(pull.Repository.ID).History(r.Context(), endpoint)

@@ -3,7 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
-	"runtime/debug"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/app/store"
@@ -14,7 +15,10 @@ import (
 // runTimeout is a last resort: every step has its own, shorter, limit.
 const runTimeout = 3 * time.Hour
 
-var errTimedOut = errors.New("it did not end within three hours")
+var (
+	errTimedOut      = errors.New("it did not end within three hours")
+	errNeedsApproval = errors.New("it needs secrets that are withheld")
+)
 
 // attempt is one worker's turn at a run.
 type attempt struct {
@@ -45,7 +49,7 @@ func (a attempt) carryOut(server context.Context) {
 	deadline := time.AfterFunc(runTimeout, func() { a.stop(errTimedOut) })
 	defer deadline.Stop()
 
-	result, err := a.walk(a.ctx)
+	result, err := a.supervise(a.ctx, a.walk)
 	if err != nil && a.ctx.Err() != nil {
 		err = context.Cause(a.ctx)
 	}
@@ -83,33 +87,65 @@ func (a attempt) keepLease(ctx context.Context) {
 	}
 }
 
-func (a attempt) walk(ctx context.Context) (_ report.Report, err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			a.Log.Error("a run panicked", "panic", fault, "stack", string(debug.Stack()))
-			err = errors.New("loadgate hit a bug of its own, which the server's log describes")
-		}
-	}()
+func (a attempt) walk(ctx context.Context) (report.Report, error) {
 	if err := a.ensureRoom(); err != nil {
 		return report.Report{}, err
 	}
 	clock := stepClock{attempt: a, step: "fetch", started: time.Now()}
-	options, release, err := a.prepare(ctx)
+	f, err := a.prepare(ctx, a.lease.Run)
 	if err != nil {
 		return report.Report{}, err
 	}
-	defer release()
+	defer f.release()
+	a.Log.Info("run started", "repository", f.pull.Repository.FullName, "pull", f.pull.PullRequest(), "head", f.run.Head)
+	if err := store.Patiently(ctx, func() error { return a.lease.SetInputs(ctx, *f.run.Inputs) }); err != nil {
+		return report.Report{}, err
+	}
+
+	access := a.accessFor(f)
+	options := access.options()
+	options.AwaitDeployment = deploymentWatch{attempt: a, repository: f.pull.Repository}.await
+	options.OnProgress = a.showWaits(ctx)
 	options.OnStep = func(step pipeline.Action) {
 		clock.next(step)
-		if err := a.lease.SetStep(ctx, step); unlessDone(ctx, err) != nil && !errors.Is(err, store.ErrLeaseLost) {
-			a.Log.Warn("could not record a step", "step", step, "error", err)
-		}
+		a.warnUnrecorded(ctx, a.lease.SetStep(ctx, step))
 	}
 	result, err := a.Walk(ctx, guardedJournal{a.lease, a.CheckDisk}, options)
-	if err == nil {
-		clock.next("")
+	if err != nil {
+		return result, err
+	}
+	clock.next("")
+	if access.needsApproval(result) {
+		err = errNeedsApproval
 	}
 	return result, err
+}
+
+// waitingPrefix starts each line of progress with which a run says what holds it up.
+const waitingPrefix = "waiting for "
+
+// showWaits returns an OnProgress that has the check say what the run waits for.
+func (a attempt) showWaits(ctx context.Context) func(line string) {
+	var mu sync.Mutex
+	var shown bool
+	return func(line string) {
+		what, waiting := strings.CutPrefix(line, waitingPrefix)
+		if !waiting {
+			what = ""
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if waiting || shown {
+			a.warnUnrecorded(ctx, a.lease.SetWaiting(ctx, what))
+		}
+		shown = waiting
+	}
+}
+
+func (a attempt) warnUnrecorded(ctx context.Context, err error) {
+	if unlessDone(ctx, err) != nil && !errors.Is(err, store.ErrLeaseLost) {
+		a.Log.Warn("could not record a run's progress", "error", err)
+	}
 }
 
 // guardedJournal keeps out a step that ended on a full disk, so that the next attempt takes it again.

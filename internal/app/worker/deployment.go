@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/app/keyproxy"
@@ -48,20 +49,33 @@ func (w deploymentWatch) await(ctx context.Context, environment string) (string,
 			return url, err
 		}
 		if err := sleep(ctx, w.Beat); err != nil {
+			if errors.Is(err, context.DeadlineExceeded) && allReplaced(deployments) {
+				w.stop(obsoleteError("Head's deployment was replaced by another"))
+			}
 			return "", err
 		}
 	}
 }
 
-// outcome is settled once one deployment is up at a URL, or all of them have ended.
+// replaced is the state of a deployment that a later one has taken over from. It did not fail, but its
+// URL may now serve other code.
+const replaced = "inactive"
+
+func allReplaced(deployments []webhook.Deployment) bool {
+	return len(deployments) > 0 && !slices.ContainsFunc(deployments, func(d webhook.Deployment) bool { return d.State != replaced })
+}
+
+// outcome is settled once one deployment is up at a URL, or all of them have ended. When all were
+// replaced, it waits for the commit to be deployed again.
 func outcome(deployments []webhook.Deployment) (url string, settled bool, _ error) {
 	var failure error
-	pending, succeeded := len(deployments) == 0, false
+	pending, succeeded := len(deployments) == 0 || allReplaced(deployments), false
 	for _, d := range deployments {
 		switch d.State {
 		case "success":
 			url, succeeded = cmp.Or(url, d.URL), true
-		case "failure", "error", "inactive":
+		case replaced:
+		case "failure", "error":
 			failure = fmt.Errorf("head's deployment to %q has the state %s", d.Environment, d.State)
 		default:
 			pending = true

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -15,10 +16,12 @@ type dispatcher struct {
 	Pool
 	free   *semaphore.Weighted
 	queued chan struct{}
+	// busy is true while every worker has a run.
+	busy *atomic.Bool
 }
 
 func newDispatcher(p Pool) dispatcher {
-	return dispatcher{Pool: p, free: semaphore.NewWeighted(int64(p.Workers)), queued: make(chan struct{}, 1)}
+	return dispatcher{Pool: p, free: semaphore.NewWeighted(int64(p.Workers)), queued: make(chan struct{}, 1), busy: new(atomic.Bool)}
 }
 
 // wake spares a new run the wait for the next poll.
@@ -33,7 +36,7 @@ func (d dispatcher) wake() {
 func (d dispatcher) run(ctx context.Context) {
 	var attempts sync.WaitGroup
 	defer attempts.Wait()
-	for d.Workers > 0 && d.free.Acquire(ctx, 1) == nil {
+	for d.Workers > 0 && d.awaitWorker(ctx) {
 		lease := d.awaitRun(ctx)
 		if lease == nil {
 			return
@@ -47,7 +50,29 @@ func (d dispatcher) run(ctx context.Context) {
 		if err := unlessDone(ctx, d.Store.Queue.RefreshPlaces(ctx)); err != nil {
 			d.Log.Warn("could not update the places in line", "error", err)
 		}
+		if d.Once {
+			return
+		}
 	}
+}
+
+func (d dispatcher) awaitWorker(ctx context.Context) bool {
+	if d.free.TryAcquire(1) {
+		return true
+	}
+	d.busy.Store(true)
+	defer d.busy.Store(false)
+	return d.free.Acquire(ctx, 1) == nil
+}
+
+// screenWhileBusy returns when it has screened every queued run, or a worker is free.
+func (d dispatcher) screenWhileBusy(ctx context.Context) error {
+	for d.busy.Load() {
+		if found, err := d.screenNext(ctx); !found || err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // makeRoom gives a run's last attempt the server to itself, so that a run which crashes its worker
@@ -60,9 +85,9 @@ func (d dispatcher) makeRoom(a attempt) int64 {
 	return others
 }
 
-// awaitRun returns nil when ctx ends.
+// awaitRun returns nil when ctx ends, or when a server that takes only one run finds none.
 func (d dispatcher) awaitRun(ctx context.Context) *store.Lease {
-	for failing := false; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		// A claim that is cut short could be committed all the same, and would wait out its lease.
 		claimCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.Lease/3)
 		lease, ok, err := d.Store.Queue.ClaimNext(claimCtx, d.Lease)
@@ -70,10 +95,12 @@ func (d dispatcher) awaitRun(ctx context.Context) *store.Lease {
 		if ok {
 			return lease
 		}
-		if err != nil && !failing {
+		if err == nil && d.Once {
+			break
+		}
+		if err != nil {
 			d.Log.Warn("could not look for a queued run", "error", err)
 		}
-		failing = err != nil
 		select {
 		case <-ctx.Done():
 		case <-d.queued:

@@ -25,11 +25,13 @@ const (
 	DefaultLease = 30 * time.Second
 	// DefaultBeat is also how soon a worker notices that its run was cancelled.
 	DefaultBeat = time.Second
+	// DefaultStopPatience is enough for a run to stop its services and delete its checkouts.
+	DefaultStopPatience = 20 * time.Second
 	// stopTimeout is how long jobs get to end.
 	stopTimeout = 25 * time.Second
 )
 
-// Walk is steps.Run.
+// Walk is run.Run.
 type Walk func(context.Context, pipeline.Journal, run.Options) (report.Report, error)
 
 // Pool is one server's workers.
@@ -44,6 +46,8 @@ type Pool struct {
 	RunURL func(runID string) string
 	// Workers is how many runs go at once. It may be zero.
 	Workers int
+	// Once makes Run return after one run, or at once when none is ready.
+	Once bool
 	// Alone is true when no other server can share the database.
 	Alone bool
 	Lease time.Duration
@@ -51,7 +55,14 @@ type Pool struct {
 	Beat time.Duration
 	// Retention is how long runs and unused caches are kept. Zero is forever.
 	Retention time.Duration
-	Walk      Walk
+	// RemovalGrace is how long a repository's data outlives the App's access to it. Zero is forever.
+	RemovalGrace time.Duration
+	// CacheLimit is how many bytes the mirrors and caches may take. Zero is as many as the disk has.
+	CacheLimit int64
+	// StopPatience is how long a run that was told to stop keeps its worker.
+	StopPatience time.Duration
+	// Walk carries a run out, and Trial walks one that is being screened.
+	Walk, Trial Walk
 	// CheckDisk returns disk.ErrFull when a run has no room to work in.
 	CheckDisk func() error
 	Metrics   *metrics.Metrics
@@ -70,6 +81,10 @@ func (p Pool) Run(ctx context.Context) error {
 		}
 	}
 	d := newDispatcher(p)
+	if p.Once {
+		d.run(ctx)
+		return nil
+	}
 	stopJobs, err := p.startJobs(ctx, d.wake)
 	if err != nil {
 		return unlessDone(ctx, err)
@@ -78,6 +93,9 @@ func (p Pool) Run(ctx context.Context) error {
 	loops.Go(func() { d.run(ctx) })
 	loops.Go(func() { p.every(ctx, 5*p.Beat, "look for stuck work", p.sweep) })
 	loops.Go(func() { p.pruneUntilDone(ctx) })
+	loops.Go(func() { p.every(ctx, p.Beat, "screen the queued runs", d.screenWhileBusy) })
+	loops.Go(func() { p.every(ctx, 10*p.Beat, "drop the refs of closed pull requests", p.closedRefsDropper()) })
+	loops.Go(func() { p.every(ctx, 60*p.Beat, "delete the data of removed repositories", p.deleteRemoved) })
 	loops.Wait()
 
 	err = stopJobs()

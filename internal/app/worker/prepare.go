@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/app/github"
 	"github.com/loadgate/loadgate/internal/app/keyproxy"
@@ -15,37 +15,46 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/policy"
-	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/report"
 )
 
-// prepare fetches the run's commits and returns what to walk it with. They stay until release is called.
-func (a attempt) prepare(ctx context.Context) (_ run.Options, release func(), err error) {
-	var pull store.Pull
+// errQueueUnknown hands a merge group back, since the event of the group ahead of it may be late.
+var errQueueUnknown = fmt.Errorf("the merge group ahead of this one is %w", keyproxy.ErrUnavailable)
+
+// fetched is a run whose commits are in its mirror. They stay there until release is called.
+type fetched struct {
+	// run has its Inputs.
+	run     store.Run
+	pull    store.Pull
+	mirror  *git.Repo
+	release func()
+}
+
+func (p Pool) prepare(ctx context.Context, stored store.Run) (f fetched, err error) {
+	f.run = stored
 	if err := store.Patiently(ctx, func() (err error) {
-		pull, err = a.Store.Pull(ctx, a.lease.Run.PullID)
+		f.pull, err = p.Store.Pulls.Get(ctx, stored.PullID)
 		return err
 	}); err != nil {
-		return run.Options{}, nil, err
+		return f, err
 	}
-	a.Log.Info("run started", "repository", pull.Repository.FullName, "pull", pull.PullRequest(), "head", a.lease.Run.Head)
-	mirror, lock, err := a.openMirror(ctx, pull.Repository.ID)
+	mirror, lock, err := p.openMirror(ctx, f.pull.Repository.ID)
 	if err != nil {
-		return run.Options{}, nil, err
+		return f, err
 	}
-	if err := a.persist(ctx, func() error { return a.fetch(ctx, pull, mirror) }); err != nil {
-		lock.Release()
-		return run.Options{}, nil, err
+	f.mirror, f.release = mirror, lock.Release
+	if err = p.persist(ctx, func() error { return p.fetch(ctx, &f) }); err != nil {
+		f.release()
 	}
-	return a.options(pull, mirror), lock.Release, nil
+	return f, err
 }
 
 // persist tries a few times, since a 5xx is common, and the API and the refs can trail a push.
-func (a attempt) persist(ctx context.Context, try func() error) error {
-	for delay := a.Beat / 4; ; delay *= 2 {
+func (p Pool) persist(ctx context.Context, try func() error) error {
+	for delay := p.Beat / 4; ; delay *= 2 {
 		err := try()
 		_, limited := github.Wait(err)
-		if err == nil || limited || errors.Is(err, store.ErrLeaseLost) || delay > a.Beat || sleep(ctx, delay) != nil {
+		if err == nil || limited || errors.Is(err, store.ErrLeaseLost) || delay > p.Beat || sleep(ctx, delay) != nil {
 			return err
 		}
 	}
@@ -59,83 +68,83 @@ func isOutage(err error) bool {
 	return errors.Is(err, keyproxy.ErrUnavailable) || store.Unavailable(err) || gitServerError.MatchString(err.Error())
 }
 
-func (a attempt) fetch(ctx context.Context, pull store.Pull, mirror *git.Repo) error {
-	present, err := a.GitHub.Present(ctx, a.lease.Run)
+func (p Pool) fetch(ctx context.Context, f *fetched) error {
+	present, err := p.GitHub.Present(ctx, f.run)
 	if err != nil {
 		return err
 	}
-	if reason := triage.Obsolete(a.lease.Run.Head, present); reason != "" {
+	if reason := triage.Obsolete(f.run.Head, present); reason != "" {
 		return obsoleteError(reason)
 	}
-	token, err := a.GitHub.ReadToken(ctx, a.lease.Run)
+	token, err := p.GitHub.ReadToken(ctx, f.run)
 	if err != nil {
 		return err
 	}
-	from := remote{mirror: mirror, url: cmp.Or(present.CloneURL, pull.Repository.CloneURL), token: token}
-	base, err := from.fetchCommits(ctx, a.lease.Run, pull, present)
+	err = token.Use(ctx, func(token string) error { return f.fetchCommits(ctx, present, token) })
+	p.revoke(ctx, token)
+	if err == nil && f.run.Inputs == nil {
+		f.run.Inputs, err = p.readInputs(ctx, *f, present)
+	}
+	return err
+}
+
+func (p Pool) revoke(ctx context.Context, token github.ReadToken) {
 	if err := token.Revoke(ctx); err != nil {
-		a.Log.Warn("could not revoke a read token, which expires within the hour", "error", err)
+		p.Log.Warn("could not revoke a read token, which expires within the hour", "error", err)
 	}
-	if err != nil || a.lease.Run.Inputs != nil {
-		return err
-	}
-	// A policy comes back even with an error, which the run itself will report.
-	commits := policy.Commits{Tip: base, Base: base, Head: a.lease.Run.Head}
-	policy, _ := policy.Load(ctx, policy.Request{Repo: mirror, Commits: commits, Parse: config.Parse})
-	return a.lease.SetInputs(ctx, store.Inputs{
-		Base: base, BaseBranch: present.BaseBranch, Draft: present.Draft, Labels: present.Labels, SkipLabels: policy.Skip.Labels,
-		Policy: report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges},
-	})
 }
 
-// remote is a repository on GitHub, and the mirror that it is fetched into.
-type remote struct {
-	mirror *git.Repo
-	url    string
-	token  github.ReadToken
-}
-
-// fetchCommits returns the commit that head is to be held against.
-func (r remote) fetchCommits(ctx context.Context, run store.Run, pull store.Pull, present github.PullRequest) (base string, err error) {
-	base, headRef := "refs/heads/"+present.BaseBranch, fmt.Sprintf("refs/pull/%d/head", pull.Number)
-	if group := pull.Group; group == nil {
-		err = r.fetch(ctx, base+":"+base, headRef+":"+headRef)
+func (f fetched) fetchCommits(ctx context.Context, present github.PullRequest, token string) (err error) {
+	url, target := cmp.Or(present.CloneURL, f.pull.Repository.CloneURL), "refs/heads/"+present.BaseBranch
+	fetch := func(from, into string) error {
+		return f.mirror.Fetch(ctx, url, token, "+"+target+":"+target, "+"+from+":"+into)
+	}
+	headRef := pullRef(f.pull.Number)
+	if group := f.pull.Group; group == nil {
+		err = fetch(headRef, headRef)
 	} else {
 		// One ref serves all groups, so that they do not pile up. The queue's branch may be gone already.
-		const into = ":refs/merge-group"
-		base, headRef = cmp.Or(group.Base, group.BaseRef), group.HeadRef
-		target := group.BaseRef + ":" + group.BaseRef
-		if err = r.fetch(ctx, target, group.HeadRef+into); err != nil && !isOutage(err) {
-			err = r.fetch(ctx, target, group.Head+into)
+		const into = "refs/merge-group"
+		headRef = group.HeadRef
+		if err = fetch(headRef, into); err != nil && !isOutage(err) {
+			err = fetch(group.Head, into)
 		}
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	if _, err := r.mirror.Resolve(ctx, run.Head); err != nil {
-		return "", fmt.Errorf("%s does not hold commit %s", headRef, run.Head)
+	if _, err := f.mirror.Resolve(ctx, f.run.Head); err != nil {
+		return fmt.Errorf("%s does not hold commit %s", headRef, f.run.Head)
 	}
-	return r.mirror.Resolve(ctx, base)
+	return nil
 }
 
-func (r remote) fetch(ctx context.Context, base, head string) error {
-	return r.mirror.Fetch(ctx, r.url, r.token.Value, "+"+base, "+"+head)
-}
+func pullRef(number int) string { return fmt.Sprintf("refs/pull/%d/head", number) }
 
-func (a attempt) options(pull store.Pull, mirror *git.Repo) run.Options {
-	stored, o := a.lease.Run, a.Shared
-	grant := a.Grants.For(pull.Repository.FullName, stored.Fork)
-	o.RunID, o.Repository, o.Scope = stored.ID, pull.Repository.FullName, "github-"+strconv.FormatInt(pull.Repository.ID, 10)
-	o.Repo, o.Base, o.Head = mirror.Dir, stored.Inputs.Base, stored.Head
-	o.AlsoIntent, o.Fix = stored.AlsoIntent, stored.Fix
-	// A merge group holds others' changes too, which memory would pin on the pull request.
-	if pull.Group == nil {
-		o.Memory = a.Store.Memory(pull.Repository.ID)
+// readInputs holds a merge group against the target branch too, and not against the group ahead of
+// it: a queue may merge several pull requests on the last one's check alone.
+func (p Pool) readInputs(ctx context.Context, f fetched, present github.PullRequest) (*store.Inputs, error) {
+	tip, err := f.mirror.Resolve(ctx, "refs/heads/"+present.BaseBranch)
+	if err != nil {
+		return nil, err
 	}
-	o.PullRequest = &run.PullRequest{
-		Number: pull.PullRequest(), BaseBranch: stored.Inputs.BaseBranch, Draft: stored.Inputs.Draft, Labels: stored.Inputs.Labels, Fork: stored.Fork,
+	// A policy comes back even with an error, which the run itself will report.
+	commits := policy.Commits{Tip: tip, Base: tip, Head: f.run.Head}
+	policy, _ := policy.Load(ctx, policy.Request{Repo: f.mirror, Commits: commits, Parse: config.Parse})
+	inputs := &store.Inputs{
+		Base: tip, BaseBranch: present.BaseBranch, Draft: present.Draft, Labels: present.Labels, SkipLabels: policy.Skip.Labels,
+		Policy:  report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges},
+		Members: present.Members, Fork: present.Fork,
 	}
-	o.Secret, o.BuildEnviron, o.AllowTarget = grant.Secret, grant.BuildEnviron(), grant.AllowsTarget
-	o.AwaitDeployment = deploymentWatch{attempt: a, repository: pull.Repository}.await
-	return o
+	if f.pull.Group == nil {
+		return inputs, nil
+	}
+	if common, err := f.mirror.MergeBase(ctx, tip, present.QueuedOn); err != nil || common != present.QueuedOn {
+		if time.Since(f.run.CreatedAt) < 10*p.Beat {
+			return nil, errQueueUnknown
+		}
+		// The group holds commits of unknown origin.
+		inputs.Fork, inputs.Labels = true, nil
+	}
+	return inputs, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/app/acceptance"
 	"github.com/loadgate/loadgate/internal/app/github"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/host/disk"
@@ -37,6 +38,9 @@ func (a attempt) settlement(result report.Report, err error, shuttingDown bool) 
 	case errors.Is(err, store.ErrLeaseLost):
 		a.Log.Info("run stopped", "why", err)
 		return func(context.Context) error { return nil }
+	case errors.Is(err, errNeedsApproval):
+		a.Log.Info("run waits for approval", "why", err)
+		return a.lease.AwaitApproval
 	case isObsolete:
 		a.Log.Info("run cancelled", "why", err)
 		return func(ctx context.Context) error { return a.lease.Cancel(ctx, string(obsolete)) }
@@ -60,14 +64,16 @@ func (a attempt) settlement(result report.Report, err error, shuttingDown bool) 
 
 func (p Pool) finish(ctx context.Context, lease *store.Lease, result report.Report) error {
 	err := lease.Finish(ctx, func(change store.Change) (report.Report, error) {
-		terms, ok, err := change.Acceptance(ctx)
+		var members []int
+		if inputs := lease.Run.Inputs; inputs != nil {
+			members = inputs.Members
+		}
+		terms, err := change.Acceptances(ctx, members)
 		if err != nil {
 			return result, err
 		}
-		if ok {
-			result = terms.Apply(result, lease.Run.BaseBranch())
-		}
-		return result, change.AddReply(ctx, nearestReply(result))
+		branch := lease.Run.BaseBranch()
+		return acceptance.Together(terms, branch).Apply(result, branch), change.AddReply(ctx, nearestReply(result))
 	})
 	if err == nil {
 		p.Metrics.RunEnded(result.Verdict)

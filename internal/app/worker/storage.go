@@ -1,13 +1,17 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/load/service"
@@ -17,12 +21,17 @@ import (
 // inUseSuffix names the file beside a mirror that runs lock together, and pruning locks alone.
 const inUseSuffix = ".use"
 
+func (p Pool) cacheDir() string   { return filepath.Join(p.Shared.DataDir, "cache") }
 func (p Pool) mirrorsDir() string { return filepath.Join(p.Shared.DataDir, "mirrors") }
+
+func (p Pool) mirrorDir(repositoryID int64) string {
+	return filepath.Join(p.mirrorsDir(), strconv.FormatInt(repositoryID, 10)+".git")
+}
 
 // openMirror keeps the mirror from being pruned until the lock is released. It goes by the
 // repository's id, since a name can pass to another repository.
 func (p Pool) openMirror(ctx context.Context, repositoryID int64) (*git.Repo, *lock.Lock, error) {
-	dir := filepath.Join(p.mirrorsDir(), strconv.FormatInt(repositoryID, 10)+".git")
+	dir := p.mirrorDir(repositoryID)
 	if err := os.MkdirAll(p.mirrorsDir(), 0o700); err != nil {
 		return nil, nil, err
 	}
@@ -41,6 +50,43 @@ func (p Pool) openMirror(ctx context.Context, repositoryID int64) (*git.Repo, *l
 	return mirror, lock, nil
 }
 
+// closedRefsDropper returns a chore that each server does for its own mirrors. Its first turn looks
+// at every closing, and each later one at those since.
+func (p Pool) closedRefsDropper() func(context.Context) error {
+	since := time.Unix(0, 0)
+	return func(ctx context.Context) error {
+		if p.Workers == 0 {
+			return nil
+		}
+		began := time.Now()
+		// The overlap covers a closing, or a fetch, that was under way at the last turn.
+		repositories, err := p.Store.Pulls.OpenAfterClosings(ctx, time.Since(since)+30*p.Beat)
+		for _, repository := range repositories {
+			err = errors.Join(err, p.dropClosedRefs(ctx, repository))
+		}
+		if err == nil {
+			since = began
+		}
+		return err
+	}
+}
+
+func (p Pool) dropClosedRefs(ctx context.Context, repository store.StillOpen) error {
+	if _, err := os.Stat(p.mirrorDir(repository.RepositoryID)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	mirror, lock, err := p.openMirror(ctx, repository.RepositoryID)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	open := map[string]bool{}
+	for _, number := range repository.Numbers {
+		open[pullRef(number)] = true
+	}
+	return mirror.DropRefs(ctx, "refs/pull/", func(ref string) bool { return open[ref] })
+}
+
 func (p Pool) pruneUntilDone(ctx context.Context) {
 	if p.Retention == 0 {
 		return
@@ -56,7 +102,7 @@ func (p Pool) pruneUntilDone(ctx context.Context) {
 
 // ensureRoom gives up everything that can be fetched or built again before it lets a run fail.
 func (p Pool) ensureRoom() error {
-	full := p.CheckDisk()
+	full := cmp.Or(p.CheckDisk(), p.checkCacheLimit())
 	if full == nil {
 		return nil
 	}
@@ -67,8 +113,29 @@ func (p Pool) ensureRoom() error {
 	return p.CheckDisk()
 }
 
+// checkCacheLimit is for a volume whose size the file system does not know, such as an emptyDir.
+func (p Pool) checkCacheLimit() error {
+	if p.CacheLimit == 0 {
+		return nil
+	}
+	var used int64
+	for _, dir := range []string{p.mirrorsDir(), p.cacheDir()} {
+		// Files come and go under other runs, so one that cannot be read is left out.
+		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				used += info.Size()
+			}
+			return nil
+		})
+	}
+	if used > p.CacheLimit {
+		return fmt.Errorf("they take %d MB, which is over LOADGATE_CACHE_MB", used>>20)
+	}
+	return nil
+}
+
 func (p Pool) pruneFiles(unusedSince time.Time) error {
-	err := service.Prune(filepath.Join(p.Shared.DataDir, "cache"), unusedSince)
+	err := service.Prune(p.cacheDir(), unusedSince)
 	mirrors, _ := os.ReadDir(p.mirrorsDir())
 	for _, mirror := range mirrors {
 		if mirror.IsDir() {
