@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 // Program is an installed k6.
@@ -60,7 +60,7 @@ func (p Program) atLeast(major, minor int) bool {
 }
 
 func locate() (string, error) {
-	if named := os.Getenv("LOADGATE_K6"); named != "" {
+	if named := settings.Here().K6; named != "" {
 		path, err := exec.LookPath(named)
 		if err != nil {
 			return "", fmt.Errorf("LOADGATE_K6 does not name a k6 that can be run: %w; correct it or unset it", err)

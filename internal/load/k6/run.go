@@ -2,6 +2,7 @@ package k6
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,6 +23,8 @@ type Job struct {
 	Env []string
 	// Stdout gets the script's console lines and k6's own log, unadorned. It may be nil.
 	Stdout io.Writer
+	// Users is how many the script has. Each may take some more memory.
+	Users int
 }
 
 // Run runs the script to its end, or until ctx is done. k6 exits 0 when every request fails, so a
@@ -57,22 +60,22 @@ func (p Program) execute(ctx context.Context, job Job, args ...string) error {
 	if job.Stdout != nil {
 		output = io.MultiWriter(&end, job.Stdout)
 	}
-	err = proc.Run(ctx, box.Confine(proc.Command{
+	limit := memoryLimit(job.Users)
+	err = runWithin(ctx, limit, box.Confine(proc.Command{
 		Path: p.Path, Args: args, Dir: dir, Stdout: output, Stderr: output,
-		Env: slices.Concat(box.Environ(inherited()), []string{"HOME=" + dir, "K6_AUTO_EXTENSION_RESOLUTION=false"}, fewerCollections, job.Env),
+		Env: slices.Concat(box.Environ(inherited()), []string{"HOME=" + dir, "K6_AUTO_EXTENSION_RESOLUTION=false"}, fewerCollections(limit), job.Env),
 	}))
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, ErrMemory):
+		return err
 	case err != nil:
 		return fmt.Errorf("k6 failed (%w): %s", err, strings.ToValidUTF8(strings.TrimSpace(string(end)), ""))
 	default:
 		return nil
 	}
 }
-
-// fewerCollections trades k6's memory for its CPU, which it shares with the services that it times.
-var fewerCollections = []string{"GOGC=400", "GOMEMLIMIT=1GiB"}
 
 // inherited is what k6 needs to reach a deployed target. K6_* variables stay out, since they would
 // change the load or send results elsewhere.

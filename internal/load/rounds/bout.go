@@ -37,14 +37,16 @@ func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bou
 	serial := p.serial
 	if order.Repeatable {
 		serial = 0
-	} else {
-		p.serial += order.Requests
 	}
 	for user := range order.Users {
 		i, count := user%len(ops), (order.Requests+order.Users-1-user)/order.Users
+		if order.PerUser != nil {
+			count = order.PerUser[i]
+		}
 		b.shares = append(b.shares, share{pair: &b.pairs[i], operation: ops[i].Index, serial: serial, count: count})
 		serial += count
 	}
+	p.serial = max(p.serial, serial)
 	return b
 }
 
@@ -78,11 +80,14 @@ func (b *bout) prepare(ctx context.Context) error {
 	options := b.player.options
 	commands := make([]command, len(b.shares))
 	for user, s := range b.shares {
-		commands[user] = command{Kind: "prepare", Sides: b.Sides, Operation: s.operation, Serial: s.serial, Count: s.count}
+		commands[user] = command{Kind: "prepare", Sides: b.Sides, Operation: s.operation, Serial: s.serial, Count: s.count, TimeoutMS: options.Timeout.Milliseconds()}
+		if b.Bodies == AllBodies {
+			commands[user].Keep = s.count
+		}
 	}
 	began := time.Now()
 	// client.js gives up sooner than this.
-	results, err := b.player.conductor.ask(ctx, commands, grace+16*options.Timeout)
+	results, err := b.player.conductor.ask(ctx, commands, grace+20*options.Timeout)
 	for user, r := range results {
 		pair := b.shares[user].pair
 		pair.Preparing = time.Since(began)
@@ -113,8 +118,15 @@ func (b *bout) fire(ctx context.Context, side Side) error {
 	for user, r := range results {
 		b.add(b.shares[user].pair.On(side), r)
 	}
+	for user, r := range results {
+		round := b.shares[user].pair.On(side)
+		round.Latencies, round.resent = append(round.Latencies, r.Resent...), round.resent+len(r.Resent)
+	}
 	for i := range b.pairs {
 		round := b.pairs[i].On(side)
+		if b.player.drops[round.Index].confirmed {
+			round.failResent()
+		}
 		round.Start, round.Took = start, took
 		round.Stalled = round.Stalled || round.TimedOut > 0 && round.TimedOut == round.Requests()
 	}

@@ -69,7 +69,7 @@ func startConductor(ctx context.Context, options Options) (*conductor, error) {
 	c.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go c.server.Serve(listener) //nolint:errcheck // It ends with an error when closed, and k6 reports any other end.
 
-	job := k6.Job{Dir: options.Dir, Script: script, Env: slices.Concat(options.Env, []string{
+	job := k6.Job{Dir: options.Dir, Script: script, Users: options.Users, Env: slices.Concat(options.Env, []string{
 		"LOADGATE_CONDUCTOR=http://" + listener.Addr().String() + path,
 		fmt.Sprint("LOADGATE_USERS=", options.Users),
 		fmt.Sprint("LOADGATE_SEED=", options.Seed),

@@ -8,9 +8,10 @@ import * as traffic from './traffic.js';
 /**
  * @typedef {'base' | 'head'} SideName
  * @typedef {ReturnType<typeof traffic.connect>} SideClient
+ * @typedef {ReturnType<SideClient['prepare']>[number]} SideRequest
  *
  * @typedef {object} Command
- * @property {'prepare' | 'fire' | 'handOver'} kind
+ * @property {'prepare' | 'fire' | 'get' | 'handOver'} kind
  * @property {SideName[]} sides  prepare: each of them; otherwise the only one
  * @property {number} operation
  * @property {number} serial  of the first request
@@ -22,12 +23,16 @@ import * as traffic from './traffic.js';
  * @property {number} keepFrom  the first request whose reply is kept
  * @property {number} keep  how many are
  * @property {boolean} fresh  each request gets a new connection
+ * @property {string} address  get: what to ask for
  *
- * @typedef {{serial: number, status: number, contentType: string, location: string, body: string, dropped?: number}} Reply
+ * Go's Request and Reply.
+ * @typedef {{method: string, target: string, headers: string, body: string, bodyLeftOut: boolean}} Sent
+ * @typedef {{serial: number, status: number, contentType: string, location: string, body: string, dropped: number, unread: boolean, request?: Sent}} Reply
  *
  * @typedef {object} Result
  * @property {Object<string, {problem: string, stalled: boolean}>} [shortfalls]  by side: why requests could not be prepared
  * @property {number[]} [latencies]
+ * @property {number[]} [resent]  the latencies of successes that seem to have been sent twice
  * @property {number[]} [failures]
  * @property {number} [timedOut]
  * @property {{status: number, body: string}} [failed]  one of the failures, in the service's words
@@ -44,26 +49,38 @@ export const options = {
 };
 
 const FAILED_LENGTH = 600;
-// What one user keeps of a round's bodies, in characters.
-const KEPT_LENGTH = 2 << 20;
+const SENT_LENGTH = 2000;
+// In characters: what is kept of one body, and of all of one user's in a round.
+const BODY_LENGTH = 256 << 10;
+const KEPT_LENGTH = 4 << 20;
+// Reading more would take CPU from the services that are being timed.
+const MOST_READ_BYTES = 4 << 20;
 
 /** @type {Object<string, SideClient>} */
 const clients = {};
-/** @type {Object<string, ReturnType<SideClient['prepare']>>} */
+/** @type {Object<string, SideRequest[]>} */
 const prepared = {};
 /** Reading a body costs time, so a failure is quoted only once its operation has failed before. @type {Set<number>} */
 const hasFailed = new Set();
+/** @type {Set<string>} */
+const scouted = new Set();
 /** @type {Reply[]} */
 let kept = [];
 
 /** @param {Command} command @returns {Result} */
-function prepare({ sides, operation, serial, count }) {
+function prepare({ sides, operation, serial, count, keep, timeoutMs }) {
   /** @type {Result['shortfalls']} */
   const shortfalls = {};
   for (const side of sides) {
     const client = clients[side];
-    prepared[side] = client.prepare(operation, serial, count);
-    if (prepared[side].length < count) shortfalls[side] = { problem: `on ${side}, ${client.problem}`, stalled: client.stalled };
+    const requests = (prepared[side] = client.prepare(operation, serial, count));
+    if (requests.length < count) shortfalls[side] = { problem: `on ${side}, ${client.problem}`, stalled: client.stalled };
+    // Without this the first body of the round would go unread.
+    const name = `${side} ${operation}`;
+    if (keep > 0 && requests[0]?.method === 'GET' && client.reader.canRead(requests[0]) === undefined && !scouted.has(name)) {
+      scouted.add(name);
+      client.send(requests[0], timeoutMs, false);
+    }
   }
   return { shortfalls };
 }
@@ -72,11 +89,10 @@ function prepare({ sides, operation, serial, count }) {
 function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, keepFrom, keep, fresh }) {
   const client = clients[sides[0]];
   const requests = prepared[sides[0]];
+  /** @type {Result} */
+  const result = { latencies: [], resent: [], failures: [], timedOut: 0 };
+  const { latencies, failures } = result;
   const quoteFailure = hasFailed.has(operation);
-  const latencies = [];
-  const failures = [];
-  let timedOut = 0;
-  let failed;
   let room = KEPT_LENGTH;
   kept = [];
   client.session.useFreshConnections(fresh);
@@ -90,35 +106,70 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
     const keeps = i >= keepFrom && i < keepFrom + keep && room > 0;
     const answer = client.send(requests[i], timeoutMs, keeps || quoteFailure);
     if (answer.status >= 200 && answer.status < 400) {
-      latencies.push(late > 1 ? answer.ms + late : answer.ms);
+      (answer.resent ? result.resent : latencies).push(late > 1 ? answer.ms + late : answer.ms);
     } else {
       failures.push(answer.status);
-      if (answer.timedOut) timedOut++;
-      if (!failed && answer.body !== undefined) failed = { status: answer.status, body: client.scrub(answer.body).slice(0, FAILED_LENGTH) };
+      if (answer.timedOut) result.timedOut++;
+      if (!result.failed && answer.body !== undefined) result.failed = { status: answer.status, body: client.scrub(answer.body).slice(0, FAILED_LENGTH) };
     }
     if (keeps) {
-      const body = answer.body ?? '';
-      const headers = client.lastResponse?.headers ?? {};
-      kept.push({ serial: serial + i, status: answer.status, contentType: headers['Content-Type'] ?? '', location: headers.Location ?? '', body });
-      room -= body.length;
+      kept.push(replyOf(client, requests[i], answer, serial + i));
+      room -= kept[kept.length - 1].body.length;
     }
   }
   client.session.useFreshConnections(false);
   if (failures.length > 0) hasFailed.add(operation);
-  return { latencies, failures, timedOut, failed };
+  return result;
 }
 
 /** @param {Command} command @returns {Result} */
-function handOver({ sides }) {
+function get({ sides, operation, address, timeoutMs }) {
   const client = clients[sides[0]];
-  const scrubbed = kept.splice(0).map((reply) => {
-    const body = client.scrub(reply.body);
-    return { ...reply, location: client.scrub(reply.location), body: body.slice(0, KEPT_LENGTH), dropped: Math.max(body.length - KEPT_LENGTH, 0) };
-  });
-  return { kept: scrubbed };
+  const request = client.requestFor(operation, address);
+  if (!request) return {};
+  client.reader.resends = true;
+  kept = [replyOf(client, request, client.send(request, timeoutMs, true), 0)];
+  client.reader.resends = false;
+  return handOver({ sides });
 }
 
-const COMMANDS = { prepare, fire, handOver };
+/** @param {SideClient} client @param {SideRequest} request @param {ReturnType<SideClient['send']>} answer @param {number} serial @returns {Reply} */
+function replyOf(client, request, { status, body = '' }, serial) {
+  const headers = client.lastResponse?.headers ?? {};
+  const isFunction = request.serial !== undefined;
+  const unread = !isFunction && !client.reader.read && status !== 0;
+  return {
+    serial,
+    status,
+    contentType: headers['Content-Type'] ?? '',
+    location: client.session.localPath(headers.Location ?? ''),
+    body: body.slice(0, BODY_LENGTH),
+    dropped: unread ? Number(headers['Content-Length']) || 0 : Math.max(body.length - BODY_LENGTH, 0),
+    unread,
+    request: isFunction ? undefined : sentAs(client, request),
+  };
+}
+
+/** @param {SideClient} client @param {SideRequest} request @returns {Sent} */
+function sentAs(client, { method, url, body, envelope }) {
+  const isShort = typeof body === 'string' && body.length <= SENT_LENGTH;
+  const headers = Object.entries(envelope.headers).map(([name, value]) => `${name}: ${value}`);
+  return { method, target: url.slice(client.session.origin.length), headers: headers.join('\n'), body: isShort ? body : '', bodyLeftOut: Boolean(body) && !isShort };
+}
+
+/** @param {Pick<Command, 'sides'>} command @returns {Result} */
+function handOver({ sides }) {
+  const client = clients[sides[0]];
+  for (const reply of kept) {
+    reply.location = client.scrub(reply.location);
+    reply.body = client.scrub(reply.body);
+    const { request } = reply;
+    if (request) reply.request = { ...request, target: client.scrub(request.target), headers: client.scrub(request.headers), body: client.scrub(request.body) };
+  }
+  return { kept: kept.splice(0) };
+}
+
+const COMMANDS = { prepare, fire, get, handOver };
 
 export const setup = traffic.signIn;
 
@@ -127,8 +178,11 @@ export default function (tickets) {
   const user = exec.vu.idInTest - 1;
   const url = `${__ENV.LOADGATE_CONDUCTOR}/${user}`;
   try {
-    clients.base = traffic.connect('base', user, Number(__ENV.LOADGATE_SEED), tickets);
-    clients.head = traffic.connect('head', user, Number(__ENV.LOADGATE_SEED), tickets);
+    for (const side of /** @type {SideName[]} */ (['base', 'head'])) {
+      clients[side] = traffic.connect(side, user, Number(__ENV.LOADGATE_SEED), tickets);
+      clients[side].reader.resends = false;
+      clients[side].reader.mostBytes = MOST_READ_BYTES;
+    }
     for (let result = {}; ; ) {
       const answer = http.post(url, JSON.stringify(result), { timeout: '240h', responseType: 'text' });
       if (answer.status !== 200) throw new Error('loadgate has gone');

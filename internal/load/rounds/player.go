@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
+
+// freeHandOver is the time that fetching bodies may take before FewBodies is rationed.
+const freeHandOver = 50 * time.Millisecond
 
 // Options describe a player.
 type Options struct {
@@ -38,6 +42,8 @@ type Player struct {
 	serial int
 	// firing and handingOver are the time spent so far in rounds, and in fetching their bodies.
 	firing, handingOver time.Duration
+	// drops is keyed by an operation's index.
+	drops map[int]dropWatch
 }
 
 // Start starts k6. The player must be closed.
@@ -46,7 +52,7 @@ func Start(ctx context.Context, options Options) (*Player, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Player{options: options, conductor: c}, nil
+	return &Player{options: options, conductor: c, drops: map[int]dropWatch{}}, nil
 }
 
 // Close stops k6. It may be called twice.
@@ -60,11 +66,17 @@ func (p *Player) Close() {
 // Play plays a round of one operation on each side of the order. It returns within a few timeouts of
 // the order's limit whatever the sides do, and fails only when k6 does or ctx ends.
 func (p *Player) Play(ctx context.Context, op Operation, order Order) (Pair, error) {
+	if order.Bodies == FewBodies && p.wantsAllBodies(op) {
+		order.Bodies = AllBodies
+	}
 	pairs, err := p.play(ctx, []Operation{op}, order, p.options.Observers)
 	if err != nil {
 		return Pair{}, err
 	}
-	return pairs[0], nil
+	if order.Purpose != Untimed {
+		err = p.lookForDrops(ctx, op, order, &pairs[0])
+	}
+	return pairs[0], err
 }
 
 // PlayMixed plays all the operations at once, the users taking one each in turn, and returns a pair
@@ -73,30 +85,73 @@ func (p *Player) PlayMixed(ctx context.Context, ops []Operation, order Order) ([
 	return p.play(ctx, ops, order, nil)
 }
 
+// Get asks a side for an address, such as a Location, with an operation's credentials. An address on
+// another host is not asked for, and gets an empty reply.
+func (p *Player) Get(ctx context.Context, op Operation, side Side, address string) (Reply, error) {
+	var reply Reply
+	err := p.conduct(ctx, func() error {
+		get := command{Kind: "get", Sides: []Side{side}, Operation: op.Index, Address: address, TimeoutMS: p.options.Timeout.Milliseconds()}
+		results, err := p.conductor.ask(ctx, []command{get}, grace+6*p.options.Timeout)
+		if err == nil && len(results[0].Kept) > 0 {
+			reply = results[0].Kept[0]
+		}
+		return err
+	})
+	return reply, err
+}
+
+func (p *Player) wantsAllBodies(op Operation) bool {
+	return slices.ContainsFunc(p.options.Observers, func(observer Observer) bool {
+		reader, ok := observer.(BodyReader)
+		return ok && reader.WantsAllBodies(op)
+	})
+}
+
 func (p *Player) play(ctx context.Context, ops []Operation, order Order, observers []Observer) ([]Pair, error) {
-	order.Users = min(cmp.Or(order.Users, p.options.Users), order.Requests)
+	order.Users = cmp.Or(order.Users, p.options.Users)
+	if order.PerUser == nil {
+		order.Users = min(order.Users, order.Requests)
+	}
 	order.Limit = cmp.Or(order.Limit, p.options.Timeout)
 	if len(ops) == 0 || order.Users < len(ops) || order.Users > p.options.Users {
-		return nil, fmt.Errorf("%d requests of %d operations cannot be shared among %d of k6's %d users", order.Requests, len(ops), order.Users, p.options.Users)
+		return nil, fmt.Errorf("%d operations cannot be shared among %d of k6's %d users", len(ops), order.Users, p.options.Users)
 	}
-	if p.conductor == nil {
-		var err error
-		if p.conductor, err = startConductor(ctx, p.options); err != nil {
-			return nil, err
-		}
-	}
-	// Bodies may take a twentieth of the time of timed rounds.
-	if order.Bodies == FewBodies && p.handingOver > p.firing/20 {
+	// Bodies may take a fiftieth of the time of timed rounds.
+	if order.Bodies == FewBodies && p.handingOver > p.firing/50+freeHandOver {
 		order.Bodies = NoBodies
 	}
 
-	b := newBout(p, ops, order, observers)
-	if err := b.run(ctx); err != nil {
-		// Some users are still at work, so this k6 can take no further command.
-		p.Close()
-		if !errors.Is(err, errNoResult) {
-			return nil, err
-		}
+	var b *bout
+	err := p.conduct(ctx, func() error {
+		b = newBout(p, ops, order, observers)
+		return b.run(ctx)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return b.pairs, nil
+}
+
+// conduct does work that needs k6. A k6 that stops reporting back is replaced for the next call, and
+// one that runs out of memory is replaced at once by one that is wary of bodies.
+func (p *Player) conduct(ctx context.Context, work func() error) (err error) {
+	if p.conductor == nil {
+		if p.conductor, err = startConductor(ctx, p.options); err != nil {
+			return err
+		}
+	}
+	if err = work(); err == nil {
+		return nil
+	}
+	// Some users are still at work, so this k6 can take no further command.
+	p.Close()
+	switch {
+	case errors.Is(err, errNoResult):
+		return nil
+	case errors.Is(err, k6.ErrMemory) && !slices.Contains(p.options.Env, k6.Wary):
+		p.options.Env = append(slices.Clone(p.options.Env), k6.Wary)
+		return p.conduct(ctx, work)
+	default:
+		return err
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -128,6 +129,22 @@ func TestPlay(t *testing.T) {
 			got := bodies(pairs[i].Head)
 			if len(got) != 6 || slices.ContainsFunc(got, func(body string) bool { return !strings.HasPrefix(body, want) }) {
 				t.Errorf("operation %d got %q", i, got)
+			}
+		}
+	})
+	t.Run("a mixed round can give each operation its own count", func(t *testing.T) {
+		pairs, err := player.PlayMixed(t.Context(), []rounds.Operation{list, read}, rounds.Order{Sides: bothSides, PerUser: []int{1, 5}})
+		if err != nil || pairs[0].Head.Requests() != 2 || pairs[1].Head.Requests() != 10 {
+			t.Errorf("got %+v, %v", pairs, err)
+		}
+	})
+	t.Run("an address is asked for only on the side", func(t *testing.T) {
+		var asked atomic.Bool
+		other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Store(true) }))
+		defer other.Close()
+		for address, want := range map[string]string{"/jobs/7?a=1": `{"path":"/jobs/7"}`, other.URL + "/jobs/7": "", other.URL[len("http:"):]: ""} {
+			if reply, err := player.Get(t.Context(), create, rounds.Head, address); err != nil || reply.Body != want || asked.Load() {
+				t.Errorf("%s: got %+v, %v", address, reply, err)
 			}
 		}
 	})

@@ -14,11 +14,13 @@ type command struct {
 	KeepFrom  int     `json:"keepFrom"`
 	Keep      int     `json:"keep"`
 	Fresh     bool    `json:"fresh"`
+	Address   string  `json:"address"`
 }
 
 type result struct {
 	Shortfalls map[Side]shortfall `json:"shortfalls"`
 	Latencies  []float64          `json:"latencies"`
+	Resent     []float64          `json:"resent"`
 	Failures   []int              `json:"failures"`
 	TimedOut   int                `json:"timedOut"`
 	Failed     *Reply             `json:"failed"`

@@ -3,6 +3,7 @@
 package rounds
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/stats"
@@ -55,6 +56,9 @@ type Order struct {
 	Users int
 	// Requests is the number for each side, shared among the users.
 	Requests int
+	// PerUser replaces Requests in a mixed round: how many each user of an operation sends, in the order
+	// of the operations.
+	PerUser []int
 	// Rate, in requests a second, makes the loop open. Zero sends each request after the last reply.
 	Rate float64
 	// Limit is how far into a round a request may still start. Zero means the player's Timeout.
@@ -90,6 +94,9 @@ type Round struct {
 	Stalled bool
 	// Problem says, in a redacted clause, why some requests were not sent.
 	Problem string
+
+	// resent is how many of the last Latencies belong to requests that seem to have been sent twice.
+	resent int
 }
 
 // Requests is how many were sent.
@@ -105,7 +112,26 @@ type Reply struct {
 	Body        string `json:"body"`
 	// Dropped is the length of the end that Body lacks, when the reply is too long to keep.
 	Dropped int `json:"dropped"`
+	// Unread marks a body that might have filled k6's memory. Dropped is then its Content-Length, if any.
+	Unread bool `json:"unread"`
+	// Request is empty for an operation that a user's function sends.
+	Request Request `json:"request"`
 }
+
+// Request is what was sent, less the credentials.
+type Request struct {
+	Method string `json:"method"`
+	// Target is the path and the query.
+	Target string `json:"target"`
+	// Headers has a line for each.
+	Headers string `json:"headers"`
+	Body    string `json:"body"`
+	// BodyLeftOut marks a body that is long, or not text.
+	BodyLeftOut bool `json:"bodyLeftOut"`
+}
+
+// Succeeded reports whether the status is one of success. A redirect is.
+func (r Reply) Succeeded() bool { return r.Status >= http.StatusOK && r.Status < http.StatusBadRequest }
 
 // Size is the length of the whole body.
 func (r Reply) Size() int { return len(r.Body) + r.Dropped }
@@ -131,4 +157,9 @@ func (p *Pair) On(side Side) *Round {
 type Observer interface {
 	BeforeRound(Turn)
 	AfterRound(Round)
+}
+
+// BodyReader is an observer that may want more of an operation's bodies than FewBodies keeps.
+type BodyReader interface {
+	WantsAllBodies(Operation) bool
 }

@@ -24,6 +24,8 @@ type Service struct {
 	Paths, HeadPaths string
 	// Config is added to .loadgate.yml, and Functions is the text of its `script`.
 	Config, Functions string
+	// Listen starts a side's server. Nil is httptest.NewServer.
+	Listen func(http.Handler) *httptest.Server
 }
 
 // Rig is a service that is being served, with traffic planned for all of head's operations.
@@ -51,10 +53,13 @@ func Serve(t testing.TB, service Service) *Rig {
 	for _, op := range r.HeadSpec.Operations {
 		input.Picks = append(input.Picks, traffic.Pick{Endpoint: op.Endpoint, Requested: true})
 	}
-	r.Plan, err = traffic.NewPlan(input)
+	r.Plan, err = traffic.New(t.Context(), input)
 	check(t, err)
+	if service.Listen == nil {
+		service.Listen = httptest.NewServer
+	}
 	serve := func(handler http.Handler) traffic.Side {
-		server := httptest.NewServer(handler)
+		server := service.Listen(handler)
 		t.Cleanup(server.Close)
 		return traffic.Side{URL: server.URL, Auth: parsed.Policy.Auth}
 	}

@@ -1,6 +1,126 @@
+// k6's error codes.
+const TIMED_OUT = 1050;
+const UNDECODABLE = 1701;
+
+// loadgate sets this when an earlier k6 ran out of memory. No body is then read on trust.
+const WARY = Boolean(__ENV.LOADGATE_WARY);
+const MOST_READ_BYTES = 32 << 20;
+const MOST_BINARY_BYTES = 64 << 10;
+// About how much compression shrinks a large reply.
+const COMPRESSION = 10;
+// Getting an open connection takes less than this, and making a new one takes more.
+const DIAL_MS = 0.02;
+
+/**
+ * k6's duration leaves out the wait for a connection, which it calls blocked.
+ * @param {Response} response @param {boolean} wantBody @returns {Answer}
+ */
+function answerOf(response, wantBody) {
+  const { status, timings } = response;
+  const { blocked } = timings;
+  const ms = timings.duration + blocked;
+  // A reply that breaks off half way is no answer, whatever its status line said.
+  if (status === 0 || (status < 400 && response.error_code !== 0)) {
+    const timedOut = response.error_code === TIMED_OUT || /timeout|deadline/.test(response.error);
+    const endless = timedOut && timings.receiving > 0;
+    return { status: 0, ms, timedOut, endless, body: endless ? 'the reply began, and did not end in time' : response.error };
+  }
+  // When an open connection is dropped, k6's client sends a read again on a new one and reports only
+  // that. It shows as a wait for a connection, inside the time to send, with no time to connect.
+  const resent = blocked > DIAL_MS && timings.connecting === 0 && timings.sending > blocked + DIAL_MS;
+  return { status, ms, timedOut: false, resent, body: wantBody ? textOf(response) : undefined };
+}
+
+/** @param {Response} response @returns {string} */
+const textOf = ({ body }) => (typeof body === 'string' ? body : '');
+
+/**
+ * Judges from a response whose body was thrown away whether the like of it can be read. k6 has no
+ * limit on a body, and tells its size only by the header or by how long it took to arrive.
+ * @param {Response} response @param {number} mostBytes @returns {boolean}
+ */
+function isReadable({ status, headers, timings }, mostBytes) {
+  if (status === 0) return false;
+  const type = headers['Content-Type'] ?? 'text/plain';
+  const length = Number(headers['Content-Length']) * (headers['Content-Encoding'] ? COMPRESSION : 1);
+  if (length >= 0) return length <= (/json|xml|^text\//i.test(type) ? mostBytes : MOST_BINARY_BYTES);
+  // Set-up needs its JSON, even when a busy machine has held it up.
+  return timings.receiving < (!WARY && /json/i.test(type) ? 500 : 50);
+}
+
+/** Reads a body only once a like request has shown that it ends, and is not huge. */
+class Reader {
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    this.mostBytes = MOST_READ_BYTES;
+    /** Whether a read is sent again to get its body. A round sends each request once. */
+    this.resends = true;
+    /** What is known of each recipe, under its present tuning. @type {Map<Recipe, {tuning: Tuning | undefined, readable: boolean}>} */
+    this.known = new Map();
+    /** Whether the last request's body was read. */
+    this.read = false;
+  }
+
+  /** @param {Request} request @returns {boolean | undefined} undefined until a reply has shown it */
+  canRead(request) {
+    const { recipe } = request.envelope;
+    const known = this.known.get(recipe);
+    if (known && known.tuning === recipe.tuning) return known.readable;
+    if (request.method === 'HEAD') return false;
+    // A write cannot be sent twice, so it is read on trust.
+    return WARY || isSafe(request) ? undefined : true;
+  }
+
+  /** @param {Request} request @param {boolean} readable */
+  note({ envelope: { recipe } }, readable) {
+    this.known.set(recipe, { tuning: recipe.tuning, readable });
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {boolean} trusted @returns {Response} */
+  transmit(request, timeoutMs, wantBody, trusted) {
+    this.read = false;
+    const readable = (trusted && !WARY) || this.canRead(request);
+    if (readable === undefined) {
+      const unread = this.session.transmit(request, timeoutMs, false);
+      if (!isReadable(unread, trusted ? MOST_READ_BYTES : this.mostBytes)) return unread;
+      this.note(request, true);
+      const repeatable = isSafe(request) || !succeeded(unread.status);
+      if (!wantBody || !repeatable || !(this.resends || trusted)) return unread;
+    } else if (!wantBody || !readable) {
+      return this.session.transmit(request, timeoutMs, false);
+    }
+
+    this.read = true;
+    const response = this.session.transmit(request, timeoutMs, true);
+    // Some servers call an empty body compressed, which browsers forgive and k6 does not.
+    if (response.error_code === UNDECODABLE && this.session.readUncompressed()) return this.session.transmit(request, timeoutMs, true);
+    if (textOf(response).length > this.mostBytes) this.note(request, false);
+    return response;
+  }
+}
+
+/** @param {string} text @param {string[]} secrets @returns {string} */
+function scrub(text, secrets) {
+  // The longest go first, since one secret may hold another.
+  for (const secret of secrets.filter(({ length }) => length >= 4).sort((a, b) => b.length - a.length)) {
+    for (const spelling of [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]) text = text.split(spelling).join('[redacted]');
+  }
+  return text;
+}
+
+/** @param {Answer} answer @param {string[]} secrets @returns {string} a clause, such as: answered 404: no such order */
+function describe(answer, secrets) {
+  if (answer.endless) return 'began a reply that did not end in time';
+  if (answer.timedOut) return 'got no answer in time';
+  const words = gist(scrub(answer.body || '', secrets));
+  return (answer.status === 0 ? 'got no answer' : `answered ${answer.status}`) + (words ? `: ${words}` : '');
+}
+
 // Clients: what a harness drives. Each is one user on one side.
 
-const TIMED_OUT = 1050; // k6's error code
+// What frameworks answer to a request that fails their CSRF check.
+const CSRF_STATUSES = [403, 419];
 const RENEWALS = 20;
 const LONGEST_PAUSE_MS = 600;
 const RENEWAL_PAUSE_MS = 1000;
@@ -16,40 +136,16 @@ let setUpDeadline = 0;
 /** This user's client for each side. @type {Object<string, Client>} */
 const clients = {};
 
-/** @param {Response} response @param {boolean} wantBody @returns {Answer} */
-function answerOf(response, wantBody) {
-  const { status } = response;
-  const ms = response.timings.duration;
-  // A reply that breaks off half way is no answer, whatever its status line said.
-  if (status === 0 || (status < 400 && response.error)) {
-    return { status: 0, ms, timedOut: response.error_code === TIMED_OUT || /timeout|deadline/.test(response.error), body: response.error };
-  }
-  return { status, ms, timedOut: false, body: wantBody ? response.body || '' : undefined };
-}
-
-/** @param {string} text @param {string[]} secrets @returns {string} */
-function scrub(text, secrets) {
-  // The longest go first, since one secret may hold another.
-  for (const secret of secrets.filter(({ length }) => length >= 4).sort((a, b) => b.length - a.length)) {
-    for (const spelling of [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]) text = text.split(spelling).join('[redacted]');
-  }
-  return text;
-}
-
-/** @param {Answer} answer @param {string[]} secrets @returns {string} a clause, such as: answered 404: no such order */
-function describe(answer, secrets) {
-  if (answer.timedOut) return 'got no answer in time';
-  const words = gist(scrub(answer.body || '', secrets));
-  return (answer.status === 0 ? 'got no answer' : `answered ${answer.status}`) + (words ? `: ${words}` : '');
-}
-
 class Client {
-  /** @param {string} side @param {Settings} settings @param {number} user @param {number | string} seed */
+  /** @param {'base' | 'head'} side @param {Settings} settings @param {number} user @param {number | string} seed */
   constructor(side, settings, user, seed) {
-    Object.assign(this, { side, user, seed });
+    this.side = side;
+    this.user = user;
+    this.seed = seed;
     /** @type {Book} */
     this.book = PLAN[side];
     this.session = new Session(settings, this.book);
+    this.reader = new Reader(this.session);
     /** How long a set-up request may take. */
     this.timeoutMs = PLAN.timeoutMs;
     /** Why the last prepare gave fewer requests than were asked for. */
@@ -228,16 +324,42 @@ class Client {
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   sendOnce(request, timeoutMs, wantBody) {
     if (request.serial !== undefined) return this.callFunction(request, timeoutMs, wantBody);
-    const response = (this.lastResponse = this.session.transmit(request, timeoutMs, wantBody));
+    const answer = this.answerTo(request, timeoutMs, wantBody);
+    const refusedForCookies = answer.status > 401 && CSRF_STATUSES.includes(answer.status) && this.session.dropCookies(request);
+    if (!refusedForCookies) return answer;
+    const without = this.answerTo(request, timeoutMs, wantBody);
+    if (without.status === answer.status) this.session.keepCookies(request);
+    return without;
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
+  answerTo(request, timeoutMs, wantBody) {
+    // Validation has already seen what the set-up requests answer.
+    const response = (this.lastResponse = this.reader.transmit(request, timeoutMs, wantBody, setUpDeadline !== 0));
     const answer = answerOf(response, wantBody);
-    return answer.status >= 300 && answer.status < 400 ? judgeRedirect(answer, response, request.envelope.recipe) : answer;
+    return answer.status >= 300 && answer.status < 400 ? judgeRedirect(answer, response, request.envelope.recipe, this.session) : answer;
+  }
+
+  /**
+   * A GET of an address that a reply named, with an operation's credentials.
+   * @param {number} operation @param {string} address @returns {Request | undefined} none for another host
+   */
+  requestFor(operation, address) {
+    const path = this.session.localPath(address);
+    if (!path.startsWith('/') || path.startsWith('//')) return undefined;
+    const { method, path: template, accept } = PLAN.recipes[PLAN.operations[operation][this.side]];
+    const envelope = { recipe: { method, path: template }, headers: accept ? { accept } : {}, ownHeaders: {}, cookies: {} };
+    return { envelope, method: 'GET', url: this.session.origin + path, body: null };
   }
 
   /** Runs the user's function. Its time is that of the responses it returns. @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   callFunction({ envelope, serial, unique }, timeoutMs, wantBody) {
     const name = envelope.recipe.function;
-    const { headers, jar } = this.session.dress(envelope, timeoutMs, true).params;
+    const { headers } = this.session.dress(envelope, timeoutMs, true).params;
+    // The requests of one call share their cookies.
+    const jar = this.session.cookieless ? new http.CookieJar() : this.session.jar;
     const params = { headers, jar, redirects: 0, timeout: timeoutMs, responseType: 'text' };
+    this.lastResponse = undefined;
     let responses;
     try {
       responses = [FUNCTIONS[name]({ baseUrl: this.session.url, headers, params, serial, unique })].flat();
@@ -248,8 +370,8 @@ class Client {
       return { status: 0, ms: 0, timedOut: false, body: `${name} must return a response or an array of them` };
     }
     this.lastResponse = responses.find((response) => !succeeded(response.status)) ?? responses[responses.length - 1];
-    const answer = { ...answerOf(this.lastResponse, wantBody), ms: responses.reduce((sum, response) => sum + response.timings.duration, 0) };
-    return answer.status >= 300 && answer.status < 400 ? judgeRedirect(answer, this.lastResponse, envelope.recipe) : answer;
+    const answer = { ...answerOf(this.lastResponse, wantBody), resent: false, ms: responses.reduce((sum, { timings }) => sum + timings.duration + timings.blocked, 0) };
+    return answer.status >= 300 && answer.status < 400 ? judgeRedirect(answer, this.lastResponse, envelope.recipe, this.session) : answer;
   }
 
   /** @param {Answer} answer @returns {string} */
@@ -292,7 +414,7 @@ function settingsOf(side) {
  * @returns {Object<string, Ticket | null>} by side
  */
 export function signIn() {
-  const ticketFor = (side) => {
+  const ticketFor = (/** @type {'base' | 'head'} */ side) => {
     const session = new Session(settingsOf(side), PLAN[side]);
     return session.renewable && session.logIn(PLAN.timeoutMs) ? session.ticket : null;
   };

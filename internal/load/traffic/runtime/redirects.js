@@ -25,17 +25,17 @@ function addressOf(url, usualScheme) {
   return { scheme, origin: `${scheme}://${host}`, path: parts[3] || '/' };
 }
 
-/** The other address at which a redirect asks for the same path, if it does. @param {Response} response @returns {string | undefined} */
-function movedTo(response) {
+/** The other address at which a redirect asks for the same path, if it does. @param {Response} response @param {Session} session @returns {string | undefined} */
+function movedTo(response, session) {
   if (response.status < 300 || response.status >= 400) return undefined;
   const from = addressOf(response.url);
-  const to = from && addressOf(response.headers.Location || '', from.scheme);
+  const to = from && addressOf(session.localPath(response.headers.Location || ''), from.scheme);
   return to && to.path === from.path && to.origin !== from.origin ? to.origin : undefined;
 }
 
-/** A redirect's answer, made a refusal where no handler ran. @param {Answer} answer @param {Response} response @param {Recipe} recipe @returns {Answer} */
-function judgeRedirect(answer, response, recipe) {
-  const origin = movedTo(response);
+/** A redirect's answer, made a refusal where no handler ran. @param {Answer} answer @param {Response} response @param {Recipe} recipe @param {Session} session @returns {Answer} */
+function judgeRedirect(answer, response, recipe, session) {
+  const origin = movedTo(response, session);
   if (origin) return { ...answer, status: MISDIRECTED, body: `a ${answer.status} redirect to the same path at ${origin}, so the request was not handled` };
   // A function may ask for any path, and the recipe knows only its own.
   if (!recipe.function && leadsToLogin(response, recipe)) return { ...answer, status: 401, body: 'a redirect to the login page' };

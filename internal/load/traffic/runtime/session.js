@@ -2,7 +2,7 @@
 
 /**
  * An envelope with the credentials added.
- * @typedef {{version: number, timeoutMs: number, wantBody: boolean, query: string, params: object}} Dressed
+ * @typedef {{version: number, timeoutMs: number, wantBody: boolean, query: string, params: import('k6/http').Params}} Dressed
  *
  * What a login gave. way counts through loginRequests, and renewAt is zero when no expiry is known.
  * @typedef {{token?: string, cookies: {name: string, value: string, path: string}[], reply?: Json, way: number, renewAt: number}} Ticket
@@ -10,7 +10,10 @@
 
 // Ways to write a token in Authorization, for specs that do not say. The first follows the spec.
 const TOKEN_PREFIXES = [undefined, 'Bearer ', 'Token ', '', 'JWT '];
+/** The header that must repeat each cookie. @type {Texts} */
 const CSRF_HEADERS = { csrftoken: 'x-csrftoken', 'XSRF-TOKEN': 'x-xsrf-token', csrf_access_token: 'x-csrf-token' };
+// What browsers offer. k6 offers nothing unless it is told to.
+const ENCODINGS = 'gzip, deflate, br, zstd';
 const LOGIN_TRIES = 4;
 // A reply may quote a token that has since been replaced.
 const REMEMBERED_LOGINS = 8;
@@ -24,6 +27,10 @@ class Session {
     this.settings = settings;
     this.book = book;
     this.url = settings.url.replace(/\/+$/, '');
+    this.origin = /^\w+:\/\/[^/]*/.exec(this.url)?.[0] ?? this.url;
+    const headers = settings.headers ?? {};
+    /** The name by which the config calls the service, if it is not the one in its URL. */
+    this.host = String(headerOf(headers, 'host') ?? '');
     // Cookies ignore ports, so the sides would share k6's own jar.
     this.jar = new http.CookieJar();
     this.renewable = Boolean(settings.login || settings.oauth2);
@@ -33,6 +40,11 @@ class Session {
     /** Changes with the credentials, so that requests know to dress again. */
     this.version = 0;
     this.freshConnections = false;
+    this.decodes = true;
+    // A client that sends Authorization each time needs no session, and one would spare it the check.
+    this.cookieless = !this.renewable && Boolean(settings.basic || settings.bearer || headerOf(headers, 'authorization'));
+    /** The recipes that are refused with cookies and without. @type {Set<Recipe>} */
+    this.refusedAnyway = new Set();
     this.renewAt = this.renewable ? 0 : Infinity;
     /** @type {SetUpFailure | undefined} */
     this.failure = undefined;
@@ -49,6 +61,39 @@ class Session {
     this.freshConnections = fresh;
   }
 
+  /** Stops asking for compression when a body is to be read. @returns {boolean} whether that is a change */
+  readUncompressed() {
+    if (!this.decodes) return false;
+    this.decodes = false;
+    this.version++;
+    return true;
+  }
+
+  /**
+   * Stops returning cookies, since a session that the service began on its own may have turned CSRF checks on.
+   * @param {Request} request  that was refused @returns {boolean} whether it is worth sending again
+   */
+  dropCookies({ envelope, url }) {
+    const needsThem = !this.token && Object.keys(this.loginCookies).length > 0;
+    if (this.cookieless || needsThem || this.refusedAnyway.has(envelope.recipe) || Object.keys(this.jar.cookiesForURL(url)).length === 0) return false;
+    return (this.cookieless = true);
+  }
+
+  /** Undoes dropCookies. @param {Request} request  that was refused all the same */
+  keepCookies({ envelope }) {
+    this.cookieless = false;
+    this.refusedAnyway.add(envelope.recipe);
+    this.version++;
+  }
+
+  /** @param {string} address @returns {string} its path and query if it is on this service, and else all of it */
+  localPath(address) {
+    const own = addressOf(this.url);
+    const to = addressOf(address, own?.scheme);
+    const isOwn = to && (to.origin === own?.origin || (this.host !== '' && to.origin === addressOf(`//${this.host}`, own?.scheme)?.origin));
+    return isOwn ? to.path + (/\?[^#]*/.exec(address)?.[0] ?? '') : address;
+  }
+
   /** @param {Recipe} recipe @returns {Scheme[]} */
   schemesOf(recipe) {
     return this.book.security[nameOf(recipe)] || [];
@@ -60,17 +105,18 @@ class Session {
     return (secured && Boolean(this.settings.apiKey || this.token || this.renewable)) || (p.in === 'cookie' && p.name in this.loginCookies);
   }
 
-  /** Where each credential goes. @param {Recipe} recipe @returns {{header: Texts, query: Texts, cookie: Texts}} */
+  /** Where each credential goes. @param {Recipe} recipe @returns {Object<string, Texts>} by header, query and cookie */
   credentials(recipe) {
     // An identity provider on another host gets none of the service's credentials.
     const { headers = {}, cookies = {}, basic, apiKey, login } = recipe.foreign ? {} : this.settings;
+    /** @type {Object<string, Texts>} */
     const placed = { header: dictionary(), query: dictionary(), cookie: Object.assign(dictionary(), cookies) };
     for (const name of Object.keys(headers)) placed.header[name.toLowerCase()] = headers[name];
     const schemes = this.schemesOf(recipe);
     const keys = schemes.filter((scheme) => scheme.name && placed[scheme.kind]);
     const bearer = schemes.find((scheme) => scheme.kind === 'bearer');
-    const nameIn = (scheme) => (scheme.kind === 'header' ? scheme.name.toLowerCase() : scheme.name);
-    const place = (scheme, secret) => {
+    const nameIn = (/** @type {Scheme} */ scheme) => (scheme.kind === 'header' ? scheme.name.toLowerCase() : scheme.name);
+    const place = (/** @type {Scheme} */ scheme, /** @type {string} */ secret) => {
       placed[scheme.kind][nameIn(scheme)] ??= (scheme.prefix && !secret.includes(' ') ? scheme.prefix : '') + secret;
     };
     const token = recipe.login ? undefined : this.token;
@@ -99,10 +145,12 @@ class Session {
   dress(envelope, timeoutMs, wantBody) {
     const { header, query, cookie } = this.credentials(envelope.recipe);
     const headers = { ...envelope.headers, ...header, ...envelope.ownHeaders };
+    if (this.decodes || !wantBody) headers['accept-encoding'] ??= ENCODINGS;
     if (this.freshConnections) headers.connection = 'close';
     const cookies = { ...envelope.cookies, ...cookie };
     const pairs = Object.keys(cookies).map((name) => `${name}=${cookies[name]}`);
     if (pairs.length > 0) headers.cookie = [headers.cookie, ...pairs].filter(Boolean).join('; ');
+    /** @type {import('k6/http').Params} */
     const params = { headers, jar: this.jar, redirects: 0, timeout: timeoutMs, responseType: wantBody ? 'text' : 'none' };
     // A measured login must not replace the session's cookies.
     if (envelope.recipe.login) params.jar = new http.CookieJar();
@@ -119,6 +167,8 @@ class Session {
       dressed = this.dress(request.envelope, timeoutMs, wantBody);
     }
     const url = dressed.query ? request.url + (request.url.includes('?') ? '&' : '?') + dressed.query : request.url;
+    // k6 has no way to turn its jar off.
+    if (this.cookieless) dressed.params.jar = new http.CookieJar();
     return http.request(request.method, url, request.body, dressed.params);
   }
 
