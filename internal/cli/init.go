@@ -80,10 +80,10 @@ func suggestConfig(ctx context.Context, dir string) (root string, suggestion sug
 	}
 	if tree, err := repo.Tree(ctx, "HEAD"); err == nil {
 		defer tree.Close()
-		suggestion = suggest.Suggest(tree)
+		suggestion = suggest.Suggest(ctx, tree)
 	}
 	if len(suggestion.Found) == 0 {
-		suggestion = suggest.Suggest(os.DirFS(repo.Dir))
+		suggestion = suggest.Suggest(ctx, os.DirFS(repo.Dir))
 	}
 	return repo.Dir, suggestion, ctx.Err()
 }

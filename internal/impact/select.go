@@ -40,7 +40,7 @@ func Select(ctx context.Context, query Query) []Selection {
 	selections := make([]Selection, len(query.Settings.Units))
 	results := make([]Result, len(selections))
 	for i, unit := range query.Settings.Units {
-		selections[i] = query.selectFor(ctx, unit)
+		selections[i] = SelectFor(ctx, unit, query)
 		results[i] = selections[i].Result
 	}
 	for i, result := range Reconcile(results) {
@@ -49,14 +49,15 @@ func Select(ctx context.Context, query Query) []Selection {
 	return selections
 }
 
-func (q Query) selectFor(ctx context.Context, unit policy.Unit) Selection {
+// SelectFor is Select for one service, with no regard to what the others know.
+func SelectFor(ctx context.Context, unit policy.Unit, q Query) Selection {
 	in := Input{Rules: q.Settings.Endpoints, Intent: q.Intent}
-	request := q.request(unit)
+	request := q.scope(unit)
 	request.AllRoutes = in.PicksBeyondDiff()
 	if q.IgnoreDiff {
-		request.Changes, request.AllRoutes = []git.Change{}, true
+		request.Changes, request.AllRoutes = nil, true
 	}
-	found, err := SurveyDiff(ctx, request)
+	found, err := surveyDiff(ctx, request)
 	if err != nil {
 		return Selection{Unit: unit, Err: err}
 	}
@@ -81,12 +82,12 @@ func (q Query) selectFor(ctx context.Context, unit policy.Unit) Selection {
 
 // LoadSpecs reads a service's OpenAPI documents from the two commits. It does not need Diff.Changes.
 func LoadSpecs(ctx context.Context, diff git.Diff, settings *policy.Settings, unit policy.Unit) (Specs, error) {
-	return loadSpecs(ctx, Query{Diff: diff, Settings: settings}.request(unit))
+	return loadSpecs(ctx, Query{Diff: diff, Settings: settings}.scope(unit))
 }
 
-func (q Query) request(unit policy.Unit) Request {
-	return Request{
-		Repo: q.Diff.Repo, Base: q.Diff.Base, Head: q.Diff.Head, Changes: q.Diff.Changes,
+func (q Query) scope(unit policy.Unit) scope {
+	return scope{
+		Diff:        q.Diff,
 		BaseService: unit.Base, HeadService: unit.Head, Skip: q.Settings.Skip, OtherDirs: q.Settings.Dirs(),
 		Deployed: q.Settings.Target != nil,
 	}

@@ -20,26 +20,26 @@ type Specs struct {
 	Warnings []string
 }
 
-func loadSpecs(ctx context.Context, request Request) (Specs, error) {
-	head, err := request.Repo.Tree(ctx, request.Head)
+func loadSpecs(ctx context.Context, in scope) (Specs, error) {
+	head, err := in.Repo.Tree(ctx, in.Head)
 	if err != nil {
 		return Specs{}, err
 	}
 	defer head.Close()
-	base, err := request.Repo.Tree(ctx, request.Base)
+	base, err := in.Repo.Tree(ctx, in.Base)
 	if err != nil {
 		return Specs{}, err
 	}
 	defer base.Close()
 
 	var result Specs
-	headFile := locate(head, request.HeadService, request.others())
+	headFile := locate(head, in.HeadService, in.others())
 	if headFile != "" {
 		if result.Head, result.SpecErr = openapi.Read(ctx, head, headFile); result.Head != nil {
 			result.Warnings = append(result.Warnings, result.Head.Warnings...)
 		}
 	}
-	if baseFile := locateOnBase(base, request, headFile); baseFile != "" {
+	if baseFile := locateOnBase(base, in, headFile); baseFile != "" {
 		if result.Base, err = openapi.Read(ctx, base, baseFile); err != nil && result.SpecErr == nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("base's OpenAPI document is not used: %v", err))
 		}
@@ -60,8 +60,8 @@ func locate(tree fs.FS, service config.Service, others []string) string {
 }
 
 // locateOnBase prefers head's file to a search, so that two unrelated documents are not compared.
-func locateOnBase(tree fs.FS, request Request, headFile string) string {
-	service := request.BaseService
+func locateOnBase(tree fs.FS, in scope, headFile string) string {
+	service := in.BaseService
 	if strings.HasPrefix(service.OpenAPI, "/") {
 		return ""
 	}
@@ -72,7 +72,7 @@ func locateOnBase(tree fs.FS, request Request, headFile string) string {
 		return headFile
 	}
 	service.OpenAPI = ""
-	return locate(tree, service, request.others())
+	return locate(tree, service, in.others())
 }
 
 func exists(tree fs.FS, file string) bool {

@@ -14,13 +14,9 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
-// Request names a diff and a service.
-type Request struct {
-	Repo *git.Repo
-	// Base is the merge base.
-	Base, Head string
-	// Changes is the diff from Base to Head.
-	Changes                  []git.Change
+// scope is a diff and the one service that it is read for.
+type scope struct {
+	git.Diff
 	BaseService, HeadService config.Service
 	Skip                     config.Skip
 	// OtherDirs are the folders of the repository's other services. The service's own may be among them.
@@ -31,51 +27,29 @@ type Request struct {
 	Deployed bool
 }
 
-// Survey is what selection needs to know.
-type Survey struct {
+// survey is what selection needs to know.
+type survey struct {
 	Impact trace.Result
 	Specs
 }
 
-// SurveyDiff analyses the diff for one service and loads its documents. It fails only when git does.
-func SurveyDiff(ctx context.Context, request Request) (Survey, error) {
-	if request.Changes == nil {
-		diff, err := request.Repo.Diff(ctx, request.Base, request.Head)
-		if err != nil {
-			return Survey{}, err
-		}
-		request.Changes = diff.Changes
-	}
+// surveyDiff analyses the diff for one service and loads its documents. It fails only when git does.
+func surveyDiff(ctx context.Context, in scope) (survey, error) {
 	found, err := trace.Analyze(ctx, trace.Request{
-		Diff: git.Diff{Repo: request.Repo, Base: request.Base, Head: request.Head, Changes: request.Changes},
-		Dir:  request.HeadService.Dir, Ignore: request.Skip.MatchesPath, AllRoutes: request.AllRoutes,
-		BaseCommands: commands(request.BaseService), HeadCommands: commands(request.HeadService), Deployed: request.Deployed,
+		Diff: in.Diff,
+		Dir:  in.HeadService.Dir, Ignore: in.Skip.MatchesPath, AllRoutes: in.AllRoutes,
+		BaseCommands: commands(in.BaseService), HeadCommands: commands(in.HeadService), Deployed: in.Deployed,
 	})
 	if err != nil {
-		return Survey{}, err
+		return survey{}, err
 	}
-	specs, err := loadSpecs(ctx, request)
+	specs, err := loadSpecs(ctx, in)
 	if err != nil {
-		return Survey{}, err
+		return survey{}, err
 	}
-	result := Survey{Impact: request.ownPart(found), Specs: specs}
-	result.settleDocuments(request)
+	result := survey{Impact: in.ownPart(found), Specs: specs}
+	result.settleDocuments(in)
 	return result, nil
-}
-
-// SurveyRoutes is SurveyDiff for a caller that goes by something other than the diff: it lists each side's
-// routes, and nothing as reached.
-func SurveyRoutes(ctx context.Context, request Request) (Survey, error) {
-	request.AllRoutes = true
-	result, err := SurveyDiff(ctx, request)
-	result.Impact = trace.Result{Base: result.Impact.Base, Head: result.Impact.Head}
-	return result, err
-}
-
-// SurveySpecs loads the documents alone, and leaves Impact empty.
-func SurveySpecs(ctx context.Context, request Request) (Survey, error) {
-	specs, err := loadSpecs(ctx, request)
-	return Survey{Specs: specs}, err
 }
 
 // commands lists what loadgate runs for a side. The values of its variables may name files too.
@@ -89,7 +63,7 @@ func commands(service config.Service) []string {
 
 // others lists the folders that are another service's alone. A folder that holds this service's too,
 // such as the root, may hold what they share.
-func (r Request) others() []string {
+func (r scope) others() []string {
 	var dirs []string
 	for _, dir := range r.OtherDirs {
 		if !within(path.Clean(r.HeadService.Dir), dir) && !within(path.Clean(r.BaseService.Dir), dir) {
@@ -105,7 +79,7 @@ func within(file, dir string) bool {
 }
 
 // ownPart drops what belongs to other services. A chain from their code to this one's routes stays.
-func (r Request) ownPart(found trace.Result) trace.Result {
+func (r scope) ownPart(found trace.Result) trace.Result {
 	others := r.others()
 	foreign := func(file string) bool {
 		return slices.ContainsFunc(others, func(dir string) bool { return within(file, dir) })
@@ -127,7 +101,7 @@ func (r Request) ownPart(found trace.Result) trace.Result {
 
 // settleDocuments replaces the analysis's guess at which changed files make up the document with
 // the files that were really read.
-func (r *Survey) settleDocuments(request Request) {
+func (r *survey) settleDocuments(in scope) {
 	parts := map[string]bool{}
 	for _, spec := range []*openapi.Spec{r.Base, r.Head} {
 		if spec != nil {
@@ -137,13 +111,13 @@ func (r *Survey) settleDocuments(request Request) {
 		}
 	}
 	for _, file := range r.Impact.Documents {
-		if r.Head != nil && request.HeadService.OpenAPI == "" && !parts[file] && within(file, request.HeadService.Dir) {
+		if r.Head != nil && in.HeadService.OpenAPI == "" && !parts[file] && within(file, in.HeadService.Dir) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s changed, but %s is taken to be the service's document; set `openapi:` to choose another", file, r.Head.Source))
 		}
 	}
-	for _, change := range request.Changes {
+	for _, change := range in.Changes {
 		for _, file := range []string{change.OldPath, change.NewPath} {
-			if parts[file] && !request.Skip.MatchesPath(file) && !slices.Contains(r.Impact.Documents, file) {
+			if parts[file] && !in.Skip.MatchesPath(file) && !slices.Contains(r.Impact.Documents, file) {
 				r.Impact.Documents = append(r.Impact.Documents, file)
 			}
 		}

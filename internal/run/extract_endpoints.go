@@ -30,7 +30,7 @@ func parseIntent(ctx context.Context, facts *state.Run, w *sides.Workspace) erro
 func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, query impact.Query) {
 	query.Settings = w.Change.Settings
 	query.Specs = func(ctx context.Context, unit policy.Unit, inRepo impact.Specs) (base, head *openapi.Spec, err error) {
-		return w.Pair(unit.Name).Specs(ctx, &impact.Survey{Specs: inRepo})
+		return w.Pair(unit.Name).Specs(ctx, &inRepo)
 	}
 	for _, chosen := range w.Change.Select(ctx, query) {
 		s := &state.Service{Name: chosen.Unit.Name}
@@ -45,33 +45,4 @@ func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, qu
 		}
 		w.Progress(format.Count(len(chosen.Picks), "endpoint") + " picked")
 	}
-}
-
-type surveyor func(context.Context, impact.Request) (impact.Survey, error)
-
-// choose starts the sides only when they hold the spec and the change may reach something.
-func choose(ctx context.Context, facts *state.Run, pair *sides.Pair, input impact.Input, look surveyor) (impact.Result, error) {
-	request := pair.Change.Survey(pair.Unit)
-	request.AllRoutes = input.PicksBeyondDiff()
-	found, err := look(ctx, request)
-	if err != nil {
-		return impact.Result{}, err
-	}
-	facts.Note(found.Impact.Warnings...)
-	facts.Note(found.Warnings...)
-	input.Impact, input.Base, input.Head = found.Impact, found.Base, found.Head
-	chosen := impact.Choose(input)
-
-	mayPick := len(chosen.Picks) > 0 || chosen.NothingToPick || input.PicksBeyondDiff() ||
-		found.Head == nil && len(found.Impact.Documents) > 0
-	if !mayPick {
-		return chosen, nil
-	}
-	if input.Base, input.Head, err = pair.Specs(ctx, &found); err != nil {
-		return impact.Result{}, err
-	}
-	if input.Base != found.Base || input.Head != found.Head {
-		chosen = impact.Choose(input)
-	}
-	return chosen, nil
 }

@@ -61,7 +61,7 @@ func suggestConfig(ctx context.Context, facts *state.Run, repo *git.Repo) error 
 		return err
 	}
 	defer tree.Close()
-	facts.SuggestedConfig = suggest.Suggest(tree).YAML
+	facts.SuggestedConfig = suggest.Suggest(ctx, tree).YAML
 	return state.Stopf(report.Skipped, "this repository has no `%s` yet, so nothing was tested", config.FileName)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/sides"
@@ -91,18 +92,24 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 	if err != nil {
 		return err
 	}
-	rules := pair.Change.Settings.Endpoints
-	rules.Always = append([]endpoint.Pattern{everything}, rules.Always...)
-	chosen, err := choose(ctx, facts, pair, impact.Input{Rules: rules}, impact.SurveyRoutes)
-	if err != nil {
-		return err
+	settings := *pair.Change.Settings
+	settings.Endpoints.Always = append([]endpoint.Pattern{everything}, settings.Endpoints.Always...)
+	chosen := impact.SelectFor(ctx, pair.Unit, impact.Query{
+		Diff: git.Diff{Repo: pair.Change.Repo, Base: pair.Change.Base, Head: pair.Change.Head}, Settings: &settings, IgnoreDiff: true,
+		Specs: func(ctx context.Context, _ policy.Unit, inRepo impact.Specs) (base, head *openapi.Spec, err error) {
+			return pair.Specs(ctx, &inRepo)
+		},
+	})
+	if chosen.Err != nil {
+		return chosen.Err
 	}
+	facts.Note(chosen.Warnings...)
 	if spec := pair.HeadSpec; spec != nil {
 		trial.Spec = spec.Source
 		trial.Notes = append(trial.Notes, spec.Warnings...)
 	}
 	s := &state.Service{Name: pair.Name}
-	if s.Adopt(chosen, true); len(s.Picks) == 0 {
+	if s.Adopt(chosen.Result, true); len(s.Picks) == 0 {
 		return nil
 	}
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/llm/fix"
 	"github.com/loadgate/loadgate/internal/repo/policy"
@@ -73,7 +72,11 @@ func propose(ctx context.Context, c *change.Change, service string, regression r
 	if err != nil {
 		return "", err
 	}
-	question, err := fix.Question(ctx, c.Repo, head, regression, guard)
+	diff, err := c.Diff(ctx)
+	if err != nil {
+		return "", err
+	}
+	question, err := fix.Question(ctx, diff, head, regression, guard)
 	if err != nil {
 		return "", err
 	}
@@ -107,7 +110,7 @@ func applyAnswer(head fs.FS, answer string, guard fix.Guard) (map[string][]byte,
 func fixGuard(ctx context.Context, c *change.Change, service string) (fix.Guard, error) {
 	guard := fix.Guard{Harness: []string{c.Settings.Script}}
 	for _, u := range c.Settings.Units {
-		found, err := impact.SurveySpecs(ctx, c.Survey(u))
+		found, err := c.Specs(ctx, u)
 		if err != nil {
 			return guard, err
 		}

@@ -107,7 +107,11 @@ func TestQuestionShowsTheSuspectLinesOfALargeFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer tree.Close()
-	question, err := Question(t.Context(), repo, tree, regression, Guard{})
+	diff, err := repo.Diff(t.Context(), regression.BaseCommit, regression.HeadCommit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	question, err := Question(t.Context(), diff, tree, regression, Guard{})
 	if err != nil || !strings.Contains(question, "-fast()\n+slow()") || !strings.Contains(question, "\nslow()\n") || strings.Contains(question, "a_test.go") || len(question) > 2*fileBytes {
 		t.Errorf("%v, %d bytes:\n%.600s", err, len(question), question)
 	}

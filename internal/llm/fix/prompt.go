@@ -29,15 +29,11 @@ const (
 )
 
 // Question describes the regression, with the change and the files that are likeliest to hold it.
-func Question(ctx context.Context, repo *git.Repo, head fs.FS, regression report.Report, guard Guard) (string, error) {
-	places, err := suspects(ctx, repo, regression, guard)
-	if err != nil {
-		return "", err
-	}
+func Question(ctx context.Context, change git.Diff, head fs.FS, regression report.Report, guard Guard) (string, error) {
 	var b, sources strings.Builder
 	describe(&b, regression)
 	var files []string
-	for _, place := range places {
+	for _, place := range suspects(change.Changes, regression, guard) {
 		content, err := read(head, place.File)
 		if err != nil || content == nil || sources.Len()+min(len(content), fileBytes) > sourcesBytes {
 			continue
@@ -46,7 +42,7 @@ func Question(ctx context.Context, repo *git.Repo, head fs.FS, regression report
 		fmt.Fprintf(&sources, "\nFILE: %s\n%s", place.File, around(string(content), place.Line))
 	}
 	if len(files) > 0 {
-		diff, err := repo.Patch(ctx, regression.BaseCommit, regression.HeadCommit, 2, files...)
+		diff, err := change.Repo.Patch(ctx, change.Base, change.Head, 2, files...)
 		if err != nil {
 			return "", err
 		}
@@ -68,14 +64,10 @@ func describe(b *strings.Builder, regression report.Report) {
 }
 
 // suspects lists a line in each file: those that the diagnosis names, and then the other changed ones.
-func suspects(ctx context.Context, repo *git.Repo, regression report.Report, guard Guard) ([]report.Location, error) {
+func suspects(changes []git.Change, regression report.Report, guard Guard) []report.Location {
 	var all, places []report.Location
 	if regression.Diagnosis != nil {
 		all = slices.Clone(regression.Diagnosis.Locations)
-	}
-	changes, err := repo.Changes(ctx, regression.BaseCommit, regression.HeadCommit)
-	if err != nil {
-		return nil, err
 	}
 	for _, change := range changes {
 		place := report.Location{File: change.NewPath, Line: 1}
@@ -89,7 +81,7 @@ func suspects(ctx context.Context, repo *git.Repo, regression report.Report, gua
 			places = append(places, place)
 		}
 	}
-	return places, nil
+	return places
 }
 
 // around returns the whole lines nearest to one, up to fileBytes.

@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,12 +21,12 @@ var (
 )
 
 // addSpecHints finds the spec, and through it the ready route and the login.
-func (p *project) addSpecHints(s *service) {
+func (p *project) addSpecHints(ctx context.Context, s *service) {
 	file, found := openapi.Find(p.repo.fsys, p.dir)
 	switch {
 	case found && !slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool { return !plainName.MatchString(part) }):
 		s.openapi = strings.TrimPrefix(file, p.dir+"/")
-		if spec, err := openapi.Load(p.repo.fsys, file); err == nil {
+		if spec, err := openapi.Read(ctx, p.repo.fsys, file); err == nil {
 			s.learnFrom(spec)
 		}
 	case !found && s.openapi == "" && !s.servesSpec:

@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"io/fs"
 	"path"
@@ -31,14 +32,15 @@ var (
 )
 
 type repository struct {
-	fsys  fs.FS
-	files []string
-	texts map[string]string
+	fsys      fs.FS
+	files     []string
+	texts     map[string]string
+	cancelled func() error
 }
 
-func openRepository(fsys fs.FS) *repository {
-	repo := &repository{fsys: fsys, texts: map[string]string{}}
-	for queue := []string{"."}; len(queue) > 0 && len(repo.files) < maxFiles; queue = queue[1:] {
+func openRepository(ctx context.Context, fsys fs.FS) *repository {
+	repo := &repository{fsys: fsys, texts: map[string]string{}, cancelled: ctx.Err}
+	for queue := []string{"."}; len(queue) > 0 && len(repo.files) < maxFiles && ctx.Err() == nil; queue = queue[1:] {
 		entries, _ := fs.ReadDir(fsys, queue[0]) // a folder that cannot be read suggests nothing
 		for _, entry := range entries {
 			switch name := entry.Name(); {
@@ -56,7 +58,7 @@ func openRepository(fsys fs.FS) *repository {
 // read gives the start of a file, or "" when it is missing or is not text.
 func (r *repository) read(name string) string {
 	text, known := r.texts[name]
-	if known {
+	if known || r.cancelled() != nil {
 		return text
 	}
 	if file, err := r.fsys.Open(name); err == nil {

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"path"
 	"slices"
@@ -55,21 +56,21 @@ var languages = []language{
 const maxServices = 8
 
 // Suggest looks for Go, Python, Java and Node services, at the root and in folders below it. When
-// it finds none, the suggestion is a config to fill in.
-func Suggest(fsys fs.FS) Suggestion {
-	repo := openRepository(fsys)
+// it finds none, the suggestion is a config to fill in. Once ctx has ended it reads no more files.
+func Suggest(ctx context.Context, fsys fs.FS) Suggestion {
+	repo := openRepository(ctx, fsys)
 	var services []service
 	for _, lang := range languages {
 		for _, p := range repo.projects(lang) {
 			for _, s := range lang.services(p) {
 				s.dir = p.dir
-				p.addSpecHints(&s)
+				p.addSpecHints(ctx, &s)
 				services = append(services, s)
 			}
 		}
 	}
 	if len(services) == 0 {
-		services = []service{unknownService(repo)}
+		services = []service{unknownService(ctx, repo)}
 	}
 	slices.SortStableFunc(services, func(a, b service) int { return cmp.Compare(a.dir, b.dir) })
 	services = services[:min(len(services), maxServices)]
@@ -84,13 +85,13 @@ func Suggest(fsys fs.FS) Suggestion {
 	return suggestion
 }
 
-func unknownService(repo *repository) service {
+func unknownService(ctx context.Context, repo *repository) service {
 	s := service{dir: "."}
 	p := &project{repo: repo, dir: "."}
 	if s.start = p.procfileCommand(); s.start == "" {
 		s.todo = []string{"Set start to the command that serves on $PORT, and build to the one that must run before it."}
 	}
-	p.addSpecHints(&s)
+	p.addSpecHints(ctx, &s)
 	return s
 }
 

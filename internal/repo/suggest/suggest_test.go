@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestSuggest(t *testing.T) {
 				for _, f := range archive.Files {
 					repo[f.Name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(f.Data), "\n", lineEnd))}
 				}
-				got := Suggest(repo)
+				got := Suggest(t.Context(), repo)
 				if diff := cmp.Diff(string(archive.Comment), got.YAML); diff != "" {
 					t.Errorf("(-want +got)\n%s", diff)
 				}
@@ -46,7 +47,7 @@ func TestSuggest(t *testing.T) {
 
 func TestOddNamesNeverReachACommand(t *testing.T) {
 	server := &fstest.MapFile{Data: []byte("func main() { http.ListenAndServe(os.Getenv(\"PORT\"), nil) }")}
-	got := Suggest(fstest.MapFS{
+	got := Suggest(t.Context(), fstest.MapFS{
 		"go.mod":                   {},
 		"cmd/api;touch x/main.go":  server,
 		"cmd/$(api)/main.go":       server,
@@ -55,5 +56,15 @@ func TestOddNamesNeverReachACommand(t *testing.T) {
 	})
 	if !strings.Contains(got.YAML, "  build: go build -o app './cmd/order taking'\n") {
 		t.Errorf("got:\n%s", got.YAML)
+	}
+}
+
+func TestSuggestStopsWhenCancelled(t *testing.T) {
+	repo := fstest.MapFS{"go.mod": {Data: []byte("module a\n")}, "main.go": {Data: []byte("package main\n\nfunc main() { http.ListenAndServe() }\n")}}
+	ctx, cancel := context.WithCancel(t.Context())
+	before := Suggest(ctx, repo).Found
+	cancel()
+	if after := Suggest(ctx, repo).Found; len(before) != 1 || len(after) != 0 {
+		t.Errorf("found %q, and then %q", before, after)
 	}
 }

@@ -28,6 +28,12 @@ func (c *Change) Files(ctx context.Context) (files []git.Change, err error) {
 	return c.files, err
 }
 
+// Diff is Files together with the commits.
+func (c *Change) Diff(ctx context.Context) (git.Diff, error) {
+	files, err := c.Files(ctx)
+	return git.Diff{Repo: c.Repo, Base: c.Base, Head: c.Head, Changes: files}, err
+}
+
 // WithHead is the same change with another head, such as a patched one.
 func (c *Change) WithHead(commit string) *Change {
 	other := &Change{Repo: c.Repo, Commits: c.Commits, Settings: c.Settings}
@@ -42,9 +48,8 @@ func (c *Change) Unit(name string) policy.Unit {
 
 // Select picks the endpoints that the diff and the query ask for.
 func (c *Change) Select(ctx context.Context, query impact.Query) []impact.Selection {
-	query.Diff = git.Diff{Repo: c.Repo, Base: c.Base, Head: c.Head}
 	var err error
-	if query.Diff.Changes, err = c.Files(ctx); err == nil {
+	if query.Diff, err = c.Diff(ctx); err == nil {
 		return impact.Select(ctx, query)
 	}
 	var failed []impact.Selection
@@ -57,14 +62,6 @@ func (c *Change) Select(ctx context.Context, query impact.Query) []impact.Select
 // Specs reads a service's OpenAPI documents from the two commits.
 func (c *Change) Specs(ctx context.Context, u policy.Unit) (impact.Specs, error) {
 	return impact.LoadSpecs(ctx, git.Diff{Repo: c.Repo, Base: c.Base, Head: c.Head}, c.Settings, u)
-}
-
-// Survey is the request that asks what the change does to one service.
-func (c *Change) Survey(u policy.Unit) impact.Request {
-	return impact.Request{
-		Repo: c.Repo, Base: c.Base, Head: c.Head,
-		BaseService: u.Base, HeadService: u.Head, Skip: c.Settings.Skip, OtherDirs: c.Settings.Dirs(),
-	}
 }
 
 // UserFunctions reads the config's script from where the policy came, since it is part of the gate.

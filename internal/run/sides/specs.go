@@ -13,13 +13,13 @@ import (
 )
 
 // Specs returns each side's OpenAPI document, or nil where it has none. The sides are started when
-// the repository does not hold head's. inRepo is the survey's result, or nil if none is at hand.
-func (p *Pair) Specs(ctx context.Context, inRepo *impact.Survey) (base, head *openapi.Spec, err error) {
+// the repository does not hold head's. inRepo is nil unless the caller has read the commits' already.
+func (p *Pair) Specs(ctx context.Context, inRepo *impact.Specs) (base, head *openapi.Spec, err error) {
 	if p.hasSpecs {
 		return p.BaseSpec, p.HeadSpec, nil
 	}
 	if inRepo == nil {
-		found, err := impact.SurveySpecs(ctx, p.Change.Survey(p.Unit))
+		found, err := p.Change.Specs(ctx, p.Unit)
 		if err != nil {
 			return nil, nil, err
 		}
