@@ -21,7 +21,7 @@ func scaffold(ctx context.Context, s *state.Service, pair *sides.Pair) (err erro
 		s.LeaveOut(left.Endpoint, left.Reason)
 	}
 	if len(s.Plan.Operations) == 0 {
-		return state.Stopf(report.Skipped, "every endpoint that the change reaches is left out")
+		return state.Stopf(report.Inconclusive, "every endpoint that the change reaches is left out")
 	}
 	return nil
 }
@@ -31,12 +31,20 @@ func newPlan(ctx context.Context, s *state.Service, pair *sides.Pair) (*traffic.
 	if err != nil {
 		return nil, err
 	}
-	input := traffic.Input{Base: cmp.Or(base, head).Under(s.Prefix), Head: head.Under(s.Prefix), Policy: pair.Change.Settings.Policy}
-	input.Policy.Auth = pair.Auth
-	for _, p := range s.Picks {
-		input.Picks = append(input.Picks, traffic.Pick{Endpoint: p.Endpoint, New: p.New, Requested: p.Requested})
+	settings := pair.Change.Settings
+	input := traffic.Input{
+		Base: cmp.Or(base, head).Under(s.Prefix), Head: head.Under(s.Prefix), Policy: settings.Policy, Routes: s.Routes,
+		Creators: settings.Data.Fill && settings.Target == nil && !pair.Added, Offline: pair.Offline(),
 	}
-	if target := pair.Change.Settings.Target; target != nil {
+	input.Policy.Auth = pair.Auth
+	code, err := reachedCode(ctx, pair.Change, s.Picks)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range s.Picks {
+		input.Picks = append(input.Picks, traffic.Pick{Endpoint: p.Endpoint, New: p.New, Requested: p.Requested, Broad: p.Broad, Code: code[i]})
+	}
+	if target := settings.Target; target != nil {
 		input.Allow = func(method string) bool {
 			return endpoint.Endpoint{Method: method}.Safe() || slices.Contains(target.Methods, method)
 		}

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 
-	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -52,27 +51,39 @@ func validateScript(ctx context.Context, s *state.Service, pair *sides.Pair, see
 }
 
 func validate(ctx context.Context, s *state.Service, pair *sides.Pair, plan *traffic.Plan, seed uint32) (traffic.Validation, error) {
-	dir, env, err := pair.WriteScript(plan)
-	if err != nil {
-		return traffic.Validation{}, err
-	}
-	release, err := lock.Share(ctx)
+	release, err := pair.ShareMachine(ctx)
 	if err != nil {
 		return traffic.Validation{}, err
 	}
 	defer release()
+	return newValidator(s, pair, seed).Validate(ctx, plan)
+}
 
-	// The measurement counts its seeds upwards from the run's, so unique values never come twice.
-	s.Validations++
-	validation, err := plan.Validate(ctx, pair.K6(), dir, env, seed-s.Validations)
-	for _, both := range validation.Operations {
-		for _, outcome := range []*traffic.Outcome{both.Base, both.Head} {
-			if outcome != nil {
-				outcome.Message = pair.Redactor.String(outcome.Message)
-			}
-		}
+// validateFilled tries again what depends on the data, once the databases have been filled. The caller
+// holds the machine.
+func validateFilled(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+	if !s.Settled {
+		return nil // Head died in validation, and the measurement reports that.
 	}
-	return validation, err
+	return newValidator(s, pair, seed).Again(ctx, s.Plan)
+}
+
+func newValidator(s *state.Service, pair *sides.Pair, seed uint32) traffic.Validator {
+	return traffic.Validator{
+		K6: pair.K6(), Script: pair.WriteScript, Redactor: pair.Redactor,
+		// The measurement counts its seeds upwards from the run's, so unique values never come twice.
+		Seed: func() uint32 {
+			s.Validations++
+			return seed - s.Validations
+		},
+		Revive: func(ctx context.Context) (bool, error) {
+			if pair.HeadSide == nil {
+				return pair.Drain(ctx), nil // A deployed side can only be waited for.
+			}
+			pair.Progress("restarting the sides, since a request stalled one")
+			return true, pair.Restart(ctx)
+		},
+	}
 }
 
 // tryDraft validates a model's values, and adopts them if they work.

@@ -15,7 +15,7 @@ const maxCreators = 80
 func (p *Plan) CreatorPlan() *Plan {
 	view := *p
 	view.Operations = slices.DeleteFunc(append([]Operation{}, p.Creators...), func(op Operation) bool { return !op.Sound })
-	view.Creators, view.LeftOut = nil, nil
+	view.Creators, view.Variants, view.LeftOut = nil, nil, nil
 	return &view
 }
 

@@ -73,15 +73,15 @@ func TestWhatFailedOnAnEmptyDatabaseIsTriedAgain(t *testing.T) {
 			reply(w, 404, nil)
 		}
 	})
-	r := rig{spec: "paths: {/ping: {get: {}}, /entries: {get: {}}, '/entries/{id}': {get: {}}}", base: service, head: service}
-	r.picks = picks(t, "GET /ping", "GET /entries/{id}")
+	r := rig{spec: "paths: {/ping: {post: {}}, /entries: {get: {}}, '/entries/{id}': {get: {}}}", base: service, head: service}
+	r.picks = picks(t, "POST /ping", "GET /entries/{id}")
 	ready := r.validated(t)
 	if problem := ready.problem("GET /entries/{id}"); problem == nil || !problem.OnBase {
 		t.Fatalf("on no rows: %+v", problem)
 	}
 	filled.Store(true)
 	before := pings.Load()
-	if !ready.plan.Reopen() || ready.settle().plan.Reopen() || pings.Load() != before {
+	if ready.again().problem("GET /entries/{id}") != nil || pings.Load() != before {
 		t.Errorf("problem %+v, after %d more pings", ready.problem("GET /entries/{id}"), pings.Load()-before)
 	}
 	ready.succeeds()

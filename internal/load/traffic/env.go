@@ -15,11 +15,14 @@ type Side struct {
 	Auth config.Auth
 	// Lookup fills in ${NAME} under `requests:`. It may be nil.
 	Lookup func(name string) (string, bool)
+	// Listener is the URL of a Listener that the service can reach. Without one, generated URLs lead nowhere.
+	Listener string
 }
 
 // sideSettings is a Side as the runtime reads it.
 type sideSettings struct {
 	URL       string            `json:"url"`
+	Listener  string            `json:"listener,omitempty"`
 	Headers   map[string]string `json:"headers,omitempty"`
 	Cookies   map[string]string `json:"cookies,omitempty"`
 	Basic     string            `json:"basic,omitempty"`
@@ -58,7 +61,7 @@ func (p *Plan) Env(base, head Side) []string {
 func (p *Plan) settings(side Side) sideSettings {
 	auth := side.Auth
 	s := sideSettings{
-		URL: side.URL, Headers: auth.Headers, Cookies: auth.Cookies, Basic: userAndPassword(auth.Basic),
+		URL: side.URL, Listener: side.Listener, Headers: auth.Headers, Cookies: auth.Cookies, Basic: userAndPassword(auth.Basic),
 		Bearer: auth.Bearer, APIKey: auth.APIKey, Variables: map[string]string{}, Secrets: auth.Secrets(),
 	}
 	if o := auth.OAuth2; o != nil {

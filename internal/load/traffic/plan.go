@@ -52,13 +52,19 @@ type Pick struct {
 	Requested bool
 	// Neighbour is for Operation.Neighbour.
 	Neighbour bool
+	// Broad is set when the change is not known to reach its code. It then gets no variant but the largest page.
+	Broad bool
+	// Code says which variants to plan.
+	Code request.Code
 }
 
 // Plan is all that the k6 runtime needs to know. It holds no secret, and round-trips through JSON.
 type Plan struct {
 	Operations []Operation `json:"operations"`
 	// Creators make a row of each resource, parents first. They are validated, but never judged.
-	Creators  []Operation       `json:"creators,omitempty"`
+	Creators []Operation `json:"creators,omitempty"`
+	// Variants wait here until a validation finds that base takes them, and then join Operations.
+	Variants  []Operation       `json:"variants,omitempty"`
 	LeftOut   []LeftOut         `json:"leftOut,omitempty"`
 	Recipes   []*request.Recipe `json:"recipes"`
 	Base      Book              `json:"base"`
@@ -135,6 +141,8 @@ type Book struct {
 	Refused []string `json:"refused,omitempty"`
 	// Created names the rows that validation added. Reads pass them over for seeded ones.
 	Created []string `json:"created,omitempty"`
+	// Stalling indexes the recipes after whose request the side stopped answering.
+	Stalling []int `json:"stalling,omitempty"`
 }
 
 // NewPlan is New for callers that have yet to pass their context.
@@ -170,7 +178,7 @@ func New(ctx context.Context, in Input) (*Plan, error) {
 // toValidate lists all that validation tries, in the order of Validation.Operations.
 func (p *Plan) toValidate() []*Operation {
 	var all []*Operation
-	for _, group := range [][]Operation{p.Operations, p.Creators} {
+	for _, group := range [][]Operation{p.Operations, p.Creators, p.Variants} {
 		for i := range group {
 			all = append(all, &group[i])
 		}

@@ -16,6 +16,8 @@ type planner struct {
 	made       map[madeKey]int
 	// size is that of the recipes' JSON.
 	size int
+	// touched counts the variants that were planned for what the change touches.
+	touched int
 }
 
 type side struct {
@@ -68,7 +70,9 @@ func (p *planner) add(pick Pick) {
 		op.Problem = newHazard(pick.Endpoint, onHead)
 		p.plan.Operations = append(p.plan.Operations, op)
 	default:
-		p.plan.Operations = append(p.plan.Operations, p.operation(pick, sent))
+		op := p.operation(pick, sent)
+		p.plan.Operations = append(p.plan.Operations, op)
+		p.addVariants(op, pick)
 	}
 }
 
@@ -78,6 +82,9 @@ func (p *planner) operation(pick Pick, sent endpoint.Endpoint) Operation {
 		op.Base = p.include(p.base, sent)
 	}
 	op.Head = p.include(p.head, sent)
+	if !pick.New {
+		request.VaryAlike(p.plan.Recipes[op.Base], p.plan.Recipes[op.Head])
+	}
 	if op.Problem = unfilled(p.plan.Recipes[op.Head]); op.Problem != nil && !pick.New {
 		// Base's way to an id still shows what head does with it.
 		if op.Problem = unfilled(p.plan.Recipes[op.Base]); op.Problem == nil {

@@ -19,6 +19,9 @@ import (
 // on base is the measurement's business, and so is a new endpoint that breaks.
 func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 	base, head := outcomes.Base, outcomes.Head
+	if outcomes.Untried != "" {
+		return &Problem{Message: "it was not tried, because " + outcomes.Untried, Remedy: untriedRemedy, CausedByHead: outcomes.ByHead}
+	}
 	if head == nil || head.Works || base != nil && base.Works {
 		return nil
 	}
@@ -42,6 +45,11 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 		r = p.Recipes[index]
 	}
 	switch {
+	case head.Stalls || base != nil && base.Stalls:
+		problem.Remedy, problem.Final = "endpoints:\n  never: ["+flow(r.String())+"]  # it stalls the service", true
+		if base != nil && base.Stalls {
+			problem.Status, problem.Message = base.Status, base.Message
+		}
 	case outcome.Status == http.StatusMisdirectedRequest:
 		problem.Remedy = redirectRemedy
 	case outcome.Login || r.Login || outcome.Status == http.StatusUnauthorized:
@@ -58,6 +66,8 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 	}
 	return problem
 }
+
+const untriedRemedy = "# Add the operations that hang or stall the service to endpoints.never."
 
 const redirectRemedy = "# Turn the redirect off under service.env, or give a target the address that it leads to.\n" +
 	"# A service that expects a proxy in front of it may only need:\n" +

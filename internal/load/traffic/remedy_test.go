@@ -28,7 +28,7 @@ func TestALoginThatTheSpecLacksIsCorrected(t *testing.T) {
 		{"/things: {get: {}}", "POST /login", "POST /login"},
 	} {
 		policy := policyOf(t, "auth: {login: {request: "+test.configured+", body: {password: x}}}")
-		plan, err := traffic.NewPlan(traffic.Input{Head: loadSpec(t, "paths: {"+test.paths+"}"), Policy: policy, Picks: picks(t, "GET /things")})
+		plan, err := traffic.New(t.Context(), traffic.Input{Head: loadSpec(t, "paths: {"+test.paths+"}"), Policy: policy, Picks: picks(t, "GET /things")})
 		if err != nil {
 			t.Fatal(err)
 		}

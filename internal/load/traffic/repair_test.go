@@ -128,8 +128,9 @@ func everyNth(n int) http.Handler {
 func TestWhatCanBeExercised(t *testing.T) {
 	t.Parallel()
 	hangs := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
+		if _, _ = io.Copy(io.Discard, r.Body); r.Method == http.MethodPost {
+			<-r.Context().Done()
+		}
 	})
 	once := func() http.Handler {
 		return &recorder{judge: func(_ object, accepted []object) (int, any) { return unless(accepted == nil, 409, "done before") }}
@@ -216,8 +217,8 @@ func TestARemedyMendsItsProblem(t *testing.T) {
 	}}
 	r := rig{spec: postSpec("{schema: {required: [invite, team], properties: {invite: {type: string}, team: {type: string}}}}"), base: service, head: service}
 	want := &traffic.Problem{
-		Refused: "POST /things",
-		Status:  422, Message: `it answered 422: {"detail":"invite is not valid"}`,
+		Refused: "POST /things", OnBase: true,
+		Status: 422, Message: `it answered 422: {"detail":"invite is not valid"}`,
 		Remedy: "requests:\n  \"POST /things\":  # set values that the service accepts\n    body:\n      invite: \"invite\"",
 	}
 	if diff := cmp.Diff(want, r.validated(t).problem("POST /things")); diff != "" {

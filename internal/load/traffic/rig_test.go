@@ -2,6 +2,7 @@ package traffic_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,13 +10,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
 // harness drives the script as a measurement does: prepare for both sides, then send.
@@ -61,12 +65,17 @@ type rig struct {
 	shareLogin     bool
 	// adjust changes the planner's input, unless it is nil.
 	adjust func(*traffic.Input)
+	// revive stands for a restart of the sides, and limit and listener are the validator's and the sides'.
+	revive   func() bool
+	limit    time.Duration
+	listener string
 
-	t           *testing.T
+	t           testing.TB
 	plan        *traffic.Plan
 	env         []string
 	dir         string
 	validations int
+	seed        uint32
 }
 
 func loadSpec(t testing.TB, text string) *openapi.Spec {
@@ -93,9 +102,12 @@ func policyOf(t testing.TB, text string) config.Policy {
 	return parsed.Policy
 }
 
+// installedK6 is looked for once, since asking for its version starts a process.
+var installedK6 = sync.OnceValues(func() (k6.Program, error) { return k6.Find(context.Background()) })
+
 func findK6(t testing.TB) k6.Program {
 	t.Helper()
-	program, err := k6.Find(t.Context())
+	program, err := installedK6()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,7 +128,7 @@ func roundTrip[T any](t testing.TB, value T) T {
 }
 
 // planned makes the plan, and sends nothing.
-func (r rig) planned(t *testing.T) *rig {
+func (r rig) planned(t testing.TB) *rig {
 	t.Helper()
 	r.t, r.dir = t, t.TempDir()
 	in := traffic.Input{Base: loadSpec(t, r.spec), Head: loadSpec(t, r.spec), Policy: policyOf(t, r.config), Picks: r.picks, Allow: r.allow, Functions: r.functions}
@@ -148,22 +160,40 @@ func (r rig) planned(t *testing.T) *rig {
 		if handler == nil {
 			server.Close()
 		}
-		return traffic.Side{URL: server.URL, Auth: auth, Lookup: lookup}
+		return traffic.Side{URL: server.URL, Auth: auth, Lookup: lookup, Listener: r.listener}
 	}
 	r.env = plan.Env(side(r.base), side(r.head))
 	return &r
 }
 
 // validated takes the plan through validation and repair, as a run does.
-func (r rig) validated(t *testing.T) *rig {
+func (r rig) validated(t testing.TB) *rig {
 	t.Helper()
 	return r.planned(t).settle()
+}
+
+func (r *rig) validator() traffic.Validator {
+	return traffic.Validator{
+		K6: findK6(r.t), Redactor: redact.New(), Limit: r.limit,
+		Seed:   func() uint32 { r.seed++; return r.seed },
+		Script: func(plan *traffic.Plan) (string, []string, error) { return r.dir, r.env, plan.Write(r.dir) },
+		Revive: func(context.Context) (bool, error) { return r.revive != nil && r.revive(), nil },
+	}
+}
+
+// again validates as a run does once the database has been filled.
+func (r *rig) again() *rig {
+	r.t.Helper()
+	if err := r.validator().Again(r.t.Context(), r.plan); err != nil {
+		r.t.Fatal(err)
+	}
+	return r
 }
 
 func (r *rig) settle() *rig {
 	r.t.Helper()
 	for {
-		v, err := r.plan.Validate(r.t.Context(), findK6(r.t), r.dir, r.env, 7)
+		v, err := r.validator().Validate(r.t.Context(), r.plan)
 		if err != nil {
 			r.t.Fatal(err)
 		}

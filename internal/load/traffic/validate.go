@@ -1,39 +1,32 @@
 package traffic
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 
-	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/load/traffic/request"
-	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
-const (
-	validationScript = "validate.js"
-	resultMark       = "loadgate-validation "
-	// maxRepairs is small because each validation searches many repairs; the next confirms them.
-	maxRepairs = 2
-)
+// maxRepairs is small because each validation searches many repairs; the next confirms them.
+const maxRepairs = 2
 
 // Validation is what one user saw on each side. It round-trips through JSON.
 type Validation struct {
-	// Operations follows Plan.Operations, and then Plan.Creators.
+	// Operations follows Plan.Operations, then Plan.Creators, then Plan.Variants.
 	Operations []Outcomes `json:"operations"`
 	// Tunings holds the repairs that the plan lacks, by recipe.
 	Tunings map[int]request.Tuning `json:"tunings,omitempty"`
+	// Choices holds the other tunings that the plan lacks, which need no validation to confirm them.
+	Choices map[int]request.Tuning `json:"choices,omitempty"`
 	// TokenStyles is set, for base and head, when a token must be sent another way.
 	TokenStyles []int `json:"tokenStyles,omitempty"`
 	// CreatedOnBase and CreatedOnHead are for Book.Created.
 	CreatedOnBase []string `json:"createdOnBase,omitempty"`
 	CreatedOnHead []string `json:"createdOnHead,omitempty"`
+	// StallingBase and StallingHead are for Book.Stalling.
+	StallingBase []int `json:"stallingBase,omitempty"`
+	StallingHead []int `json:"stallingHead,omitempty"`
 	// Repairs is how often the plan had been repaired.
 	Repairs int `json:"repairs"`
 }
@@ -42,6 +35,9 @@ type Validation struct {
 type Outcomes struct {
 	Base *Outcome `json:"base,omitempty"`
 	Head *Outcome `json:"head,omitempty"`
+	// Untried says why it never had its turn, and ByHead that head is to blame.
+	Untried string `json:"untried,omitempty"`
+	ByHead  bool   `json:"byHead,omitempty"`
 }
 
 // Outcome is how an operation's best request fared on one side.
@@ -55,64 +51,34 @@ type Outcome struct {
 	// Unsent is set when no request could be made, and SetUp names the set-up request to blame.
 	Unsent bool   `json:"unsent,omitempty"`
 	SetUp  string `json:"setUp,omitempty"`
+	// Stalls is set when the side then stopped answering.
+	Stalls bool `json:"stalls,omitempty"`
 	// Login is set when it is the login that failed.
 	Login bool `json:"login,omitempty"`
 	// Fields are the values that the reply names, such as body.email.
 	Fields []string `json:"fields,omitempty"`
 }
 
-// Validate tries every operation with one user on each side, and searches for repairs to those
-// that fail. It writes the plan to dir, and leaves the plan itself unchanged.
-func (p *Plan) Validate(ctx context.Context, program k6.Program, dir string, env []string, seed uint32) (Validation, error) {
-	if err := errors.Join(p.Write(dir), p.write(dir, validationScript, p.script(validationFiles))); err != nil {
-		return Validation{}, err
+// newValidation holds the outcomes, and what the validated copy of a plan has that the plan lacks.
+func newValidation(plan, validated *Plan, outcomes []Outcomes) Validation {
+	v := Validation{
+		Operations: outcomes, Tunings: map[int]request.Tuning{}, Choices: map[int]request.Tuning{}, Repairs: plan.Repairs,
+		CreatedOnBase: validated.Base.Created[len(plan.Base.Created):], StallingBase: validated.Base.Stalling,
+		CreatedOnHead: validated.Head.Created[len(plan.Head.Created):], StallingHead: validated.Head.Stalling,
 	}
-	var output bytes.Buffer
-	env = append(slices.Clone(env), "LOADGATE_SEED="+strconv.FormatUint(uint64(seed), 10))
-	if err := program.Run(ctx, k6.Job{Dir: dir, Script: validationScript, Env: env, Stdout: &output}); err != nil {
-		return Validation{}, fmt.Errorf("validating the traffic: %w", err)
-	}
-	return p.readValidation(output.Bytes())
-}
-
-func (p *Plan) readValidation(output []byte) (Validation, error) {
-	var result struct {
-		Operations    []Outcomes       `json:"operations"`
-		Tunings       []request.Tuning `json:"tunings"`
-		TokenStyles   []int            `json:"tokenStyles"`
-		CreatedOnBase []string         `json:"createdOnBase"`
-		CreatedOnHead []string         `json:"createdOnHead"`
-		Error         string           `json:"error"`
-	}
-	at := bytes.LastIndex(append([]byte("\n"), output...), []byte("\n"+resultMark))
-	if at < 0 {
-		return Validation{}, errors.New("k6 ended before it had validated the traffic")
-	}
-	if err := json.NewDecoder(bytes.NewReader(output[at+len(resultMark):])).Decode(&result); err != nil {
-		return Validation{}, fmt.Errorf("reading k6's validation of the traffic: %w", err)
-	}
-	redactor := redact.New()
-	if len(result.Operations) != len(p.toValidate()) || len(result.Tunings) != len(p.Recipes) {
-		return Validation{}, fmt.Errorf("validating the traffic: %s", redactor.String(result.Error))
-	}
-	v := Validation{Operations: result.Operations, Tunings: map[int]request.Tuning{}, Repairs: p.Repairs}
-	v.CreatedOnBase, v.CreatedOnHead = result.CreatedOnBase, result.CreatedOnHead
-	for i, tuning := range result.Tunings {
-		if !maps.Equal(tuning, p.Recipes[i].Tuning) {
-			v.Tunings[i] = tuning
+	for i, r := range validated.Recipes {
+		switch before := plan.Recipes[i].Tuning; {
+		case maps.Equal(r.Tuning, before):
+		case r.Variant != nil || r.Tuning.SameRepairs(before):
+			v.Choices[i] = r.Tuning
+		default:
+			v.Tunings[i] = r.Tuning
 		}
 	}
-	if !slices.Equal(result.TokenStyles, []int{p.Base.TokenStyle, p.Head.TokenStyle}) {
-		v.TokenStyles = result.TokenStyles
+	if validated.Base.TokenStyle != plan.Base.TokenStyle || validated.Head.TokenStyle != plan.Head.TokenStyle {
+		v.TokenStyles = []int{validated.Base.TokenStyle, validated.Head.TokenStyle}
 	}
-	for _, both := range v.Operations {
-		for _, outcome := range []*Outcome{both.Base, both.Head} {
-			if outcome != nil {
-				outcome.Message = redactor.String(outcome.Message)
-			}
-		}
-	}
-	return v, nil
+	return v
 }
 
 // Repairable reports whether Repair would change the plan's requests, and may still be tried.
@@ -135,16 +101,20 @@ func (p *Plan) Repair(v Validation) {
 // Settle takes a last validation, and sets Problem on what cannot be exercised. Write the plan
 // again afterwards.
 func (p *Plan) Settle(v Validation) {
-	for index, tuning := range v.Tunings {
-		p.Recipes[index].Tuning = tuning
+	for _, tunings := range []map[int]request.Tuning{v.Tunings, v.Choices} {
+		for index, tuning := range tunings {
+			p.Recipes[index].Tuning = tuning
+		}
 	}
+	p.Base.Stalling, p.Head.Stalling = v.StallingBase, v.StallingHead
 	p.Base.Created = append(p.Base.Created, v.CreatedOnBase...)
 	p.Head.Created = append(p.Head.Created, v.CreatedOnHead...)
 	if len(v.TokenStyles) == 2 {
 		p.Base.TokenStyle, p.Head.TokenStyle = v.TokenStyles[0], v.TokenStyles[1]
 	}
 	all := p.toValidate()
-	for i, outcomes := range v.Operations {
+	judged := len(all) - len(p.Variants)
+	for i, outcomes := range v.Operations[:judged] {
 		if op := all[i]; op.Problem == nil {
 			op.Problem = p.problem(op, outcomes)
 			// A proven operation has no outcomes, and keeps what the earlier validation found.
@@ -154,25 +124,33 @@ func (p *Plan) Settle(v Validation) {
 			if outcomes.Head != nil {
 				op.Sound = outcomes.Head.Works && (outcomes.Base == nil || outcomes.Base.Works)
 			}
+			op.Sound = op.Sound && op.Problem == nil
 			p.noteRefusal(&p.Base, op.Base, outcomes.Base)
 			p.noteRefusal(&p.Head, op.Head, outcomes.Head)
 		}
 	}
+	p.admitVariants(v.Operations[judged:])
 }
 
 // Reopen readies a settled plan for a validation on a database that has since been filled. That tries
-// only the operations that rows may mend. It reports whether there are any.
+// what rows may mend, and the reads, since rows decide what they should ask for and may make one stall
+// a side. It reports whether there is anything to try.
 func (p *Plan) Reopen() bool {
 	for i := range p.Creators {
 		p.Creators[i].Proven = true
 	}
-	reopened := false
+	for i := range p.Variants {
+		p.Variants[i].Proven = false
+	}
 	for i := range p.Operations {
 		op := &p.Operations[i]
-		if op.Proven = op.Problem == nil || op.Problem.Final; !op.Proven {
-			op.Problem, reopened = nil, true
+		if op.Problem == nil {
+			op.Proven = !p.Recipes[op.Head].Safe()
+		} else if op.Proven = op.Problem.Final; !op.Proven {
+			op.Problem = nil
 		}
 	}
+	reopened := slices.ContainsFunc(p.toValidate(), func(op *Operation) bool { return !op.Proven })
 	if reopened {
 		p.Repairs = 0
 	}

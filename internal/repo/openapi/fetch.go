@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -144,6 +145,7 @@ func (s served) read(route string) ([]byte, error) {
 	for name, values := range s.header {
 		request.Header[http.CanonicalHeaderKey(name)] = values
 	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host) // The client ignores the header itself.
 	// An idle connection would hold a worker of a single-threaded server.
 	request.Close = true
 	client := http.Client{Timeout: fetchTimeout, CheckRedirect: stayOnHost}
@@ -173,6 +175,7 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 	if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
+	next.Host = via[0].Host
 	return nil
 }
 

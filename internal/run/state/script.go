@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/pipeline"
 )
@@ -14,7 +15,9 @@ import (
 // Script is one service's requests, and how far their validation has come. The scaffold is validated
 // first and alone. A model's draft then enters the plan only through a trial of its own.
 type Script struct {
-	Plan *traffic.Plan `json:"plan,omitempty"`
+	// Routes are the endpoints that both sides serve, from which a service with no spec gets its creators.
+	Routes []endpoint.Endpoint `json:"routes,omitempty"`
+	Plan   *traffic.Plan       `json:"plan,omitempty"`
 	// Validation is kept from validate_script for fix_script.
 	Validation  *traffic.Validation `json:"validation,omitempty"`
 	Validations uint32              `json:"validations,omitempty"`

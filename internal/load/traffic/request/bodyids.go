@@ -68,7 +68,7 @@ func (c *Catalog) referValue(r *Recipe, name string, node *values.Node) {
 		keys := n.keys("")
 		switch {
 		case n.key != "":
-		case node.Type == openapi3.TypeInteger && len(n.nouns) > 0 && singular(n.folded) == n.folded:
+		case node.Type == openapi3.TypeInteger && len(n.nouns) > 0 && values.Singular(n.folded) == n.folded:
 			// Django REST framework and others name a foreign key after its resource alone.
 			n.nouns, keys = slices.DeleteFunc(n.nouns, func(noun string) bool { return noun != n.folded && noun != "user" }), idKeys
 		default:

@@ -80,6 +80,7 @@ func (c *Catalog) Recipe(e endpoint.Endpoint) *Recipe {
 	r.spareOwnAccount()
 	c.referParameters(r)
 	c.referBodies(r)
+	c.varyQuestions(r)
 	r.override(c.policy.RequestFor(r.Endpoint))
 	return r
 }

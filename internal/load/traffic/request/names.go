@@ -36,7 +36,7 @@ func slot(path []string) string {
 }
 
 func nounOf(segment string) string {
-	return singular(values.Fold(strings.TrimSuffix(segment, ".json")))
+	return values.Singular(values.Fold(strings.TrimSuffix(segment, ".json")))
 }
 
 func modelOf(schemaName string) string {
@@ -44,32 +44,7 @@ func modelOf(schemaName string) string {
 	for len(words) > 1 && slices.Contains(modelSuffixes, words[len(words)-1]) {
 		words = words[:len(words)-1]
 	}
-	return singular(strings.Join(words, ""))
-}
-
-// singular need only give a noun and its plural the same stem, not a real word.
-func singular(word string) string {
-	switch {
-	case word == "people":
-		return "person"
-	case word == "children":
-		return "child"
-	case strings.HasSuffix(word, "ies"):
-		return strings.TrimSuffix(word, "ies") + "y"
-	case strings.HasSuffix(word, "ie"):
-		return strings.TrimSuffix(word, "ie") + "y"
-	}
-	for _, ending := range []string{"sses", "xes", "tches", "nches", "shes", "tuses", "iases"} {
-		if strings.HasSuffix(word, ending) {
-			return strings.TrimSuffix(word, "es")
-		}
-	}
-	for _, ending := range []string{"ss", "tus", "ias"} {
-		if strings.HasSuffix(word, ending) {
-			return word
-		}
-	}
-	return strings.TrimSuffix(word, "s")
+	return values.Singular(strings.Join(words, ""))
 }
 
 // naming is what a value's name says: from_account_id is the id of a "fromaccount" or an "account".
@@ -89,7 +64,7 @@ func parseName(name string) naming {
 		n.key, words = "id", words[1:]
 	}
 	for i := range words {
-		n.nouns = append(n.nouns, singular(strings.Join(words[i:], "")))
+		n.nouns = append(n.nouns, values.Singular(strings.Join(words[i:], "")))
 	}
 	if slices.ContainsFunc(n.nouns, func(noun string) bool { return slices.Contains(roles, noun) }) || n.folded == "username" || n.folded == "email" {
 		n.nouns = append(n.nouns, "user", "account")

@@ -32,12 +32,26 @@ type Recipe struct {
 	// Bare marks a route that no spec describes.
 	Bare bool `json:"bare,omitempty"`
 	// OwnAccount marks a change to the logged-in account, to which no repair may add a field.
-	OwnAccount bool   `json:"ownAccount,omitempty"`
-	Tuning     Tuning `json:"tuning,omitempty"`
+	OwnAccount bool       `json:"ownAccount,omitempty"`
+	Variant    *VariantOf `json:"variant,omitempty"`
+	Tuning     Tuning     `json:"tuning,omitempty"`
 }
 
 // Tuning holds the repairs that validation found, by the name of the runtime's knob.
 type Tuning map[string]int
+
+// SameRepairs reports whether two tunings differ at most in knobs that only choose among requests
+// which work: what varies, and which row is read.
+func (t Tuning) SameRepairs(other Tuning) bool {
+	repairs := func(all Tuning) Tuning {
+		kept := maps.Clone(all)
+		maps.DeleteFunc(kept, func(knob string, _ int) bool {
+			return strings.HasPrefix(knob, "vary:") || strings.HasPrefix(knob, "row:")
+		})
+		return kept
+	}
+	return maps.Equal(repairs(t), repairs(other))
+}
 
 // Parameter is a value in the path, the query, a header or a cookie.
 type Parameter struct {

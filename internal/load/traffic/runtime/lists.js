@@ -20,11 +20,29 @@ function takeListed(context, want, source) {
   // A pet that was found inside its owner's row fits only that owner's path.
   const owner = source.within ? context.scope[want.node.reference.slot.split('/').slice(0, -2).join('/')] : undefined;
   if (owner !== undefined) rows = rows.filter(({ entry }) => valuesIn(entry.parent, OWNER_KEYS).some((value) => toText(value) === toText(owner)));
+  const favourite = favouriteAmong(rows, context, want, source);
+  if (favourite) return favourite;
   // Two ids from one list, such as a transfer's accounts, are different rows.
   let turn = context.client.repeatRows ? 0 : context.serial;
   for (const entry of context.entries) if (entry.source.request === source.request) turn++;
   return rows[turn % rows.length];
 }
+
+/**
+ * The row with the most children, as long as every side lists it.
+ * @param {Choice[]} rows @param {Context} context @param {Want} want @param {Source} source @returns {Choice | undefined}
+ */
+function favouriteAmong(rows, context, want, source) {
+  if (want.favourite === undefined) return undefined;
+  const isFavourite = (/** @type {Choice} */ row) => row.mark === want.favourite;
+  return clientsWith(source).every((client) => choicesOf({ ...context, client }, want, source, {}).some(isFavourite)) ? rows.find(isFavourite) : undefined;
+}
+
+/** Stands for an id in the plan, which must not hold one that is a credential. @param {Json} id @returns {number} */
+const markOf = (id) => hash(toText(id));
+
+/** @param {Source} source @returns {Client[]} this user's clients on the sides that have the source's request */
+const clientsWith = (source) => Object.values(clients).filter((client) => source.request in client.book.recipes);
 
 /** @param {Context} context @param {Want} want @param {Source} source @param {Scope} parents @returns {Choice[]} */
 function choicesOf({ client, active }, want, source, parents) {
@@ -33,7 +51,8 @@ function choicesOf({ client, active }, want, source, parents) {
     const rows = poolOf(client, source, active, parents)
       .filter((entry) => !want.node.reference.account || !client.isOwnAccount(entry.row))
       .map((entry) => ({ entry, value: valueOf(entry, want) }))
-      .filter((choice) => choice.value !== undefined);
+      .filter((choice) => choice.value !== undefined)
+      .map((choice) => ({ ...choice, mark: markOf(choice.value) }));
     choices.set(source, { skip: want.skip, rows });
   }
   return choices.get(source).rows;

@@ -7,24 +7,26 @@ import { check, sleep } from 'k6';
  * @typedef {null | boolean | number | string | Json[] | {[name: string]: Json}} Json
  * @typedef {{text?: string, alphabet?: string, count?: number}} FormPart
  * @typedef {{form?: FormPart[], from?: number, step?: number, count?: number, format?: string}} Series
- * @typedef {{way: 'list' | 'create' | 'fresh' | 'literal', request?: string, within?: string, link?: string, then?: string, lookup?: string}} Source
- * @typedef {{slot?: string, names?: string[], keys?: string[], account?: boolean, sources: Source[]}} Reference
+ * @typedef {{way: 'list' | 'seen' | 'create' | 'fresh' | 'literal', request?: string, within?: string, link?: string, then?: string, lookup?: string}} Source
+ * @typedef {{slot?: string, names?: string[], keys?: string[], word?: boolean, account?: boolean, sources: Source[]}} Reference
  * @typedef {{name: string, need: number, node: Node}} Field
- * @typedef {{kind: string, type?: string, values?: Json[], series?: Series, unique?: boolean, fields?: Field[], items?: Node[], reference?: Reference}} Node
+ * @typedef {{kind: string, type?: string, values?: Json[], series?: Series, unique?: boolean, varied?: Series, search?: boolean, fields?: Field[], items?: Node[], reference?: Reference}} Node
  * @typedef {{style: string, explode?: boolean, allowReserved?: boolean}} Style
  * @typedef {Field & Style & {in: string}} Parameter
  * @typedef {{mediaType: string, encoding: string, node: Node, parts?: (Style & {name: string, contentType?: string})[], root?: string}} Body
  * @typedef {Object<string, number>} Tuning  repairs: a setting for each knob that has been turned
- * @typedef {{method: string, path: string, parameters?: Parameter[], bodies?: Body[], accept?: string, function?: string, login?: boolean, foreign?: boolean, bare?: boolean, ownAccount?: boolean, tuning?: Tuning}} Recipe
+ * @typedef {{recipe: number, parameter: string, demand?: 'list' | 'rows'}} VariantOf
+ * @typedef {{method: string, path: string, parameters?: Parameter[], bodies?: Body[], accept?: string, function?: string, login?: boolean, foreign?: boolean, bare?: boolean, ownAccount?: boolean, variant?: VariantOf, tuning?: Tuning}} Recipe
  * @typedef {{kind: string, name?: string, prefix?: string}} Scheme
- * @typedef {{recipes: Object<string, number>, security: Object<string, Scheme[]>, login?: string, whoAmI?: string, tokenPath?: string, tokenStyle: number, refused?: string[], created?: string[]}} Book
+ * @typedef {{recipes: Object<string, number>, security: Object<string, Scheme[]>, login?: string, whoAmI?: string, tokenPath?: string, tokenStyle: number, refused?: string[], created?: string[], stalling?: number[]}} Book
  * @typedef {{method: string, path: string, base: number, head: number, proven?: boolean, problem?: {message: string}}} Operation
- * @typedef {{operations: Operation[], creators?: Operation[], recipes: Recipe[], base: Book, head: Book, timeoutMs: number, repairs: number}} Plan
+ * @typedef {{operations: Operation[], creators?: Operation[], variants?: Operation[], recipes: Recipe[], base: Book, head: Book, timeoutMs: number, repairs: number}} Plan
  *
  * A side, as the environment gives it.
  * @typedef {Object<string, string>} Texts
  * @typedef {object} Settings
  * @property {string} url
+ * @property {string} [listener]  where generated URLs point
  * @property {Texts} [headers]
  * @property {Texts} [cookies]
  * @property {string} [basic]  user:password
@@ -35,13 +37,13 @@ import { check, sleep } from 'k6';
  * @property {Texts} [variables]
  * @property {string[]} [secrets]
  *
- * @typedef {{status: number, ms: number, timedOut: boolean, body?: string}} Answer
+ * @typedef {{status: number, ms: number, timedOut: boolean, stalls?: boolean, body?: string}} Answer
  * @typedef {import('k6/http').Response} Response
  */
 
 export const options = { maxRedirects: 0, userAgent: 'loadgate' };
 
-// When a field is sent. These match shape.Need.
+// When a field is sent. These match values.Need.
 const REQUIRED = 0;
 const USUAL = 1;
 const OPTIONAL = 2;
@@ -49,10 +51,14 @@ const READ_ONLY = 3;
 
 /** Why a request could not be made. */
 class SetUpFailure extends Error {
-  /** @param {string} message @param {{status?: number, request?: string, body?: string, timedOut?: boolean}} [details] */
-  constructor(message, details) {
+  /** @param {string} message @param {{status?: number, request?: string, timedOut?: boolean, stalls?: boolean}} [details] */
+  constructor(message, { status = 0, request, timedOut, stalls } = {}) {
     super(message);
-    Object.assign(this, { status: 0 }, details);
+    this.status = status;
+    /** The set-up request that failed. */
+    this.request = request;
+    this.timedOut = timedOut;
+    this.stalls = stalls;
   }
 }
 

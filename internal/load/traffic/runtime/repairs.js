@@ -98,6 +98,8 @@ function changesTo(at, tuning, failure) {
   const values = node.reference && node.reference.sources[failure.used[site]]?.way !== 'literal' ? [] : otherValues(at, tuning);
   const sources = otherSources(at, failure);
   if (isDuplicate(failure)) return [...unique, ...sources, ...drop];
+  // A service may refuse a URL on loopback, or one without TLS.
+  if (!tuning.nowhere && node.kind === 'scalar' && toText(node.values[0]).includes(NOWHERE)) values.unshift({ nowhere: 1 });
   // A value that a repair added is worth a second candidate before it is dropped again.
   return tuning[`send:${site}`] === 1 ? [...sources, ...values, ...unique] : [...sources, ...drop, ...values, ...unique];
 }

@@ -42,7 +42,8 @@ function parametersOf(recipe, tuning) {
 /** @param {Recipe} recipe @param {Session} session @returns {Template} */
 function compileRecipe(recipe, session) {
   const tuning = recipe.tuning || {};
-  const compiler = { tuning, variables: session.settings.variables || {}, lists: [], slots: [] };
+  const listener = tuning.nowhere ? undefined : session.settings.listener;
+  const compiler = { tuning, variables: session.settings.variables || {}, listener, lists: [], slots: [] };
   const parameters = parametersOf(recipe, tuning)
     .filter((p) => isSent(p, `${p.in}.${p.name}`, tuning) && (p.node.kind === 'fixed' || !session.supplies(recipe, p)))
     .map((p) => ({ ...p, site: `${p.in}.${p.name}`, make: compile(p.node, `${p.in}.${p.name}`, compiler) }));

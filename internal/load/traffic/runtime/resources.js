@@ -12,8 +12,8 @@
  * @property {Json} [parent]  the row that held this one
  * @property {boolean} [tied]  set once source.then has been called
  *
- * @typedef {{node: Node, site: string, skip: number}} Want
- * @typedef {{entry: Entry, value: Json}} Choice
+ * @typedef {{node: Node, site: string, skip: number, favourite?: number}} Want  favourite is the mark of the row to prefer
+ * @typedef {{entry: Entry, value: Json, mark?: number}} Choice
  * @typedef {Object<string, Json>} Scope  path values by slot
  *
  * What a client has learnt from set-up requests under some parents, or under none.
@@ -38,7 +38,7 @@ const provenSetUps = new Set();
 function compileReference(node, site, own, compiler) {
   const { slot, sources } = node.reference;
   const first = Math.min(compiler.tuning[`source:${site}`] ?? 0, sources.length - 1);
-  const want = { node, site, skip: compiler.tuning[`key:${site}`] ?? 0 };
+  const want = { node, site, skip: compiler.tuning[`key:${site}`] ?? 0, favourite: compiler.tuning[`row:${site}`] };
   const inPath = site.startsWith('path.');
   if (inPath) compiler.slots.push(slot);
   if (node.kind === 'fixed') return Object.assign((context) => (context.scope[slot] = own(context)), { constant: own.constant });
@@ -78,7 +78,11 @@ function resolve(context, want, first, own) {
     const source = sources[i];
     context.used[want.site] = i;
     if (source.way === 'literal') return own(context);
-    if (context.active.includes(source.request)) continue;
+    if (source.way === 'seen') {
+      const seen = seenValues(context.client, want, source);
+      if (seen.length > 0) return seen[Math.floor(context.serial / USUAL_EVERY) % seen.length];
+    }
+    if (source.way === 'seen' || context.active.includes(source.request)) continue;
     try {
       const taken = source.way === 'list' ? takeListed(context, want, source) : takeCreated(context, want, source);
       if (!taken) continue;
@@ -223,16 +227,16 @@ function tieEntries(context) {
 
 /** @param {Context} context @param {Request} request @returns {Omit<Entry, 'row' | 'source'> & {word?: string}} */
 function setUp({ client, scope }, request) {
+  const name = nameOf(request.envelope.recipe);
+  // Head is spared it too, so that the sides get the same requests.
+  if (PLAN.base.stalling?.includes(PLAN.base.recipes[name])) throw new SetUpFailure(`its set-up request ${name} stalls the service`, { request: name, stalls: true });
   let answer;
   for (let tries = 1; ; tries++) {
     answer = client.send(request, client.timeoutMs, true);
     if (tries === SET_UP_TRIES || (answer.status < 500 && answer.status !== 429)) break;
     if (answer.status === 429) sleep(0.05 * tries);
   }
-  if (!succeeded(answer.status)) {
-    const name = nameOf(request.envelope.recipe);
-    throw new SetUpFailure(`its set-up request ${name} ${client.describe(answer)}`, { ...answer, request: name });
-  }
+  if (!succeeded(answer.status)) throw new SetUpFailure(`its set-up request ${name} ${client.describe(answer)}`, { ...answer, request: name });
   const word = /^[\w-]{1,64}$/.exec((answer.body || '').trim())?.[0];
   return { body: parseJson(answer.body), word, headers: client.lastResponse.headers || {}, sent: request.values || {}, scope };
 }

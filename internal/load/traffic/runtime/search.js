@@ -5,10 +5,11 @@
  * @typedef {object} Run
  * @property {number} successes
  * @property {boolean} steady  it can be repeated, if not every time
- * @property {Failure & {message: string, setUp?: string, timedOut?: boolean, unsent?: boolean}} [failure]
- * @property {string} [reply]  the body of a success
+ * @property {Failure & {message: string, setUp?: string, timedOut?: boolean, unsent?: boolean, stalls?: boolean}} [failure]
+ * @property {Success} [last]  the latest success
  * @property {boolean} [slashed]  it was redirected to the same path with or without a last slash
  *
+ * @typedef {{reply: string, ms: number, values: Object<string, Json>, used: Object<string, number>}} Success
  * @typedef {{tuning: Tuning, runs: Run[]}} Trial  one run for each client
  */
 
@@ -17,75 +18,9 @@ const MIN_TRIALS = 8;
 const SEARCH_MS = 4000;
 const FLAKY_TRIES = 4;
 const LAST_CHANCES = 12;
-const SHORT_TIMEOUT_MS = 1000;
-const SHORTEST_TIMEOUT_MS = 200;
-// The id of such a row may be a credential, which the plan must not hold.
-const SECRET_WORD = /(token|session|secret|^(api|access|secret|private|ssh|pass)?key)s?$/;
 
 /** @param {number} status @returns {boolean} whether the same request might succeed next time */
 const mayPass = (status) => status >= 500 || status === 429 || status === 408;
-
-class Probe extends Client {
-  /** @param {string} side @param {Validator} validator */
-  constructor(side, validator) {
-    super(side, settingsOf(side), 0, `validation ${PLAN.repairs} ${__ENV.LOADGATE_SEED}`);
-    Object.assign(this, { validator, renewals: 1, timeouts: 0, created: [] });
-  }
-
-  /** Notes the rows that validation adds, since they are not seeded ones. @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
-  send(request, timeoutMs, wantBody) {
-    const answer = super.send(request, timeoutMs, wantBody);
-    const { recipe } = request.envelope;
-    const isCreation = recipe.method === 'POST' && !recipe.login && !hasWord(recipe.path, [SECRET_WORD, AUTH_WORD]) && succeeded(answer.status);
-    const key = isCreation && rowKey(recipe.path, parseJson(answer.body));
-    if (key) this.created.push(key);
-    return answer;
-  }
-
-  /** @param {string} name */
-  beforeSetUp(name) {
-    if (PLAN.repairs > 0) return;
-    const { timeoutMs, repeatRows } = this;
-    this.validator.examine(PLAN.base.recipes[name] ?? -1, PLAN.head.recipes[name] ?? -1);
-    Object.assign(this, { timeoutMs, repeatRows });
-  }
-
-  /** Sends one request and adds its outcome to run. @param {number} index @param {number} serial @param {Run} run @param {number} patienceMs @returns {Answer} */
-  attempt(index, serial, run, patienceMs) {
-    const recipe = PLAN.recipes[index];
-    // A side that keeps hanging gets less and less time, so that it cannot hold validation up.
-    this.timeoutMs = Math.min(patienceMs, [Infinity, Infinity, SHORT_TIMEOUT_MS][this.timeouts] ?? SHORTEST_TIMEOUT_MS);
-    this.repeatRows = !isSafe(recipe);
-    const context = newContext(this, `recipe ${index}`, serial, [nameOf(recipe)]);
-    let answer;
-    let details;
-    try {
-      this.keepLoggedIn(this.timeoutMs);
-      const request = this.request(index, context);
-      answer = this.send(request, this.timeoutMs, true);
-      details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
-      run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);
-    } catch (error) {
-      if (!(error instanceof SetUpFailure)) throw error;
-      answer = { status: error.status, ms: 0, timedOut: Boolean(error.timedOut) };
-      details = { message: error.message, body: '', setUp: error.request, unsent: true };
-    }
-    this.timeouts = answer.timedOut ? this.timeouts + 1 : 0;
-    if (succeeded(answer.status)) {
-      run.successes++;
-      run.reply = answer.body;
-    } else {
-      run.failure = { ...details, status: answer.status, timedOut: answer.timedOut, repeated: run.successes > 0, used: context.used };
-    }
-    return answer;
-  }
-}
-
-/** @param {string} url @param {string | undefined} location @returns {boolean} */
-function differsBySlash(url, location = '') {
-  const [from, to] = [url, location].map((address) => address.split('?')[0].replace(/^\w+:\/\/[^/]*/, ''));
-  return from === `${to}/` || to === `${from}/`;
-}
 
 /** How far a request got. @param {Run} run @returns {number} */
 function progress({ successes, failure }) {
@@ -98,7 +33,9 @@ function progress({ successes, failure }) {
 class Search {
   /** @param {Validator} validator @param {number} index @param {Probe[]} probes  the first is the one to satisfy */
   constructor(validator, index, probes) {
-    Object.assign(this, { validator, index, probes });
+    this.validator = validator;
+    this.index = index;
+    this.probes = probes;
     this.recipe = PLAN.recipes[index];
     /** @type {Trial[]} */
     this.trials = [];
@@ -106,16 +43,19 @@ class Search {
     this.silent = new Map();
   }
 
-  /** @param {Tuning} start @param {boolean} baseWorks  when this searches for head alone @returns {Trial} */
-  run(start, baseWorks) {
+  /** @param {Tuning} known @param {boolean} baseWorks  when this searches for head alone @returns {Trial} */
+  run(known, baseWorks) {
+    const start = plainly(this.recipe, known);
     let first = this.trial(start, FLAKY_TRIES);
     if (first.runs[0].slashed && !start.slash) first = this.trial({ ...start, slash: 1 }, FLAKY_TRIES);
     if (first.runs[0].failure?.status === 401 && this.validator.findTokenStyle(this, start)) first = this.trial(start, FLAKY_TRIES);
     // A valid request that breaks head is the regression, and a repair would step around it.
     const broken = baseWorks && first.runs[0].successes === 0 && first.runs[0].failure.status >= 500;
     const found = first.runs[0].steady || broken ? first : (this.climb(first) ?? this.lastChance());
-    const best = found.runs[0].steady && isSafe(this.recipe) ? this.widen(found) : found;
-    this.recipe.tuning = best.runs.some((run) => run.steady) ? best.tuning : start;
+    const widest = found.runs[0].steady && isSafe(this.recipe) ? widen(this, found) : found;
+    // Head alone chooses nothing, since it must ask for what base does.
+    const best = widest.runs[0].steady && !baseWorks ? { ...widest, tuning: favour(this, vary(this, widest)) } : widest;
+    this.recipe.tuning = best.runs.some((run) => run.steady) ? best.tuning : known;
     return best;
   }
 
@@ -147,9 +87,14 @@ class Search {
     return { tuning, runs };
   }
 
+  /** Sends one request to each side that answers. @param {Tuning} tuning @param {number} serial @returns {(Success | undefined)[]} */
+  ask(tuning, serial) {
+    return this.probes.map((probe) => (this.silent.has(probe) ? undefined : probe.ask(this.index, tuning, serial).last));
+  }
+
   /** Tries repairs, following those that change the error. @param {Trial} first @returns {Trial | undefined} */
   climb(first) {
-    const deadline = Date.now() + SEARCH_MS;
+    const deadline = Date.now() + Math.min(SEARCH_MS, this.validator.shareMs());
     const keyOf = (tuning) => JSON.stringify(Object.entries(tuning).sort());
     const tried = new Set([keyOf(first.tuning)]);
     const errors = new Set();
@@ -168,7 +113,7 @@ class Search {
       else queue = [...queue, ...pointed];
     };
     branch(first);
-    while (queue.length > 0 && tried.size < MAX_TRIALS && (tried.size < MIN_TRIALS || Date.now() < deadline)) {
+    while (queue.length > 0 && tried.size < MAX_TRIALS && Date.now() < (tried.size < MIN_TRIALS ? this.validator.deadline : deadline)) {
       const { parent, tuning } = queue.shift();
       if (tried.has(keyOf(tuning)) || this.silent.has(this.probes[0])) continue;
       tried.add(keyOf(tuning));
@@ -189,17 +134,5 @@ class Search {
       if (again.runs[0].steady) return again;
     }
     return this.trials.find((trial) => trial.runs.some((run) => run.steady)) ?? best;
-  }
-
-  /** Drops optional filters that hide rows, since a short list hides a query for each row. @param {Trial} trial @returns {Trial} */
-  widen(trial) {
-    const count = ({ runs }) => (runs[0].steady ? (findRows(parseJson(runs[0].reply), 0)?.length ?? -1) : -1);
-    if (count(trial) < 0) return trial;
-    const filters = sitesOf(this.recipe, trial.tuning).filter((at) => at.sent && at.need === USUAL && /^query\.[^.]*$/.test(at.site));
-    const without = (sites) => this.trial({ ...trial.tuning, ...Object.fromEntries(sites.map((at) => [`send:${at.site}`, 0])) }, 0);
-    const widest = filters.length > 0 ? without(filters) : trial;
-    if (count(widest) <= count(trial)) return trial;
-    const singles = filters.length > 1 ? filters.slice(0, 6).map((at) => without([at])) : [];
-    return singles.find((single) => count(single) >= count(widest)) ?? widest;
   }
 }

@@ -1,5 +1,14 @@
 // Validation: one user tries each operation on both sides, and searches for repairs as it goes.
 
+/**
+ * What Go's Outcome and Outcomes hold.
+ * @typedef {{works?: boolean, successes?: number, status?: number, message?: string, setUp?: string, unsent?: boolean, stalls?: boolean, login?: boolean, fields?: string[]}} Outcome
+ * @typedef {{base?: Outcome, head?: Outcome, untried?: string, byHead?: boolean}} Outcomes
+ */
+
+// An operation may take this many times its even share of the time that is left, since most need far less.
+const SHARES = 4;
+
 class Validator {
   constructor() {
     this.base = clients.base = new Probe('base', this);
@@ -9,11 +18,56 @@ class Validator {
     this.runs = new Map();
     /** @type {Set<Probe>} */
     this.styled = new Set();
+    this.deadline = Date.now() + Number(__ENV.LOADGATE_TIME_MS);
+    /** How many operations have yet to have their turn. */
+    this.waiting = 0;
+    this.favouringMs = FAVOURING_MS;
+  }
+
+  /** @returns {number} how long the present operation may wait for an answer, or search for a repair */
+  shareMs() {
+    return Math.max(SHORT_TIMEOUT_MS, (SHARES * (this.deadline - Date.now())) / (this.waiting + SHARES));
+  }
+
+  /** @param {number} count @returns {number} the first of so many unused serials, and a multiple of count */
+  takeSerials(count) {
+    const first = Math.ceil(this.serial / count) * count;
+    this.serial = first + count;
+    return first;
+  }
+
+  /** Gives each operation its turn, until a side stalls or the time is up. @param {Operation[]} operations @returns {Map<Operation, Outcomes>} */
+  tryAll(operations) {
+    const outcomes = new Map();
+    this.waiting = operations.length;
+    for (const operation of operations) {
+      this.waiting--;
+      const isVariant = Boolean(PLAN.recipes[operation.head].variant);
+      const obstacle = this.obstacle();
+      if (obstacle) outcomes.set(operation, isVariant && PLAN.operations.includes(operation) ? {} : obstacle);
+      else outcomes.set(operation, isVariant ? tryVariant(this, operation) : this.tryOne(operation));
+    }
+    return outcomes;
+  }
+
+  /** @returns {Outcomes | undefined} why no more operations can be tried */
+  obstacle() {
+    const stalled = [this.base, this.head].find((probe) => probe.stalledBy);
+    if (stalled) return { untried: `${stalled.side} had stopped answering after ${stalled.stalledBy}`, byHead: stalled === this.head };
+    return Date.now() > this.deadline ? { untried: 'validation ran out of time' } : undefined;
+  }
+
+  /** @param {Operation} operation @returns {Outcomes} */
+  tryOne({ base, head }) {
+    this.examine(base, head);
+    return { base: this.outcome(this.base, base), head: this.outcome(this.head, head) };
   }
 
   /** Finds the tunings of an endpoint's recipes, once. @param {number} onBase @param {number} onHead */
   examine(onBase, onHead) {
-    const pending = [[this.base, onBase], [this.head, onHead]].filter(([probe, index]) => index >= 0 && !this.runs.has(`${probe.side} ${index}`));
+    /** @type {[Probe, number][]} */
+    const sides = [[this.base, onBase], [this.head, onHead]];
+    const pending = sides.filter(([probe, index]) => index >= 0 && !this.runs.has(`${probe.side} ${index}`));
     for (const [probe, index] of pending) this.runs.set(`${probe.side} ${index}`, undefined);
     const groups = pending.length === 2 && onBase === onHead ? [pending] : pending.map((one) => [one]);
     const searches = [];
@@ -27,6 +81,7 @@ class Validator {
       group.forEach(([probe], i) => this.runs.set(`${probe.side} ${index}`, runs[i]));
       searches.push(search);
     }
+    if (onBase >= 0 && onHead >= 0 && this.runs.get(`base ${onBase}`)?.steady) chooseAlike(PLAN.recipes[onBase], PLAN.recipes[onHead]);
     if (searches.length === 2 && !isSafe(searches[0].recipe)) this.level(searches);
   }
 
@@ -34,6 +89,7 @@ class Validator {
   level(searches) {
     const writes = searches.map(({ trials }) => trials.reduce((sum, { runs }) => sum + runs[0].successes, 0));
     searches.forEach(({ index, probes, silent }, i) => {
+      /** @type {Run} */
       const run = { successes: writes[i], steady: false };
       while (writes[i] > 0 && silent.size === 0 && !run.failure && run.successes < Math.max(...writes)) {
         probes[0].attempt(index, this.serial++, run, PLAN.timeoutMs);
@@ -64,17 +120,17 @@ class Validator {
     return false;
   }
 
-  /** What Go's Outcome holds. @param {Probe} probe @param {number} index @returns {object | null} */
+  /** @param {Probe} probe @param {number} index @returns {Outcome | undefined} */
   outcome(probe, index) {
     const run = this.runs.get(`${probe.side} ${index}`);
-    if (!run) return null;
+    if (!run) return undefined;
     if (run.steady || !run.failure) return { works: run.successes > 0, successes: run.successes };
-    const { status, message, body, setUp, unsent } = run.failure;
+    const { status, message, body, setUp, unsent, stalls } = run.failure;
     const recipe = PLAN.recipes[index];
     const login = (status === 401 || status === 403 || recipe.login) && probe.session.failure;
     if (login) return { status: login.status, message: login.message, login: true };
     const fields = blamed(sitesOf(recipe, recipe.tuning || {}), body).map((at) => at.site);
-    return { successes: run.successes, status, message, setUp, unsent, fields };
+    return { successes: run.successes, status, message, setUp, unsent, stalls, fields };
   }
 }
 
@@ -82,20 +138,17 @@ export default function () {
   let result;
   try {
     const validator = new Validator();
-    const all = [...PLAN.operations, ...(PLAN.creators || [])];
-    const open = all.filter((operation) => !operation.problem && !operation.proven);
-    // Reads go first, while the data is as it was seeded.
-    const reads = (operation) => isSafe(PLAN.recipes[operation.head]);
-    for (const operation of [...open.filter(reads), ...open.filter((one) => !reads(one))]) validator.examine(operation.base, operation.head);
+    const { operations, creators = [], variants = [] } = PLAN;
+    const all = [...operations, ...creators, ...variants];
+    // Reads go first, while the data is as it was seeded. Variants go last, when there are some rows.
+    const turn = (/** @type {Operation} */ { head }) => (PLAN.recipes[head].variant ? 2 : Number(!isSafe(PLAN.recipes[head])));
+    const outcomes = validator.tryAll(all.filter(({ problem, proven }) => !problem && !proven).sort((a, b) => turn(a) - turn(b)));
     result = {
-      operations: all.map((operation) => ({
-        base: open.includes(operation) ? validator.outcome(validator.base, operation.base) : null,
-        head: open.includes(operation) ? validator.outcome(validator.head, operation.head) : null,
-      })),
+      operations: all.map((operation) => outcomes.get(operation) ?? {}),
       tunings: PLAN.recipes.map((recipe) => recipe.tuning ?? null),
-      createdOnBase: validator.base.created,
-      createdOnHead: validator.head.created,
-      tokenStyles: [PLAN.base.tokenStyle, PLAN.head.tokenStyle],
+      base: validator.base.findings(),
+      head: validator.head.findings(),
+      stalled: Boolean(validator.base.stalledBy || validator.head.stalledBy),
     };
   } catch (error) {
     result = { error: `${error} ${error.stack || ''}` };
@@ -103,4 +156,4 @@ export default function () {
   console.log(`loadgate-validation ${JSON.stringify(result)}`);
 }
 
-options.scenarios = { validation: { executor: 'shared-iterations', maxDuration: '1h' } };
+options.scenarios = { validation: { executor: 'shared-iterations', maxDuration: '24h' } };

@@ -13,14 +13,16 @@
  * @property {string[]} active  the requests being made, outermost first
  *
  * @typedef {((context: Context) => Json) & {constant?: boolean}} Maker
- * @typedef {{tuning: Tuning, variables: Texts, lists: Source[], slots: string[]}} Compiler
+ * @typedef {{tuning: Tuning, variables: Texts, listener?: string, lists: Source[], slots: string[]}} Compiler
  */
 
 /** A file to send. */
 class Upload {
   /** @param {string} name @param {string} type @param {ArrayBuffer} bytes */
   constructor(name, type, bytes) {
-    Object.assign(this, { name, type, bytes });
+    this.name = name;
+    this.type = type;
+    this.bytes = bytes;
   }
 
   /** @returns {string} what stands for the file where only text fits */
@@ -28,6 +30,11 @@ class Upload {
     return 'sample';
   }
 }
+
+// The origin of generated URLs, as values.Nowhere has it.
+const NOWHERE = 'https://loadgate.invalid';
+// One request in this many asks for the usual value of a varied one, which finds rows where a new one may not.
+const USUAL_EVERY = 3;
 
 const UPLOADS = [
   ['sample.txt', 'text/plain', 'bG9hZGdhdGUgc2FtcGxlCg=='],
@@ -46,6 +53,7 @@ function memberOf(series, number) {
   if (!series.form) {
     const value = Number(((series.from || 0) + (number % series.count) * series.step).toPrecision(15));
     if (!series.format) return value;
+    if (series.format === 'moment') return new Date(value * 1000).toISOString().replace('.000', '');
     return new Date(value * 1000).toISOString().slice(0, 10) + (series.format === 'date' ? '' : 'T10:00:00Z');
   }
   let text = '';
@@ -91,7 +99,14 @@ function optionOf(node, site, tuning) {
 /** @param {Node} node @param {string} site  where it is, such as body.owner.id @param {Compiler} compiler @returns {Maker} */
 function compile(node, site, compiler) {
   const own = compileOwn(node, site, compiler);
-  return node.reference ? compileReference(node, site, own, compiler) : own;
+  const usual = node.reference ? compileReference(node, site, own, compiler) : own;
+  if (!node.varied || compiler.tuning[`vary:${site}`] === 0) return usual;
+  return (context) => (context.serial % USUAL_EVERY === 0 ? usual(context) : aim(memberOf(node.varied, context.number), compiler));
+}
+
+/** Points a generated URL at loadgate's listener. @param {Json} value @param {Compiler} compiler @returns {Json} */
+function aim(value, { listener }) {
+  return listener && typeof value === 'string' && value.includes(NOWHERE) ? value.split(NOWHERE).join(listener) : value;
 }
 
 /** @param {Node} node @param {string} site @param {Compiler} compiler @returns {Maker} */
@@ -113,10 +128,10 @@ function compileOwn(node, site, compiler) {
     case 'fixed':
       return compileFixed(node.values[0], compiler.variables);
     default: {
-      if (!isUnique(node, site, compiler.tuning)) return constant(node.values[option]);
+      if (!isUnique(node, site, compiler.tuning)) return constant(aim(node.values[option], compiler));
       // Items of an array differ from each other; a field and its confirmation do not.
       const apart = site.includes('[') ? hash(site.replace(/[^[]*(\[\d+\])[^[]*/g, '$1')) : 0;
-      return (context) => memberOf(node.series, context.number + apart);
+      return (context) => aim(memberOf(node.series, context.number + apart), compiler);
     }
   }
 }

@@ -3,8 +3,6 @@ package values
 
 import (
 	"encoding/json"
-	"regexp"
-	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
 )
@@ -37,7 +35,11 @@ type Node struct {
 	Values []json.RawMessage `json:"values,omitempty"`
 	Series *Series           `json:"series,omitempty"`
 	// Unique takes the value from Series even before a service has refused a repeat.
-	Unique bool    `json:"unique,omitempty"`
+	Unique bool `json:"unique,omitempty"`
+	// Varied gives most requests a value that no cache has seen.
+	Varied *Series `json:"varied,omitempty"`
+	// Search marks what a client searches for, which varies even if new values find nothing.
+	Search bool    `json:"search,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
 	Items  []*Node `json:"items,omitempty"`
 	// Schema is the name of an object's schema among the spec's components.
@@ -81,7 +83,7 @@ type Series struct {
 	From  float64 `json:"from,omitempty"`
 	Step  float64 `json:"step,omitempty"`
 	Count float64 `json:"count,omitempty"`
-	// Format is "date" or "date-time" when the numbers are seconds since 1970.
+	// Format is set when the numbers are seconds since 1970: "date", "date-time" for a fixed hour of the day, or "moment".
 	Format string `json:"format,omitempty"`
 }
 
@@ -93,6 +95,8 @@ type Reference struct {
 	Names []string `json:"names,omitempty"`
 	// Keys are the folded names under which the resource itself may hold the value, best first.
 	Keys []string `json:"keys,omitempty"`
+	// Word takes single words of the values that a Seen source gives.
+	Word bool `json:"word,omitempty"`
 	// Account is set where the value must not be the logged-in account's.
 	Account bool     `json:"account,omitempty"`
 	Sources []Source `json:"sources"`
@@ -109,6 +113,8 @@ const (
 	Create Way = "create"
 	// Fresh makes a resource for each request.
 	Fresh Way = "fresh"
+	// Seen takes turns among the values that a list shows on both sides.
+	Seen Way = "seen"
 	// Literal uses the node's own value.
 	Literal Way = "literal"
 )
@@ -200,17 +206,3 @@ func (n *Node) add(value Value) {
 	}
 	n.Values = append(n.Values, raw)
 }
-
-var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	separator = regexp.MustCompile(`[^\p{L}\p{N}]+`)
-)
-
-// Words splits a name in any convention into words in lower case.
-func Words(name string) []string {
-	spaced := separator.ReplaceAllString(wordStart.ReplaceAllString(name, "$1 $2"), " ")
-	return strings.Fields(strings.ToLower(spaced))
-}
-
-// Fold makes owner_id, ownerId and Owner-ID the same.
-func Fold(name string) string { return strings.Join(Words(name), "") }

@@ -1,0 +1,124 @@
+// Probes: validation's client for a side. It notes what its requests create, and which one stalls the side.
+
+const SHORT_TIMEOUT_MS = 1000;
+// How long a side gets to show life, beyond a request's own time.
+const GRACE_MS = 2000;
+const LIFE_SIGNS = 3;
+// The id of such a row may be a credential, which the plan must not hold.
+const SECRET_WORD = /(token|session|secret|^(api|access|secret|private|ssh|pass)?key)s?$/;
+
+class Probe extends Client {
+  /** @param {'base' | 'head'} side @param {Validator} validator */
+  constructor(side, validator) {
+    super(side, settingsOf(side), 0, `validation ${PLAN.repairs} ${__ENV.LOADGATE_SEED}`);
+    this.validator = validator;
+    this.renewals = 1;
+    /** @type {string[]} */
+    this.created = [];
+    /** The latest reads that worked, which show whether the side still does. @type {Map<Recipe, Request>} */
+    this.lifeSigns = new Map();
+    /** The request after which the side stopped answering. Nothing more is sent to it. */
+    this.stalledBy = '';
+    this.book.stalling ??= [];
+  }
+
+  /** @returns {{tokenStyle: number, created: string[], stalling: number[]}} what Go's sideFindings holds */
+  findings() {
+    return { tokenStyle: this.book.tokenStyle, created: this.created, stalling: this.book.stalling };
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
+  send(request, timeoutMs, wantBody) {
+    const { recipe } = request.envelope;
+    const stalls = this.book.stalling.some((index) => PLAN.recipes[index] === recipe);
+    if (stalls || this.stalledBy) return { status: 0, ms: 0, timedOut: true, stalls };
+    const began = Date.now();
+    const answer = super.send(request, timeoutMs, wantBody);
+    if (succeeded(answer.status)) this.noteSuccess(request, answer);
+    if (answer.status !== 0 || !this.isStalled(answer, Date.now() - began)) return answer;
+    this.stalledBy = nameOf(recipe);
+    this.book.stalling.push(PLAN.recipes.indexOf(recipe));
+    return { ...answer, timedOut: true, stalls: true };
+  }
+
+  /** @param {Request} request @param {Answer} answer */
+  noteSuccess(request, answer) {
+    const { recipe } = request.envelope;
+    if (isSafe(recipe) && answer.ms < SHORT_TIMEOUT_MS / 2) {
+      this.lifeSigns.set(recipe, request);
+      if (this.lifeSigns.size > LIFE_SIGNS) this.lifeSigns.delete(this.lifeSigns.keys().next().value);
+    }
+    // The rows that validation adds are not seeded ones.
+    const isCreation = recipe.method === 'POST' && !recipe.login && !hasWord(recipe.path, [SECRET_WORD, AUTH_WORD]);
+    const key = isCreation && rowKey(recipe.path, parseJson(answer.body));
+    if (key) this.created.push(key);
+  }
+
+  /**
+   * Tells a request that gets no answer from one that keeps the side from answering any other. A head
+   * that alone has died is not stalled: that is the regression, which a restart would hide.
+   * @param {Answer} answer @param {number} waitedMs @returns {boolean}
+   */
+  isStalled(answer, waitedMs) {
+    if (!answer.timedOut && this.side === 'head' && !this.validator.base.stalledBy) return false;
+    const timeoutMs = Math.max(0, PLAN.timeoutMs - waitedMs) + GRACE_MS;
+    const fails = (/** @type {Answer} */ sign) => sign.timedOut || (sign.status === 0 && !answer.timedOut);
+    // Any status shows life, so a path that no service has will do.
+    const anyAnswer = () => answerOf(http.get(`${this.session.url}/loadgate-alive`, { timeout: timeoutMs, redirects: 0, responseType: 'none' }), false);
+    const signs = [...this.lifeSigns.values()].map((request) => () => super.send(request, timeoutMs, false));
+    return answer.timedOut ? [...signs, anyAnswer].some((sign) => fails(sign())) : fails(anyAnswer());
+  }
+
+  /** @param {Answer} answer @returns {string} */
+  describe(answer) {
+    return answer.stalls ? `got no answer, and ${this.side} then stopped answering other requests too` : super.describe(answer);
+  }
+
+  /** @param {string} name */
+  beforeSetUp(name) {
+    if (PLAN.repairs > 0) return;
+    const { timeoutMs, repeatRows } = this;
+    this.validator.examine(PLAN.base.recipes[name] ?? -1, PLAN.head.recipes[name] ?? -1);
+    Object.assign(this, { timeoutMs, repeatRows });
+  }
+
+  /** Sends one request with a tuning, which the recipe keeps. @param {number} index @param {Tuning} tuning @param {number} serial @returns {Run} */
+  ask(index, tuning, serial) {
+    const run = { successes: 0, steady: false };
+    PLAN.recipes[index].tuning = tuning;
+    this.attempt(index, serial, run, PLAN.timeoutMs);
+    return run;
+  }
+
+  /** Sends one request and adds its outcome to run. @param {number} index @param {number} serial @param {Run} run @param {number} patienceMs @returns {Answer} */
+  attempt(index, serial, run, patienceMs) {
+    const recipe = PLAN.recipes[index];
+    this.timeoutMs = Math.ceil(Math.min(patienceMs, this.validator.shareMs()));
+    this.repeatRows = !isSafe(recipe);
+    const context = newContext(this, `recipe ${index}`, serial, [nameOf(recipe)]);
+    /** @type {Answer} */
+    let answer;
+    let details;
+    try {
+      this.keepLoggedIn(this.timeoutMs);
+      const request = this.request(index, context);
+      answer = this.send(request, this.timeoutMs, true);
+      details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
+      run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);
+      if (succeeded(answer.status)) run.last = { reply: answer.body || '', ms: answer.ms, values: request.values || {}, used: context.used };
+    } catch (error) {
+      if (!(error instanceof SetUpFailure)) throw error;
+      answer = { status: error.status, ms: 0, timedOut: Boolean(error.timedOut), stalls: error.stalls };
+      details = { message: error.message, body: '', setUp: error.request, unsent: true };
+    }
+    if (succeeded(answer.status)) run.successes++;
+    else run.failure = { ...details, status: answer.status, timedOut: answer.timedOut, stalls: answer.stalls, repeated: run.successes > 0, used: context.used };
+    return answer;
+  }
+}
+
+/** @param {string} url @param {string | undefined} location @returns {boolean} */
+function differsBySlash(url, location = '') {
+  const [from, to] = [url, location].map((address) => address.split('?')[0].replace(/^\w+:\/\/[^/]*/, ''));
+  return from === `${to}/` || to === `${from}/`;
+}

@@ -1,0 +1,40 @@
+// Variants: other ways to ask for a read. One is tested only with a value that base takes.
+
+// A page that takes one user longer would leave a load test few requests to judge by.
+const SLOWEST_PAGE_MS = 400;
+
+/**
+ * Finds the first of a variant's values that will do. It has no outcomes when there is none.
+ * @param {Validator} validator @param {Operation} operation @returns {Outcomes}
+ */
+function tryVariant(validator, operation) {
+  /** @type {[Probe, number][]} */
+  const sides = [[validator.base, operation.base], [validator.head, operation.head]];
+  const recipes = sides.map(([, index]) => PLAN.recipes[index]);
+  const { recipe: ordinary, parameter, demand } = recipes[0].variant;
+  if (!PLAN.operations.some(({ base, problem }) => base === ordinary && !problem) || validator.runs.get(`base ${ordinary}`)?.steady === false) return {};
+
+  const site = `query.${parameter}`;
+  const { node } = recipes[0].parameters.find((p) => p.in === 'query' && p.name === parameter);
+  const picks = node.reference ? 1 : optionCount(node);
+  const before = recipes.map((recipe) => recipe.tuning);
+  for (let pick = 0; pick < picks; pick++) {
+    const tunings = recipes.map(({ variant }) => ({ ...knobsOf(PLAN.recipes[variant.recipe].tuning ?? {}, (knob) => !knob.endsWith(`:${site}`)), [`pick:${site}`]: pick }));
+    const ask = (/** @type {number} */ serial) => sides.map(([probe, index], i) => probe.ask(index, tunings[i], serial));
+    const first = validator.takeSerials(USUAL_EVERY);
+    const [onBase, onHead] = ask(first);
+    if (onBase.failure?.timedOut) break;
+    const tooSlow = demand === 'list' && pick + 1 < picks && onBase.last?.ms > SLOWEST_PAGE_MS;
+    // A head that breaks is the regression. One that refuses the value has only changed its rules.
+    const breaksHead = onHead.failure?.status === 0 || onHead.failure?.status >= 500;
+    if (tooSlow || !meets(onBase, demand) || !(breaksHead || meets(onHead, demand))) continue;
+    if (validator.obstacle() || ask(first + 1)[0].successes > 0) return { base: { works: true, successes: 1 }, head: { works: !breaksHead, successes: onHead.successes } };
+  }
+  recipes.forEach((recipe, i) => (recipe.tuning = before[i]));
+  return {};
+}
+
+/** @param {Run} run @param {VariantOf['demand']} demand @returns {boolean} */
+function meets({ last }, demand) {
+  return last !== undefined && (!demand || rowCount(last) >= (demand === 'rows' ? 1 : 0));
+}

@@ -1,0 +1,167 @@
+package traffic_test
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/load/traffic/request"
+)
+
+// ticketList serves a list of so many rows. It refuses a page of more than 100, and `archived`.
+func ticketList(rows *atomic.Int32, secret string) *logged {
+	return &logged{answer: func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		limit, _ := strconv.Atoi(cmp.Or(query.Get("limit"), "10"))
+		offset, _ := strconv.Atoi(query.Get("offset"))
+		if limit > 100 || query.Has("archived") {
+			reply(w, 400, nil)
+			return
+		}
+		page := []object{}
+		for id := offset; id < min(offset+limit, int(rows.Load())); id++ {
+			page = append(page, object{"id": id, "city": fmt.Sprint("Town", id%2), "stamp": secret})
+		}
+		reply(w, 200, object{"items": page})
+	}}
+}
+
+const ticketSpec = `paths: {/tickets: {get: {parameters: [
+  {name: limit, in: query, schema: {type: integer}}, {name: offset, in: query, schema: {type: integer}},
+  {name: sort, in: query, schema: {enum: [newest, votes], default: newest}}, {name: with_tags, in: query, schema: {type: boolean}},
+  {name: archived, in: query, schema: {type: boolean}}, {name: city, in: query}, {name: stamp, in: query}, {name: untouched, in: query}%s]}}}`
+
+func reaches(reached, base string) func(*traffic.Input) {
+	return func(in *traffic.Input) { in.Picks[0].Code = request.NewCode(reached, base) }
+}
+
+func TestVariantsThatTheChangeTouchesAreTested(t *testing.T) {
+	t.Parallel()
+	var rows atomic.Int32
+	base, head := ticketList(&rows, "on base"), ticketList(&rows, "on head")
+	ready := rig{
+		spec: fmt.Sprintf(ticketSpec, ""), headSpec: fmt.Sprintf(ticketSpec, ", {name: added, in: query}"), base: base, head: head, count: 6,
+		adjust: reaches("def tickets(offset, sort, withTags, archived, city, stamp, added):", ""),
+	}.validated(t)
+	want := []string{"", "?sort=votes", "?with_tags=true", "?city=…", "?stamp=…", "?limit=100"}
+	variants := func() []string {
+		return strings.Split(strings.ReplaceAll(strings.Join(names(ready.plan.Operations), " "), "GET /tickets", ""), " ")
+	}
+	if diff := gocmp.Diff(want, variants()); diff != "" {
+		t.Errorf("on no rows (-want +got):\n%s", diff)
+	}
+	rows.Store(300)
+	ready.again()
+	if diff := gocmp.Diff(append(want, "?offset=150"), variants()); diff != "" {
+		t.Errorf("on 300 rows (-want +got):\n%s", diff)
+	}
+
+	base.take("")
+	head.take("")
+	ready.succeeds()
+	sent := base.take("/tickets?")
+	if diff := gocmp.Diff(sent, head.take("/tickets?")); diff != "" {
+		t.Errorf("the sides were asked differently:\n%s", diff)
+	}
+	if !slices.Contains(sent, "/tickets?city=Town0") || !slices.Contains(sent, "/tickets?city=Town1") {
+		t.Errorf("the filter's values are not the data's: %v", sent)
+	}
+}
+
+func TestAVariantIsKeptWhenItBreaksHeadAndNotWhenHeadRefusesIt(t *testing.T) {
+	t.Parallel()
+	for status, want := range map[int][]string{500: {"GET /tickets", "GET /tickets?limit=100"}, 400: {"GET /tickets"}} {
+		head := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("limit") {
+				reply(w, status, nil)
+			}
+		})
+		ready := rig{spec: fmt.Sprintf(ticketSpec, ""), base: ticketList(new(atomic.Int32), ""), head: head}.validated(t)
+		if diff := gocmp.Diff(want, names(ready.plan.Operations)); diff != "" {
+			t.Errorf("head answers %d (-want +got):\n%s", status, diff)
+		}
+	}
+}
+
+func plannedVariants(t *testing.T, in traffic.Input) []string {
+	t.Helper()
+	plan := planOf(t, in)
+	var all []string
+	for _, op := range plan.Variants {
+		all = append(all, plan.Recipes[op.Base].VariantName())
+	}
+	return all
+}
+
+func TestWithNoSpecParametersComeFromTheHandler(t *testing.T) {
+	t.Parallel()
+	for code, want := range map[string]string{
+		`include := request.QueryStringParam(r, "counts", "false")`:   "counts=true",
+		`limit := request.QueryIntParam(r, "limit", 100)`:             "limit=1000",
+		`status := r.URL.Query().Get("status")`:                       "status=…",
+		`page := c.DefaultQuery("page", "1")`:                         "page=500",
+		`order = request.args.get('sort')`:                            "sort=name",
+		`q = request.GET.get("q")`:                                    "q=…",
+		`const { tag, withAuthor = false } = req.query;`:              "tag=… withAuthor=true",
+		`const skip = Number(req.query.offset);`:                      "offset=10000",
+		`List<Pet> pets(@RequestParam(required = false) String kind)`: "kind=…",
+		`rows, err := db.Query("SELECT 1")`:                           "",
+	} {
+		in := traffic.Input{Picks: picks(t, "GET /v1/categories")}
+		reaches(code, code)(&in)
+		if got := strings.Join(plannedVariants(t, in), " "); got != want {
+			t.Errorf("%s: got %q, want %q", code, got, want)
+		}
+		reaches(code, "")(&in)
+		if got := plannedVariants(t, in); got != nil {
+			t.Errorf("%s: %v is sent though base does not read it", code, got)
+		}
+	}
+}
+
+func TestVariantsAreBoundedAndTheChangedOnesComeFirst(t *testing.T) {
+	t.Parallel()
+	var parameters, old []string
+	for i := range 20 {
+		parameters = append(parameters, fmt.Sprintf("{name: f%d, in: query}", i))
+		old = append(old, fmt.Sprintf("use(f%d)", i))
+	}
+	in := traffic.Input{Picks: picks(t, "GET /a")}
+	in.Head = loadSpec(t, "paths: {/a: {get: {parameters: [{name: per_page, in: query, schema: {maximum: 80}}, "+strings.Join(parameters, ", ")+"]}}}")
+	reaches(strings.Join(old, "\n"), strings.Join(old[:19], "\n"))(&in)
+	if got := plannedVariants(t, in); len(got) != 7 || got[0] != "f19=…" || got[6] != "per_page=80" {
+		t.Errorf("got %v", got)
+	}
+	in.Picks[0].Broad = true
+	if got := plannedVariants(t, in); len(got) != 1 {
+		t.Errorf("a broad pick got %v", got)
+	}
+}
+
+func TestAPathTakesTheRowWithTheMostChildren(t *testing.T) {
+	t.Parallel()
+	service := &logged{answer: func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/projects":
+			reply(w, 200, []object{{"id": 1}, {"id": 2}, {"id": 3}, {"id": 4}})
+		case "/projects/3/tasks":
+			reply(w, 200, make([]object, 40))
+		default:
+			reply(w, 200, make([]object, 2))
+		}
+	}}
+	ready := rig{spec: "paths: {/projects: {get: {}}, '/projects/{id}/tasks': {get: {}}}", base: service, head: service}.validated(t)
+	service.take("")
+	ready.succeeds()
+	if got := service.take("/projects/"); distinct(got) != 1 || got[0] != "/projects/3/tasks" {
+		t.Errorf("asked for %v", got)
+	}
+}
