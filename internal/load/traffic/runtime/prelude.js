@@ -37,7 +37,7 @@ import { check, sleep } from 'k6';
  * @property {Texts} [variables]
  * @property {string[]} [secrets]
  *
- * @typedef {{status: number, ms: number, timedOut: boolean, stalls?: boolean, body?: string}} Answer
+ * @typedef {{status: number, ms: number, timedOut: boolean, endless?: boolean, resent?: boolean, stalls?: boolean, body?: string}} Answer
  * @typedef {import('k6/http').Response} Response
  */
 
