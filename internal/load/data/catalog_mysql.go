@@ -37,7 +37,11 @@ func mysqlCatalog(ctx context.Context, db querier) (Catalog, error) {
 func mysqlColumns(ctx context.Context, db querier, catalog Catalog) error {
 	var tableName, name, typeName, initial string
 	var nullable, serial, generated bool
-	return eachRow(ctx, db, `SELECT table_name, column_name, column_type, coalesce(nullif(column_default, 'NULL'), ''),
+	// MariaDB lists a default as an expression. MySQL lists a constant one without its quotes.
+	return eachRow(ctx, db, `SELECT table_name, column_name, column_type,
+			CASE WHEN coalesce(column_default, 'NULL') = 'NULL' THEN ''
+				WHEN version() LIKE '%MariaDB%' OR extra LIKE '%default_generated%' OR data_type = 'bit' THEN column_default
+				ELSE quote(column_default) END,
 			is_nullable = 'YES', extra LIKE '%auto_increment%', coalesce(generation_expression, '') <> ''
 		FROM information_schema.columns WHERE table_schema = database() ORDER BY ordinal_position`,
 		[]any{&tableName, &name, &typeName, &initial, &nullable, &serial, &generated}, func() {

@@ -44,9 +44,6 @@ func sqliteCatalog(ctx context.Context, db querier) (Catalog, error) {
 	return catalog, nil
 }
 
-// literal writes text as a string. On MySQL the session must have NO_BACKSLASH_ESCAPES.
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 func sqliteColumns(ctx context.Context, db querier, table *Table) error {
 	var name, typeName, initial string
 	var required, generated bool

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
 // Class groups the column types that take the same values.
@@ -57,11 +59,7 @@ func typedColumn(name, typeName string) *Column {
 	}
 	switch column.Class {
 	case Enum:
-		for _, token := range tokenize(typeName) {
-			if token.kind == stringToken {
-				column.Enum = append(column.Enum, token.text)
-			}
-		}
+		column.Enum = literalsIn(typeName, sqltext.String)
 	case Text, Binary, Decimal:
 		if size := typeSize.FindStringSubmatch(lower); size != nil {
 			digits, _ := strconv.Atoi(size[1])

@@ -4,7 +4,6 @@ package data
 import (
 	"context"
 	"database/sql"
-	"net/url"
 	"strings"
 
 	_ "modernc.org/sqlite" // the driver of OpenSQLite
@@ -30,8 +29,7 @@ type Database struct {
 
 // OpenSQLite opens a file that exists. Statements wait for the service's locks rather than fail.
 func OpenSQLite(path string) (Database, error) {
-	address := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := sql.Open("sqlite", SQLiteAddress(path))
 	return Database{Kind: SQLite, DB: db, Path: path}, err
 }
 
