@@ -1,9 +1,7 @@
 package trace
 
 import (
-	"encoding/json"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -28,12 +26,6 @@ type launch struct {
 // script is shell commands, or other text that names files in the same way.
 type script struct{ dir, text string }
 
-// recipe is a Makefile's rule or a package.json's script, which runs only when it is asked for.
-type recipe struct {
-	names []string
-	script
-}
-
 // impliedFiles are what a program reads without being told to.
 var impliedFiles = map[string]string{
 	"make": "Makefile makefile GNUmakefile", "just": "justfile Justfile", "task": "Taskfile.yml Taskfile.yaml",
@@ -49,7 +41,6 @@ var (
 	// siblingPath is how a manifest names another project of the repository: ../lib.
 	siblingPath = regexp.MustCompile(`\.\./[\w./-]*`)
 	taskFile    = regexp.MustCompile(`(?i)^((gnu)?makefile|justfile|.*\.mk)$`)
-	ruleLine    = regexp.MustCompile(`^([^\s:=][^:=]*)::?([^=].*|)$`)
 	scriptLike  = set(`.sh .bash .zsh .yml .yaml .toml .ini .conf .cfg .env`)
 )
 
@@ -83,14 +74,14 @@ func (l *launch) finish() {
 	}
 }
 
-// reaches reports whether a command may read or run the file. To name a folder is not to use the README
-// or the unit tests in it.
+// reaches reports whether a command may read or run the file. To name a folder is not to use the README,
+// the docs or the tests in it.
 func (l *launch) reaches(file string) bool {
 	if l.files[file] || l.folders[file] {
 		return true
 	}
-	for dir := path.Dir(file); dir != "." && !isReadme(file) && !isUnitTest(file); dir = path.Dir(dir) {
-		if l.folders[dir] {
+	for dir := path.Dir(file); dir != "." && !isReadme(file); dir = path.Dir(dir) {
+		if inside := file[len(dir)+1:]; l.folders[dir] && !isTest(inside) && !isDocumentation(inside) {
 			return true
 		}
 	}
@@ -201,42 +192,4 @@ func (l *launch) follow(file string) {
 			l.queue = append(l.queue, script{dir, text})
 		}
 	}
-}
-
-func packageScripts(dir, text string) (recipes []recipe) {
-	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal([]byte(text), &manifest) // a broken manifest runs no script
-	for _, name := range slices.Sorted(maps.Keys(manifest.Scripts)) {
-		names := []string{name, strings.TrimPrefix(name, "pre"), strings.TrimPrefix(name, "post")}
-		recipes = append(recipes, recipe{names, script{dir, manifest.Scripts[name]}})
-	}
-	return recipes
-}
-
-// makeRules splits a Makefile or a justfile. What may always run is its variables and includes, its
-// first rule, and the rules whose target is a pattern or a variable.
-func makeRules(dir, text string) (always string, rules []recipe) {
-	type section struct{ names, lines []string }
-	outside := &section{}
-	var sections []*section
-	current, first := outside, true
-	for line := range strings.SplitSeq(strings.ReplaceAll(text, "\\\n", " "), "\n") {
-		rule := ruleLine.FindStringSubmatch(shellComment.ReplaceAllString(line, ""))
-		switch {
-		case rule != nil:
-			special := strings.HasPrefix(line, ".")
-			if current, line = outside, rule[2]; special || !first && !strings.ContainsAny(rule[1], "%$") {
-				current = &section{names: strings.Fields(rule[1])}
-				sections = append(sections, current)
-			}
-			first = first && special
-		case line != "" && !strings.ContainsAny(line[:1], " \t#"):
-			current = outside
-		}
-		current.lines = append(current.lines, line)
-	}
-	for _, s := range sections {
-		rules = append(rules, recipe{s.names, script{dir, strings.Join(s.lines, "\n")}})
-	}
-	return strings.Join(outside.lines, "\n"), rules
 }

@@ -45,6 +45,7 @@ func TestFilesThatCommandsReach(t *testing.T) {
 		{Name: "code that the seed imports", Command: "go run ./seed", Edits: fewerRows, Broad: true},
 		{Name: "what no command uses", Command: "make app && npm start && sh ops/go.sh", Edits: append(fewerRows,
 			add("README.md", "cmd/x/README.md", "cmd/x/main_test.go", "ops/lint.sh", "tests/smoke.sh", "tests/test_a.py", "docs/guide.md")...)},
+		{Name: "the tests and docs in a folder", Command: "cd cmd && ./build", Edits: add("cmd/src/test/java/ApiTest.java", "cmd/test/api.js", "cmd/docs/a.md")},
 		{Name: "a handler stays precise", Command: "go build -o app . && sh ops/go.sh", Edits: edits{editFind}, Want: finders},
 	}
 	for i := range cases {
