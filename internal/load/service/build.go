@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"sync"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
@@ -52,11 +53,16 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 		return err
 	}
 	if s.spec.Service.Build != "" {
+		s.builds.from = time.Now()
 		err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron)
+		s.builds.to = time.Now()
 		if failure, ok := errors.AsType[*Failure](err); ok && s.StatementLog() != "" && hookTrouble.MatchString(failure.Log) {
 			s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
 			return s.rebuild(ctx)
-		} else if err != nil {
+		} else if ok {
+			failure.Message += s.shell.heldBackAdvice(failure)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +70,7 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.files.rememberBuild(committed)
+	s.files.rememberBuild(ctx, committed)
 	s.used = false
 	if !builtData { // a later run would have the files without the tables
 		s.files.slot.keep(s.files.asBuilt)

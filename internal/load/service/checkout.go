@@ -22,6 +22,7 @@ type checkout struct {
 	slot    *slot
 	caches  caches
 	box     *sandbox.Box
+	maven   mavenLinks
 	asBuilt asBuilt
 }
 
@@ -76,12 +77,17 @@ func (c *checkout) startOver(ctx context.Context) (committed inventory, err erro
 	if err := c.caches.seed(ctx, c.has("go.mod")); err != nil {
 		return nil, fmt.Errorf("make the package caches for %s: %w", c.spec.Name, err)
 	}
-	return scan(c.dir()).asCommitted(), nil
+	committed = scan(c.dir()).asCommitted()
+	c.asBuilt = asBuilt{}
+	if c.asBuilt.InstallEnviron, err = c.prepareInstalls(ctx, committed); err != nil {
+		return nil, fmt.Errorf("make a place for what %s installs: %w", c.spec.Name, err)
+	}
+	return committed, nil
 }
 
 // makeBox decides what the side's commands see. Without a sandbox the box is nil.
 func (c *checkout) makeBox() (err error) {
-	writable := []string{c.dir(), c.tempDir()}
+	writable := []string{c.dir(), c.installDir(), c.tempDir()}
 	if c.spec.Scope != "" {
 		writable = append(writable, c.caches.dir())
 	}

@@ -11,7 +11,7 @@ import (
 
 // builtFolders are those that a build may leave something in.
 func (c *checkout) builtFolders() []string {
-	folders := []string{c.dir()}
+	folders := []string{c.dir(), c.installDir()}
 	if c.box != nil {
 		folders = append(folders, c.slot.private())
 	}
@@ -22,7 +22,8 @@ func (c *checkout) builtFolders() []string {
 func (c *checkout) ownFolders() []string { return append(c.builtFolders(), c.tempDir()) }
 
 // rememberBuild notes the files as the build has left them.
-func (c *checkout) rememberBuild(committed inventory) {
+func (c *checkout) rememberBuild(ctx context.Context, committed inventory) {
+	c.shareMavenDownloads(ctx)
 	c.caches.markFilled()
 	earlier := savedFolders{c.dir(): committed}
 	c.asBuilt.Files = savedFolders{}

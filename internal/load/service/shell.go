@@ -35,21 +35,32 @@ type shell struct {
 
 // environ is the environment of the side's commands. A later entry replaces an earlier one.
 func (s *shell) environ(box *sandbox.Box, extra ...string) ([]string, error) {
-	configured, err := s.env.configured(s.env.lookup)
+	configured, err := s.env.configured(s.lookup)
 	if err != nil {
 		return nil, err
 	}
+	inherited := s.files.intoCheckout(box.Environ(s.spec.inherited()))
 	return s.hooks.ForBuild(slices.Concat(
 		// Python holds back what it prints to a file, and a crash would lose it.
 		[]string{"PYTHONUNBUFFERED=1"},
-		box.Environ(s.spec.inherited()),
-		[]string{"TMPDIR=" + s.files.tempDir()},
+		inherited,
+		[]string{"TMPDIR=" + s.files.tempDir(), "PATH=" + s.files.withInstalled(getenv(inherited, "PATH"))},
 		s.files.caches.environ(),
+		s.files.asBuilt.InstallEnviron,
 		entries(s.env.variables()),
 		extra,
 		configured,
 		[]string{"PWD=" + s.files.serviceDir(), "PORT=" + s.env.ownPort().String()},
 	)), nil
+}
+
+// lookup answers ${NAME} in the config's env, where a ${PATH} has to keep the side's own programs.
+func (s *shell) lookup(name string) (string, bool) {
+	value, ok := s.env.lookup(name)
+	if ok && name == "PATH" {
+		value = s.files.withInstalled(value)
+	}
+	return value, ok
 }
 
 // runOnline runs the build, or a command like it. Its credentials are added to the side's variables.

@@ -32,6 +32,7 @@ type Side struct {
 
 	// lifecycle is held by Start, Restart and Close, and guards the fields below.
 	lifecycle sync.Mutex
+	builds    period
 	stores    stores
 	seeding   seeding
 	snapshot  *snapshot // what Restart returns to; nil for the build

@@ -70,6 +70,8 @@ func (s *slot) private() string { return filepath.Join(s.dir, "private") }
 // asBuilt is what a later run needs to reuse a build.
 type asBuilt struct {
 	Files savedFolders
+	// InstallEnviron leads each tool to the side's install folder.
+	InstallEnviron []string
 }
 
 // manifest exists only for a finished build that is kept. Its time is that of the last use.

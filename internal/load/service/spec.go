@@ -29,7 +29,7 @@ type Spec struct {
 	Trusted bool
 	// Scope, such as "owner/name", keeps package caches apart. Empty: the user's own serve.
 	Scope string
-	// Environ is the commands' environment. Nil: loadgate's, or with a Scope only its PATH and HOME.
+	// Environ is the commands' environment. Nil: the ToolchainEnviron of loadgate's, or with a Scope only its PATH and HOME.
 	Environ []string
 	// BuildEnviron is added for the checkout and the build alone.
 	BuildEnviron []string
@@ -51,7 +51,7 @@ func (s *Spec) inherited() []string {
 	env := s.Environ
 	switch {
 	case env == nil && s.Scope == "" && s.Network == nil:
-		env = os.Environ()
+		env = ToolchainEnviron(os.Environ())
 	case env == nil:
 		env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}
 	}

@@ -52,7 +52,7 @@ func (s *Side) bringUp(ctx context.Context, start func() error) error {
 	}
 	s.stop()
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Stage != StageBuild {
-		failure.Message += s.files.box.Advice(failure.Log)
+		failure.Message += s.files.box.Advice(failure.Log) + s.files.installAdvice(failure) + s.shell.heldBackAdvice(failure)
 	}
 	if ctx.Err() == nil {
 		s.files.slot.discard()

@@ -16,7 +16,6 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/state"
-	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/report"
 )
@@ -64,8 +63,8 @@ func (p *Pair) Up(ctx context.Context) error {
 	err := p.buildAndStart(ctx)
 	if p.Added {
 		p.BaseSide = p.HeadSide
-	} else if path := service.SharedOutput(p.Base, p.Head, began); path != "" && p.workspace.Sandbox == nil {
-		err = fmt.Errorf("both sides build and start %s, so they would run the same code: have `service.build` write inside the checkout", format.Quote(path))
+	} else if err == nil {
+		err = p.makeComparable(ctx)
 	}
 	if err != nil {
 		p.Close()

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
 	"github.com/loadgate/loadgate/internal/load/k6"
+	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
@@ -156,15 +156,13 @@ func (w *Workspace) cacheScope() string {
 	return w.Scope
 }
 
-// commandEnviron keeps from a fork the passwords in the URLs of the operator's proxies and mirrors.
+// commandEnviron is what the service's commands inherit. A server has chosen that already, while a
+// terminal, the Action and MCP hand over all that their caller has.
 func (w *Workspace) commandEnviron() []string {
-	environ := slices.Clone(w.Environ)
-	for i := range environ {
-		if w.Fork {
-			environ[i] = sandbox.WithoutLogins(environ[i])
-		}
+	if w.Environ == nil || w.Scope != "" || w.Sandbox != nil {
+		return w.Environ
 	}
-	return environ
+	return service.ToolchainEnviron(w.Environ)
 }
 
 // Close stops every side and removes the run's folder.
