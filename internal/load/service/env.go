@@ -58,10 +58,10 @@ func (e *environment) variables() map[string]string {
 }
 
 // configured is the config's env, filled in.
-func (e *environment) configured(lookup func(string) (string, bool)) ([]string, error) {
+func (e *environment) configured(templates map[string]string, lookup func(string) (string, bool)) ([]string, error) {
 	var env []string
-	for _, name := range slices.Sorted(maps.Keys(e.spec.Service.Env)) {
-		value, err := config.Expand(e.spec.Service.Env[name], lookup)
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		value, err := config.Expand(templates[name], lookup)
 		if err != nil {
 			return nil, e.spec.fail(StageEnv, fmt.Errorf("env.%s: %w", name, err), nil)
 		}

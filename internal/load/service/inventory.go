@@ -187,7 +187,11 @@ func (s stamp) time() time.Time { return time.Unix(0, s.ModTime) }
 // copyFile never links, since a write through either name would change both. File systems that can
 // share the blocks do.
 func copyFile(from, to *os.Root, name string, mode fs.FileMode, modified time.Time) error {
-	original, err := from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe may have taken its place
+	return copyFileAs(from, to, name, name, mode, modified)
+}
+
+func copyFileAs(from, to *os.Root, source, name string, mode fs.FileMode, modified time.Time) error {
+	original, err := from.OpenFile(source, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe may have taken its place
 	if err != nil {
 		return err
 	}

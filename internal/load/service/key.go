@@ -28,7 +28,7 @@ var (
 // must not be reused.
 func (e *environment) buildKey() (string, error) {
 	variables := e.variables()
-	configured, err := e.configured(func(name string) (string, bool) {
+	configured, err := e.configured(e.spec.Service.Env, func(name string) (string, bool) {
 		if _, ok := variables[name]; ok {
 			return name, true
 		}

@@ -23,8 +23,9 @@ const (
 
 // seeding is a side's seed, and what its last run showed.
 type seeding struct {
-	script string
-	order  seedOrder
+	seedRecipe
+	order             seedOrder
+	inFiles, overHTTP tally
 	// inTables says that it changed the tables of a database, and hasDatabases that there are any.
 	inTables, hasDatabases bool
 	// volatile says that its work may end with the processes, so that it must run at every start.
@@ -107,15 +108,23 @@ func (s *Side) seedBeforeStart(parent context.Context, order seedOrder) error {
 
 // seed runs the seed, and notes where its work went. running is nil before the service has started.
 func (s *Side) seed(ctx context.Context, running *instance) error {
-	env, err := s.shell.environ(s.files.box)
+	env, err := s.shell.environWith(s.seeding.env, s.files.box)
 	if err != nil {
 		return err
 	}
-	before := s.stores.census(ctx)
-	if err := s.shell.runToEnd(ctx, s.files.box, StageSeed, s.seeding.script, env); err != nil {
+	before, filesBefore := s.stores.census(ctx), s.files.scanAll()
+	var calls *seedCalls
+	if running != nil && before.databases == 0 { // what it sends is then the only measure of its data
+		if calls, env, err = relaySeedCalls(ctx, running, env); err != nil {
+			return err
+		}
+	}
+	err = s.seeding.withLentFiles(s.files.dir(), func() error { return s.shell.runToEnd(ctx, s.files.box, StageSeed, s.seeding.script, env) })
+	if s.seeding.overHTTP = calls.end(); err != nil {
 		return err
 	}
 	after := s.stores.census(ctx)
+	s.seeding.inFiles = s.files.writtenSince(filesBefore)
 	s.seeding.inTables, s.seeding.hasDatabases = !maps.Equal(before.rows, after.rows), after.databases > 0
 	s.seeding.volatile = !s.seeding.inTables && (running != nil || len(s.spec.Service.Needs) > 0)
 	return nil

@@ -35,7 +35,12 @@ type shell struct {
 
 // environ is the environment of the side's commands. A later entry replaces an earlier one.
 func (s *shell) environ(box *sandbox.Box, extra ...string) ([]string, error) {
-	configured, err := s.env.configured(s.lookup)
+	return s.environWith(s.spec.Service.Env, box, extra...)
+}
+
+// environWith is environ with another env than the side's config has.
+func (s *shell) environWith(templates map[string]string, box *sandbox.Box, extra ...string) ([]string, error) {
+	configured, err := s.env.configured(templates, s.lookup)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func Build(ctx context.Context, spec Spec) (*Side, error) {
 		spec.Redactor = redact.New()
 	}
 	side := &Side{spec: &spec, env: &environment{spec: &spec}, files: &checkout{spec: &spec, caches: caches{spec: &spec}}}
-	side.seeding = seeding{script: spec.Service.Seed}
+	side.seeding = seeding{seedRecipe: ownSeed(spec.Service)}
 	side.processes = processes{spec: &spec, shell: &shell{spec: &spec, env: side.env, files: side.files}}
 	err := side.allocate(ctx)
 	if err == nil {
