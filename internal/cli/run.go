@@ -8,13 +8,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/host/settings"
+	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/internal/run/export"
 	"github.com/loadgate/loadgate/internal/run/filejournal"
@@ -143,9 +142,6 @@ func printReport(out io.Writer, result report.Report, format string) error {
 
 func warn(stderr io.Writer, err error) { fmt.Fprintln(stderr, "warning:", printable(err.Error())) }
 
-// ownCredential matches loadgate's own secrets, which a service that logs its environment would show.
-var ownCredential = regexp.MustCompile(`^LOADGATE_\w*(TOKEN|KEY|SECRET|PASSWORD|HEADERS|DATABASE_URL)=`)
-
 // localOptions grants a run what the person at the terminal has.
 func localOptions(repo string) (run.Options, error) {
 	data, err := dataDir()
@@ -156,7 +152,7 @@ func localOptions(repo string) (run.Options, error) {
 		return run.Options{}, err
 	}
 	integrations, err := run.ReadIntegrations(os.LookupEnv)
-	environ := slices.DeleteFunc(os.Environ(), ownCredential.MatchString)
+	environ := service.ToolchainEnviron(os.Environ())
 	return run.Options{Repo: repo, Head: "HEAD", DataDir: data, Secret: os.LookupEnv, Environ: environ, Integrations: integrations}, err
 }
 

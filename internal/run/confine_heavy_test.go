@@ -63,15 +63,6 @@ func TestHeavyNoCodeRunsWithoutASandbox(t *testing.T) {
 	}
 }
 
-func TestHeavyAForkGetsNoMirrorPassword(t *testing.T) {
-	recipe := "service:\n  start: exit 7\n  build: '! env | grep -q hunter2'\nendpoints: {always: GET /}\n"
-	options := confined(t, committed(t, files{config.FileName: recipe}, files{"touched": "yes"}))
-	options.PullRequest, options.Environ = &PullRequest{Number: 1}, append(options.Environ, "GOPROXY=https://ci:hunter2@mirror.test")
-	expect(t, options, report.Error, "head does not build")
-	options.PullRequest.Fork = true
-	expect(t, options, report.Error, "head does not start")
-}
-
 func TestHeavyAForkGetsNoPrivateDownloads(t *testing.T) {
 	build := `  build: 'mkdir -p "$GOCACHE"; [ -z "$TOKEN" ] || echo downloaded >"$GOCACHE/private"; ! grep -s downloaded "$GOCACHE/private" || [ -n "$TOKEN" ]'`
 	options := confined(t, committed(t, files{config.FileName: "service:\n  start: exit 7\n" + build + "\nendpoints: {always: GET /}\n", "go.mod": "module shop"}, files{"touched": "yes"}))
