@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/report"
@@ -20,6 +21,9 @@ var (
 	rareLuck  = luck{typical: 0.25, tail: 1.00}
 	// compilingLuck applies to a runtime that needed a long warm-up.
 	compilingLuck = luck{typical: 0.60, tail: 2.00}
+	// wideLuck applies to one of many operations. Its pairs come close together, and among so many
+	// some will fall within a slow spell of head's, such as a long collection.
+	wideLuck = luck{typical: 4, tail: 8}
 )
 
 // explains reports whether the regression may be no more than luck.
@@ -29,7 +33,8 @@ func (l luck) explains(j stats.Judgement) bool {
 	}
 	switch {
 	case j.By == stats.Typical && j.Growth != nil:
-		return j.Latency.Estimate < l.typical || j.Growth.Estimate < l.typical
+		// A slow spell at the end of the pairs looks like growth, so it takes more to be sure of.
+		return min(j.Latency.Estimate, j.Growth.Estimate) < 4*l.typical
 	case j.By == stats.Typical:
 		return j.Latency.Low < l.typical
 	case j.By == stats.Tail:
@@ -39,80 +44,156 @@ func (l luck) explains(j stats.Judgement) bool {
 	}
 }
 
-// confirm measures small regressions again on new processes, whose verdict replaces the first. One
-// that is still within the usual luck is measured a third time. They share one more max_duration.
+// allowances has an entry for each repeat: a regression that it explains is measured again.
+func (s *session) allowances() []luck {
+	switch {
+	case s.wide() && s.compiling:
+		return []luck{wideLuck, compilingLuck, rareLuck}
+	case s.wide():
+		// Of many operations, some are unlucky twice.
+		return []luck{wideLuck, usualLuck, usualLuck}
+	case s.compiling:
+		return []luck{compilingLuck, rareLuck}
+	default:
+		return []luck{rareLuck, usualLuck}
+	}
+}
+
+func (s *session) luck() luck { return s.allowances()[0] }
+
+// confirm measures small regressions again on new processes, whose verdict replaces the first.
+// Where the config fixes max_duration, the repeats share one more of it.
 func (m *measurement) confirm(ctx context.Context, first *session) error {
+	allowances := first.allowances()
 	if m.Restart == nil {
 		if len(m.doubtful(rareLuck)) > 0 {
-			m.result.Notes = append(m.result.Notes, "Deployed sides cannot be restarted, so a small slowdown was not confirmed on new processes.")
+			m.note("Deployed sides cannot be restarted, so a small slowdown was not confirmed on new processes.")
 		}
-		return nil
+		if !first.wide() {
+			return nil
+		}
+		// A slow spell passes without a restart.
+		allowances = allowances[:1]
 	}
-	allowances := []luck{rareLuck, usualLuck}
-	if first.unsteady || first.warmedUp > 5*shortestWarmup || stats.Compiling(warmupsOf(first.trials)) {
-		allowances = []luck{compilingLuck, rareLuck}
+	if err := m.confirmLeak(ctx); err != nil {
+		return err
 	}
 
 	left := m.Load.MaxDuration
 	for attempt, allowance := range allowances {
 		doubtful := m.doubtful(allowance)
-		// Two collectors that size their heaps differently may explain a leak that is still small.
-		checkLeak := attempt == 0 && m.leak != nil && m.leak.Head < 2*m.leak.Base
-		if len(doubtful) == 0 && !checkLeak || m.result.Death != nil || attempt > 0 && left < shortestMeasurement {
+		if len(doubtful) == 0 || attempt > 0 && left < m.watchFor {
 			break
 		}
-		m.progress("restarting both sides to confirm the result")
-		if err := m.Restart(ctx); err != nil {
-			return fmt.Errorf("restarting the sides to confirm the result: %w", err)
+		repeats := make([]*trial, len(doubtful))
+		for i, at := range doubtful {
+			repeats[i] = newTrial(m.trials[at].Operation)
 		}
-		m.result.Method.Restarted = true
-
-		s, err := m.session(ctx, m.toRepeat(doubtful, checkLeak), left)
+		s, err := m.repeat(ctx, slices.Concat(repeats, m.writersFor(repeats)), left)
+		if s == nil {
+			return err
+		}
+		for i, at := range doubtful {
+			m.adopt(at, repeats[i], attempt > 0)
+		}
 		if err != nil {
 			return err
 		}
-		left -= s.measuring
-		if checkLeak && s.watch.leaks.leak == nil {
-			m.leak = nil
+		if m.Load.MaxDurationSet {
+			left -= s.spent
 		}
-		m.adopt(s, doubtful, attempt > 0)
 	}
 	return nil
 }
 
-func (m *measurement) doubtful(allowance luck) []*trial {
-	return slices.DeleteFunc(slices.Clone(m.trials), func(t *trial) bool { return !allowance.explains(t.judgement) })
+// confirmLeak drops a leak that is still small, unless new processes show it too. Two collectors
+// that size their heaps differently may explain it.
+func (m *measurement) confirmLeak(ctx context.Context) error {
+	if m.leak == nil || m.leak.Head >= 2*m.leak.Base || m.Restart == nil {
+		return nil
+	}
+	s, err := m.repeat(ctx, asBackgroundLoad(m.leak.watched), m.Load.MaxDuration)
+	if err == nil && s.leak == nil {
+		m.leak = nil
+	}
+	return err
 }
 
-// toRepeat is the doubtful operations, with those that write: a slowdown may need their data, and
-// any endpoint may be the one that leaks.
-func (m *measurement) toRepeat(doubtful []*trial, all bool) []Operation {
-	var operations, company []Operation
+// repeat runs a session on new processes. It returns none if they did not start.
+func (m *measurement) repeat(ctx context.Context, trials []*trial, budget time.Duration) (*session, error) {
+	if m.Restart != nil {
+		m.progress("restarting both sides to confirm the result")
+		if err := m.restart(ctx); err != nil {
+			return nil, fmt.Errorf("restarting the sides to confirm the result: %w", err)
+		}
+		m.result.Method.Restarted = true
+	}
+	s := m.newSession(trials, budget)
+	s.repeat = true
+	err := s.run(ctx)
+	// An outage counts even when an operation met it as background load.
+	for _, t := range trials {
+		if t.backgroundLoad && t.outage != nil {
+			m.trials[m.rank(t.Operation)].outage = t.outage
+		}
+	}
+	return s, err
+}
+
+// rank is the place of an operation's trial, or -1 if it has none.
+func (m *measurement) rank(op Operation) int {
+	return slices.IndexFunc(m.trials, func(t *trial) bool { return t.Index == op.Index })
+}
+
+// doubtful lists the ranks of the regressions that luck may explain.
+func (m *measurement) doubtful(allowance luck) []int {
+	var ranks []int
+	for at, t := range m.trials {
+		if t.outage == nil && allowance.explains(t.judgement) {
+			ranks = append(ranks, at)
+		}
+	}
+	return ranks
+}
+
+// writersFor is the background load of a repeat, since a slowdown may need the rows that other
+// operations write. When there is no room for all, those that share data with the repeats come first.
+func (m *measurement) writersFor(repeats []*trial) []*trial {
+	room := fewTrials - len(repeats)
+	if room <= 0 {
+		return nil
+	}
+	var writers []Operation
 	for _, t := range m.trials {
-		switch {
-		case slices.Contains(doubtful, t):
-			operations = append(operations, t.Operation)
-		case (all || !t.Safe()) && t.loadable():
-			op := t.Operation
-			op.company = true
-			company = append(company, op)
+		if !t.Safe() && !t.headOnly() && t.loadable() && !slices.ContainsFunc(repeats, func(r *trial) bool { return r.Index == t.Index }) {
+			writers = append(writers, t.Operation)
 		}
 	}
-	return append(operations, company...)
+	related := func(op Operation) bool {
+		return slices.ContainsFunc(repeats, func(r *trial) bool { return r.sharesDataWith(op) })
+	}
+	slices.SortStableFunc(writers, func(a, b Operation) int { return trueFirst(related(a), related(b)) })
+	return asBackgroundLoad(writers[:min(len(writers), room)])
 }
 
-// adopt replaces the doubtful trials with their repeats. A regression that has been seen twice
-// stands when the third look runs out of time.
-func (m *measurement) adopt(s *session, doubtful []*trial, seenTwice bool) {
-	for _, earlier := range doubtful {
-		repeat := s.trials[slices.IndexFunc(s.trials, func(t *trial) bool { return t.Index == earlier.Index })]
-		if seenTwice && repeat.judgement.Verdict == report.Inconclusive {
-			continue
-		}
-		if repeat.judgement.Verdict != report.Regression {
-			repeat.unconfirmed = true
-			repeat.judgement.Improved = false
-		}
-		m.trials[slices.Index(m.trials, earlier)] = repeat
+func asBackgroundLoad(operations []Operation) []*trial {
+	trials := make([]*trial, len(operations))
+	for i, op := range operations {
+		trials[i] = newTrial(op)
+		trials[i].backgroundLoad, trials[i].First = true, false
 	}
+	return trials
+}
+
+// adopt replaces a trial with its repeat. A regression that has been seen twice stands when a
+// further repeat runs out of time.
+func (m *measurement) adopt(rank int, repeat *trial, seenTwice bool) {
+	if seenTwice && repeat.judgement.Verdict == report.Inconclusive && repeat.outage == nil {
+		return
+	}
+	if !repeat.regressed() {
+		repeat.unconfirmed = true
+		repeat.judgement.Improved = false
+	}
+	m.trials[rank] = repeat
 }

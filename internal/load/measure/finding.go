@@ -22,7 +22,7 @@ func (t *trial) finding(row report.Endpoint, thresholds config.Thresholds) strin
 		clause = t.doubt(row)
 	}
 	if t.unconfirmed {
-		clause += "; a small slowdown seen at first was not confirmed on restarted processes"
+		clause += "; a slowdown seen at first was not confirmed when it was measured again"
 	}
 	return clause
 }
@@ -105,6 +105,9 @@ func (t *trial) doubt(row report.Endpoint) string {
 
 func (t *trial) lackOfEvidence(row report.Endpoint) string {
 	base, head := &t.series.Base, &t.series.Head
+	if t.series.Pairs() == 0 {
+		return "was not measured: the time ran out first; raise or remove `load.max_duration`"
+	}
 	if t.emptyPairs > 0 && t.problem != "" {
 		return "could not be exercised: " + t.problem
 	}
@@ -117,6 +120,18 @@ func (t *trial) lackOfEvidence(row report.Endpoint) string {
 	}
 	return fmt.Sprintf("has too few samples for any change to be seen: %s, in %d of the %d pairs of rounds that it takes; raise `load.max_duration`",
 		counts, min(t.series.Pairs(), stats.FewestPairs), stats.FewestPairs)
+}
+
+// whileLoading is a clause that names the endpoints that were loaded together with one.
+func whileLoading(endpoints []string) string {
+	quoted := make([]string, len(endpoints))
+	for i, name := range endpoints {
+		quoted[i] = format.Quote(name)
+	}
+	if len(quoted) == 1 {
+		return "when " + quoted[0] + " is under load too"
+	}
+	return "when " + strings.Join(quoted, ", ") + " are under load too"
 }
 
 // clause says what a side answered, in its own words.

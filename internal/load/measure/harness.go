@@ -1,4 +1,6 @@
 package measure
 
-// Harness is the text of the k6 script that times the traffic.
-func Harness() string { return string(harness) }
+import "github.com/loadgate/loadgate/internal/load/rounds"
+
+// Harness is rounds.Harness.
+func Harness() string { return rounds.Harness() }

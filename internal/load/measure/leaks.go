@@ -11,20 +11,27 @@ import (
 type leakWatch struct {
 	// threshold is how far head's memory may be above base's.
 	threshold float64
-	window    stats.Memory
-	ends      time.Duration
+	// firstWindow is the length of the first, and ends is when the present one does.
+	firstWindow, ends time.Duration
+	window            stats.Memory
 	// previous is the trend of the window before.
 	previous stats.MemoryTrend
-	// climbs counts the latest windows that each stood well above one that was over the threshold.
+	// climbs counts the windows running in which the gap was over the threshold, and much wider than in the one before.
 	climbs int
-	// following means that every endpoint should stay under load, since any may be the one that leaks.
+	// following means that it looks like a leak, so the load should go on.
 	following bool
 	leak      *stats.MemoryTrend
 }
 
-// review closes the window when it is due, which it is early when nothing else keeps the session going.
-func (w *leakWatch) review(spent, budget time.Duration, lastCall bool) {
-	if w.leak != nil || spent < shortestMeasurement || spent < w.ends && (w.following || !lastCall) {
+// hinted reports whether the readings so far are reason to go on watching.
+func (w *leakWatch) hinted() bool {
+	trend := w.window.Trend()
+	return w.leak == nil && (trend.Growing || trend.Over(w.threshold, 0))
+}
+
+// review closes the window when it is due.
+func (w *leakWatch) review(spent, budget time.Duration) {
+	if w.leak != nil || spent < max(w.firstWindow, w.ends) {
 		return
 	}
 	trend := w.window.Trend()

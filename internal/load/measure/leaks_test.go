@@ -33,12 +33,12 @@ func TestLeakWatch(t *testing.T) {
 		"a leak in steps":          {func(n int) int { return n / 1400 * 16 * mb }, 100 * time.Millisecond, true, 24 * time.Second},
 		"a leak, few pairs":        {func(n int) int { return n * mb / 10 }, time.Second, true, 16 * time.Second},
 	} {
-		watch := leakWatch{threshold: 0.25}
+		watch := leakWatch{threshold: 0.25, firstWindow: shortestWatch}
 		var spent time.Duration
-		for requests := 100; spent < shortestMeasurement || watch.following && spent < budget; requests += 100 {
+		for requests := 100; spent < shortestWatch || watch.following && spent < budget; requests += 100 {
 			spent += c.pairTime
 			watch.window.Add(stats.Reading{Requests: requests, Base: 40 * mb, Head: float64(40*mb + c.extra(requests))})
-			watch.review(spent, budget, true)
+			watch.review(spent, budget)
 		}
 		if watch.finish(); (watch.leak != nil) != c.leaks || spent > c.within {
 			t.Errorf("%s: leak = %+v after %s, want %v within %s", name, watch.leak, spent, c.leaks, c.within)

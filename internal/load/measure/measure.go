@@ -1,14 +1,15 @@
-// Package measure loads base and head with k6 in paired, interleaved rounds, until each endpoint
-// has a verdict or the time is up.
+// Package measure times base against head in paired, interleaved rounds, until each operation has a
+// verdict or the time is up.
 package measure
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/k6"
-	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -30,42 +31,62 @@ type Test struct {
 	LeastWarmup time.Duration
 
 	// Base and Head are nil for deployed sides, and so is Restart, which replaces both sides with
-	// new processes on fresh data.
+	// new processes on the data that they began with.
 	Base, Head Process
 	Restart    func(context.Context) error
 	// Drain waits until both sides have worked off the requests that k6 gave up on, and reports
 	// whether they did. It and the fields after it may be nil.
 	Drain      func(context.Context) bool
 	Observer   Observer
+	Observers  []rounds.Observer
 	Redactor   *redact.Redactor
 	OnProgress func(line string)
 }
 
-// Operation is an endpoint to measure.
+// Operation is a kind of request to measure.
 type Operation struct {
 	endpoint.Endpoint
+	// Variant tells it from the endpoint's other operations.
+	Variant string
 	// Index is its number in traffic.js.
 	Index int
 	// New marks one that base lacks.
 	New bool
 	// Mended marks one that works on head and only fails on base.
 	Mended bool
+	// First marks one that is under suspicion already, and is timed before the others.
+	First bool
+	// Faulty marks one that has failed the run on other evidence, so that no pass needs to be made sure of.
+	Faulty bool
+	// Broad marks one that was picked only because the change is broad.
+	Broad bool
+	// Neighbour marks one that was not picked. It is only loaded beside the others, and gets a row
+	// only if it regresses there.
+	Neighbour bool
+	// Tables are those that it is known to use.
+	Tables []string
 	// Weight is its share of the time, against the others' weights.
 	Weight float64
 	Budget config.Budget
+}
 
-	// company marks one that has its verdict, and is loaded again only for its effect on the others.
-	company bool
+// headOnly reports whether what the operation writes would land on head alone.
+func (op Operation) headOnly() bool { return op.New || op.Mended && !op.Safe() }
+
+func (op Operation) forRounds() rounds.Operation {
+	return rounds.Operation{Endpoint: op.Endpoint, Index: op.Index}
 }
 
 // Result is what a measurement found.
 type Result struct {
+	// Endpoints has a row for every operation but the neighbours, even one that time ran out on.
 	Endpoints []Measured `json:"endpoints"`
-	// OutOfTime lists the endpoints that the time budget left out.
+	// OutOfTime is set only in journals of earlier versions, which gave such endpoints no row.
 	OutOfTime []endpoint.Endpoint `json:"out_of_time,omitempty"`
-	Death     *Death              `json:"death,omitempty"`
-	Notes     []string            `json:"notes,omitempty"`
-	Method    report.Method       `json:"method"`
+	// Death is the one that a row is blamed for: head's if there is such a one, else base's.
+	Death  *Death        `json:"death,omitempty"`
+	Notes  []string      `json:"notes,omitempty"`
+	Method report.Method `json:"method"`
 	// Start and End enclose every request. Seconds, here and in the endpoints, count from Start.
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
@@ -74,9 +95,13 @@ type Result struct {
 	Memory []MemoryPoint `json:"memory,omitempty"`
 }
 
-// Measured is one endpoint's result.
+// Measured is one operation's result.
 type Measured struct {
 	report.Endpoint
+	// Operation is the operation's Index.
+	Operation int `json:"operation,omitempty"`
+	// Alongside is set when it regressed only while these endpoints were under load too.
+	Alongside []string `json:"alongside,omitempty"`
 	// Reply is head's most telling failed reply.
 	Reply *Reply `json:"reply,omitempty"`
 	// Timeline covers the pairs that gave the verdict, in a bounded number of points.
@@ -86,43 +111,33 @@ type Measured struct {
 
 // measurement is the sessions of one test, and what they have shown so far.
 type measurement struct {
-	*Test
-	sessions int
-	result   Result
-	// trials holds each endpoint's latest trial, in order of rank.
+	*rig
+	// trials holds each operation's latest trial, in order of rank.
 	trials []*trial
-	leak   *stats.MemoryTrend
+	leak   *leak
+	// watchFor is how long the sides stay under load before anything passes.
+	watchFor time.Duration
 }
 
 // Run measures the operations.
 func Run(ctx context.Context, test Test) (Result, error) {
-	m := &measurement{Test: &test, result: Result{Start: time.Now().UTC()}}
-	m.result.Method = report.Method{Users: users(test.Load), Rate: test.Load.Rate, Seed: test.Seed, K6: test.K6.Version}
+	return newMeasurement(test, startK6).run(ctx)
+}
 
-	var paired, lopsided []Operation
+func newMeasurement(test Test, start startPlayer) *measurement {
+	m := &measurement{rig: newRig(&test, start), watchFor: shortestWatch}
 	for _, op := range test.Operations {
-		if op.New || op.Mended && !op.Safe() {
-			lopsided = append(lopsided, op)
-		} else {
-			paired = append(paired, op)
+		if !op.Neighbour {
+			m.trials = append(m.trials, newTrial(op))
 		}
 	}
-	left := test.Load.MaxDuration
-	if len(paired) > 0 {
-		// New and mended endpoints come last, since what they write lands on head alone.
-		reserved := min(left*time.Duration(len(lopsided))/time.Duration(len(test.Operations)), time.Duration(len(lopsided)+2)*2*time.Second)
-		first, err := m.firstSession(ctx, paired, left-reserved)
-		if err != nil {
-			return Result{}, err
-		}
-		m.leak = first.watch.leaks.leak
-		if err := m.confirm(ctx, first); err != nil {
-			return Result{}, err
-		}
-		left = max(left-first.measuring, reserved)
-	}
-	if len(lopsided) > 0 {
-		if _, err := m.firstSession(ctx, lopsided, left); err != nil {
+	return m
+}
+
+func (m *measurement) run(ctx context.Context) (Result, error) {
+	defer m.stopPlayer()
+	if m.halted = m.watch.crash(""); m.halted == nil {
+		if err := m.runPhases(ctx); err != nil && !errors.Is(err, errHalted) {
 			return Result{}, err
 		}
 	}
@@ -131,59 +146,48 @@ func Run(ctx context.Context, test Test) (Result, error) {
 	return m.result, nil
 }
 
-// firstSession measures operations that have no trial yet.
-func (m *measurement) firstSession(ctx context.Context, operations []Operation, budget time.Duration) (*session, error) {
-	s, err := m.session(ctx, operations, budget)
-	if err != nil {
-		return nil, err
-	}
-	for rank, t := range s.trials {
-		// A death is news for the endpoints that had their turn, and for all when none had.
-		if s.outOfTime(rank) && (s.watch.death == nil || s.admitted > 0 && rank >= s.admitted && t.warmupPairs == 0) {
-			m.result.OutOfTime = append(m.result.OutOfTime, t.Endpoint)
-		} else {
-			m.trials = append(m.trials, t)
+func (m *measurement) runPhases(ctx context.Context) error {
+	paired := where(m.trials, func(t *trial) bool { return !t.headOnly() })
+	headOnly := where(m.trials, (*trial).headOnly)
+
+	left := m.Load.MaxDuration
+	if len(paired) > 0 {
+		reserved := min(left*time.Duration(len(headOnly))/time.Duration(len(m.trials)), time.Duration(len(headOnly)+2)*2*time.Second)
+		first := m.newSession(paired, left-reserved)
+		if err := first.run(ctx); err != nil {
+			return err
+		}
+		m.leak = first.leak
+		if err := m.confirm(ctx, first); err != nil {
+			return err
+		}
+		if err := m.mix(ctx, first); err != nil {
+			return err
+		}
+		if m.Load.MaxDurationSet {
+			left = max(left-first.spent, reserved)
 		}
 	}
-	if s.unsteady {
-		m.result.Notes = append(m.result.Notes, fmt.Sprintf(
-			"Base was still getting faster when the warm-up ended at %s. Both sides had the same warm-up; raise `load.max_warmup` for a longer one.", m.Load.MaxWarmup))
+	if len(headOnly) == 0 {
+		return nil
 	}
-	return s, nil
+	// These come last, since head would be blamed for reading rows that base lacks.
+	return m.newSession(headOnly, left).run(ctx)
 }
 
-func (m *measurement) session(ctx context.Context, operations []Operation, budget time.Duration) (*session, error) {
-	s := &session{
-		Test: m.Test, budget: budget, endpoints: len(operations),
-		watch: processWatch{base: m.Base, head: m.Head, leaks: leakWatch{threshold: m.Thresholds.Memory}, death: m.result.Death},
-	}
-	for _, op := range operations {
-		s.trials = append(s.trials, newTrial(op))
-	}
-	if s.watch.death == nil && m.Head != nil {
-		s.watch.checkAlive()
-	}
-	if s.watch.death == nil {
-		// Each session has its own seed, so that values which must be unique do not come again.
-		m.sessions++
-		if err := s.run(ctx, m.Seed+uint32(m.sessions)); err != nil { //nolint:gosec // A handful of sessions.
-			return nil, err
-		}
-	}
-	m.result.Death = s.watch.death
-	m.result.Sent.Base.add(s.sent.Base)
-	m.result.Sent.Head.add(s.sent.Head)
-	if len(m.result.Memory) == 0 {
-		m.result.Memory = s.watch.memory.points(m.result.Start)
-	}
-	m.result.Method.Pairs += s.pairs
-	m.result.Method.WarmupSeconds += s.warmedUp.Seconds()
-	m.result.Method.LoadSeconds += (s.warmedUp + s.measuring).Seconds()
-	return s, nil
+// where copies the items for which keep holds.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
-func (t *Test) progress(line string) {
-	if t.OnProgress != nil {
-		t.OnProgress(line)
+// trueFirst orders true before false.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
 	}
 }

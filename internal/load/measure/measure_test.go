@@ -16,7 +16,6 @@ import (
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
-	"github.com/loadgate/loadgate/report"
 )
 
 // wait is long enough that a busy machine adds little to it.
@@ -55,7 +54,7 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 		test.Operations = append(test.Operations, op)
 		input.Picks = append(input.Picks, traffic.Pick{Endpoint: op.Endpoint, New: op.New})
 	}
-	plan, err := traffic.NewPlan(input)
+	plan, err := traffic.New(t.Context(), input)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,13 +68,23 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 	return test
 }
 
-// expect measures, and checks each endpoint's verdict, class and finding against a prefix.
+// expect measures, and checks the rows.
 func expect(t *testing.T, test Test, want ...string) Result {
 	t.Helper()
-	result, err := Run(t.Context(), test)
+	// These sides have no memory to watch.
+	m := newMeasurement(test, startK6)
+	m.watchFor = 0
+	result, err := m.run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
+	expectRows(t, result, want...)
+	return result
+}
+
+// expectRows checks each row's path, verdict, class and finding against a prefix.
+func expectRows(t *testing.T, result Result, want ...string) {
+	t.Helper()
 	var got []string
 	for _, e := range result.Endpoints {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprint(e.Path, " ", e.Verdict, " ", e.Class, " ", e.Finding)), " "))
@@ -83,7 +92,6 @@ func expect(t *testing.T, test Test, want ...string) Result {
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Fatalf("got:\n%s\nwant them to start with:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
-	return result
 }
 
 func TestLockIsBlamedOnItsEndpointAlone(t *testing.T) {
@@ -143,7 +151,7 @@ func TestFastFailuresAreNoSpeedUp(t *testing.T) {
 
 func TestHangIsATimeout(t *testing.T) {
 	test := newTest(t, sleeps(wait), on("/a", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), "/a")
-	test.Load.Timeout, test.Load.MaxDuration = time.Second, time.Second
+	test.Load.Timeout, test.Load.MaxDuration, test.Load.MaxDurationSet = 15*wait, 15*wait, true
 	expect(t, test, "/a regression timeouts times out or gives no answer on 100% of requests")
 }
 
@@ -160,20 +168,6 @@ func TestRefusalsOnBothSidesAreInconclusive(t *testing.T) {
 	if !strings.Contains(e.Finding, "answered 429: `slow down`") {
 		t.Errorf("finding = %q, want the reply in it", e.Finding)
 	}
-}
-
-func TestTooLittleTimeIsInconclusiveAndLeavesTheRestOut(t *testing.T) {
-	test := newTest(t, sleeps(15*wait), sleeps(15*wait), "/a", "/b", "/c")
-	test.Load.MaxDuration, test.Load.MaxWarmup = time.Second, 4*time.Second
-	if result := expect(t, test, "/a inconclusive has too few samples"); fmt.Sprint(result.OutOfTime) != "[GET /b GET /c]" {
-		t.Errorf("out of time: %v", result.OutOfTime)
-	}
-}
-
-func TestGrossSlowdownNeedsFewPairsAndIsNotLeftOut(t *testing.T) {
-	test := newTest(t, sleeps(wait), on("/slow", sleeps(50*wait)), "/a", "/slow")
-	test.Load.MaxDuration, test.Load.MaxWarmup = 2*time.Second, time.Second
-	expect(t, test, "/slow regression latency")
 }
 
 func TestBacklogIsDrainedBeforeTheNextEndpoint(t *testing.T) {
@@ -226,28 +220,26 @@ func TestOpenLoopKeepsItsRateAndSeesAQueueBuild(t *testing.T) {
 	}
 }
 
-// process stands for a side whose handler runs in the test itself.
-type process struct{}
-
-func (process) Exited() (string, bool)  { return "", false }
-func (process) Memory() (uint64, error) { return 50 << 20, nil }
-
-func TestSmallSlowdownIsConfirmedOnRestartedProcesses(t *testing.T) {
-	for name, c := range map[string]struct {
-		afterRestart time.Duration
-		want         report.Verdict
-	}{"luck": {wait, report.Pass}, "real": {wait * 12 / 10, report.Regression}} {
-		t.Run(name, func(t *testing.T) {
-			var delay atomic.Int64
-			delay.Store(int64(wait * 12 / 10))
-			head := on("/a", func(http.ResponseWriter, *http.Request) { time.Sleep(time.Duration(delay.Load())) })
-			test := newTest(t, sleeps(wait), head, "/a")
-			test.Base, test.Head, test.Thresholds.Latency = process{}, process{}, 0.08
-			test.Restart = func(context.Context) error { delay.Store(int64(c.afterRestart)); return nil }
-			result := expect(t, test, "/a "+string(c.want))
-			if finding := result.Endpoints[0].Finding; !result.Method.Restarted || strings.Contains(finding, "not confirmed") != (c.want == report.Pass) {
-				t.Errorf("restarted: %v; finding: %s", result.Method.Restarted, finding)
+func TestReaderThatHoldsUpAWriterIsFoundWithRealRequests(t *testing.T) {
+	side := func(readsUnderLock bool) http.HandlerFunc {
+		var lock sync.RWMutex
+		return func(_ http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/writer":
+				lock.Lock()
+				defer lock.Unlock()
+				return
+			case readsUnderLock:
+				lock.RLock()
+				defer lock.RUnlock()
 			}
-		})
+			time.Sleep(3 * wait)
+		}
+	}
+	test := newTest(t, side(false), side(true), "/reader", "/writer")
+	test.Operations[1].Neighbour, test.Load.VUs = true, 4
+	writer := expect(t, test, "/reader pass", "/writer regression latency").Endpoints[1]
+	if !strings.HasSuffix(writer.Finding, "when `GET /reader` is under load too") {
+		t.Errorf("finding = %q, want the reader in it", writer.Finding)
 	}
 }

@@ -3,15 +3,13 @@ package measure
 import (
 	"time"
 
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
-// Observer is called around every round, those of the warm-up and of repeats too. No request is
-// under way during a call, and set-up requests are never inside a round, so what a side does
-// between the two calls belongs to the round's endpoint. A side may have been restarted between rounds.
+// Observer is called around every round. New code uses rounds.Observer.
 type Observer interface {
-	// BeforeRound says with warmup that the round will not count towards a verdict.
 	BeforeRound(loaded endpoint.Endpoint, side string, warmup bool)
 	AfterRound(Round)
 }
@@ -24,6 +22,14 @@ type Round struct {
 	Start time.Time
 	Took  time.Duration
 	stats.Samples
-	// Replies are some of the failures, redacted.
-	Replies []Reply
+}
+
+type adapter struct{ Observer }
+
+func (a adapter) BeforeRound(t rounds.Turn) {
+	a.Observer.BeforeRound(t.Endpoint, string(t.Side), t.Purpose == rounds.Warmup)
+}
+
+func (a adapter) AfterRound(r rounds.Round) {
+	a.Observer.AfterRound(Round{Endpoint: r.Endpoint, Side: string(r.Side), Start: r.Start, Took: r.Took, Samples: r.Samples})
 }

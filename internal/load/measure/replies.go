@@ -3,6 +3,8 @@ package measure
 import (
 	"cmp"
 	"slices"
+
+	"github.com/loadgate/loadgate/internal/load/rounds"
 )
 
 // Reply is a failed request's answer. Status zero is no answer, and Body is then k6's reason.
@@ -16,18 +18,18 @@ type replyCounts struct {
 	base, head map[Reply]int
 }
 
-func (c *replyCounts) add(played pair) {
+func (c *replyCounts) add(played rounds.Pair) {
 	if c.base == nil {
 		c.base, c.head = map[Reply]int{}, map[Reply]int{}
 	}
-	countReplies(c.base, played.base.replies)
-	countReplies(c.head, played.head.replies)
+	countReplies(c.base, played.Base.Failed)
+	countReplies(c.head, played.Head.Failed)
 }
 
-func countReplies(counts map[Reply]int, replies []Reply) {
-	const most = 64
-	for _, reply := range replies {
-		if counts[reply] > 0 || len(counts) < most {
+func countReplies(counts map[Reply]int, failed []rounds.Reply) {
+	const most = 32
+	for _, r := range failed {
+		if reply := (Reply{r.Status, r.Body}); counts[reply] > 0 || len(counts) < most {
 			counts[reply]++
 		}
 	}

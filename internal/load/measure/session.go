@@ -3,155 +3,140 @@ package measure
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/stats"
-	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/report"
 )
 
-const (
-	shortestWarmup = time.Second
-	// shortestMeasurement gives leaks, growth and late crashes a chance to show.
-	shortestMeasurement = 3 * time.Second
-)
+// fewTrials is the most operations that are warmed up, or watched for a leak, side by side.
+const fewTrials = 8
 
-// session is one k6 process measuring one incarnation of the two sides. Each pair of rounds loads a
-// single endpoint, so that a slow one cannot make its neighbours look slow.
+// session measures some operations until each has a verdict. Each pair of rounds loads a single
+// operation, so that a slow one cannot make the others look slow.
 type session struct {
-	*Test
-	player *player
-	random *rand.Rand
-	// budget is the time for measured pairs, and endpoints is how many share the error budget.
-	budget    time.Duration
-	endpoints int
+	*rig
+	// trials are in the order in which they are first loaded. settled counts those that are.
+	trials  []*trial
+	settled int
+	// budget is the time for pairs after the warm-up, and spent is how much of it has gone.
+	budget, spent time.Duration
+	watchFor      time.Duration
 
-	// trials are in order of rank. The first admitted of them have been given a place.
-	trials   []*trial
-	admitted int
-	watch    processWatch
-
-	pairs               int
-	sent                Sent
-	warmedUp, measuring time.Duration
-	// unsteady means that the warm-up ended at its cap, and stuck that a side did not drain.
-	unsteady, stuck bool
+	warmth
+	// repeat marks a session that checks what an earlier one found.
+	repeat bool
+	// watching means that nothing may pass yet.
+	watching bool
+	// decided means that a regression has been found which no repeat will be asked to confirm.
+	decided bool
+	leak    *leak
 }
 
-func (s *session) run(ctx context.Context, seed uint32) error {
-	dir, env, err := s.Script()
-	if err != nil {
-		return err
+func (m *measurement) newSession(trials []*trial, budget time.Duration) *session {
+	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor}
+	slices.SortStableFunc(s.trials, func(a, b *trial) int { return trueFirst(a.First, b.First) })
+	for _, t := range trials {
+		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty
+		if t.backgroundLoad {
+			s.settle(t)
+		}
 	}
-	conductor, err := startConductor(ctx, s.K6, dir, append(env, fmt.Sprintf("LOADGATE_SEED=%d", seed)), users(s.Load))
-	if err != nil {
-		return err
-	}
-	defer conductor.close()
-	s.player = &player{conductor: conductor, load: s.Load, redactor: s.Redactor, observer: s.Observer}
-	s.random = rand.New(rand.NewPCG(uint64(seed), 0))
+	return s
+}
 
-	if err := s.warmUp(ctx); err != nil {
-		return err
-	}
-	for s.watch.death == nil && s.measuring < s.budget {
-		t := s.next()
-		if t == nil {
-			break
-		}
-		if err := s.measure(ctx, t); err != nil {
-			return err
-		}
-	}
+// wide reports whether there are too many operations to keep them all under load.
+func (s *session) wide() bool { return len(s.trials) > fewTrials }
+
+func (s *session) run(ctx context.Context) error {
+	err := s.measure(ctx)
 	for _, t := range s.open() {
 		t.judgement = t.series.Judge(s.rules(true))
 	}
-	s.watch.finish()
-	s.progress(format.Count(s.pairs, "pair") + " of rounds measured")
-	return nil
+	return err
 }
+
+// measure watches a few operations from the start. Of many, it watches at the end those that seem
+// to hold on to memory.
+func (s *session) measure(ctx context.Context) error {
+	if !s.wide() {
+		if err := s.watchUnderLoad(ctx, s.trials); err != nil {
+			return err
+		}
+		return s.settleAll(ctx)
+	}
+	if err := s.settleAll(ctx); err != nil || s.decided || s.repeat || s.Head == nil {
+		return err
+	}
+	s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
+	return s.watchUnderLoad(ctx, likeliestToLeak(s.trials))
+}
+
+func (s *session) open() []*trial { return where(s.trials, func(t *trial) bool { return !t.settled }) }
 
 func (s *session) rules(last bool) stats.Rules {
-	return stats.Rules{Thresholds: s.Thresholds, Endpoints: s.endpoints, Last: last}
+	return stats.Rules{Thresholds: s.Thresholds, Endpoints: len(s.trials), Many: s.wide(), Last: last}
 }
 
-// warmUp gives both sides the same requests until base is steady.
-func (s *session) warmUp(ctx context.Context) error {
-	s.progress("warming up")
-	first := s.trials[:min(len(s.trials), places)]
-	defer s.admitFirst(first)
-	for {
-		warm := true
-		for _, t := range first {
-			if s.warmedUp >= s.Load.MaxWarmup {
-				s.unsteady = !stats.Steady(warmupsOf(first))
-				return nil
-			}
-			if t.slow {
-				continue
-			}
-			played, took, err := s.play(ctx, t, true)
-			s.warmedUp += took
-			if err != nil || s.watch.death != nil {
-				t.record(played, took)
-				return err
-			}
-			t.warm(played, took, s.Load.Timeout)
-			warm = warm && !t.cold()
-		}
-		if warmups := warmupsOf(first); len(warmups) == 0 || warm && s.warmedUp >= max(shortestWarmup, s.LeastWarmup) && stats.Steady(warmups) {
-			return nil
-		}
+// step plays the trial's next pair, and looks at its evidence when that is due.
+func (s *session) step(ctx context.Context, t *trial) error {
+	wasSettled := t.settled
+	if err := s.warmUp(ctx); err != nil || t.settled && !wasSettled {
+		return err
 	}
-}
-
-func warmupsOf(trials []*trial) []*stats.Warmup {
-	var warmups []*stats.Warmup
-	for _, t := range trials {
-		if !t.slow {
-			warmups = append(warmups, &t.warmup)
-		}
+	purpose := rounds.Timed
+	if t.cold() {
+		purpose = rounds.Warmup
 	}
-	return warmups
-}
-
-func (s *session) measure(ctx context.Context, t *trial) error {
-	warmup := t.warmupPairs == 0 || t.late && t.cold()
-	played, took, err := s.play(ctx, t, warmup)
+	played, down, err := s.playPair(ctx, t, purpose)
 	if err != nil {
 		return err
 	}
-	s.measuring += took
+	s.spent += t.pairTime
+	s.fund(t)
 	switch {
+	case down != nil:
+		t.record(played, s.rules(false))
+		return s.investigate(ctx, t, down)
+	case purpose == rounds.Warmup:
+		s.warmTrial(t, played)
 	case t.settled:
-		t.spent += took
-	case s.watch.death == nil && warmup:
-		t.warm(played, took, s.Load.Timeout)
+		t.spent += t.pairTime
 	default:
-		s.pairs++
-		t.record(played, took)
-		if t.due() && s.measuring >= shortestMeasurement || t.hopeless() {
-			t.look(s.rules(false))
-			s.progress(fmt.Sprintf("%d of %d endpoints settled", s.admitted-len(s.open()), len(s.trials)))
-		}
+		s.result.Method.Pairs++
+		t.spent += t.pairTime
+		t.record(played, s.rules(false))
+		s.review(t)
 	}
 	return nil
 }
 
-func (s *session) play(ctx context.Context, t *trial, warmup bool) (pair, time.Duration, error) {
-	started := time.Now()
-	played, err := s.player.play(t.Operation, t.sides(s.random), t.size, warmup)
-	if err != nil {
-		return pair{}, 0, err
+// review settles the trial if its evidence is due for a look and gives a verdict, or if it has had
+// all the time that one operation may take.
+func (s *session) review(t *trial) {
+	// A process can be slow for a moment, and the first pairs of a lone operation would all fall within it.
+	tooSoon := s.watching && s.spent < s.watchFor/2 && !t.hopeless()
+	last := t.spent >= s.longestTrial(t)
+	if t.settled || !last && (tooSoon || !t.due()) {
+		return
 	}
-	t.size = t.size.after(played)
-	s.sent.Base.add(played.base.tally())
-	s.sent.Head.add(played.head.tally())
-	s.watch.observe(t.Endpoint, played)
-	// A server goes on working at requests that timed out, and the next endpoint would queue behind them.
-	if timedOut := max(played.base.took, played.head.took) >= s.Load.Timeout; timedOut && s.Drain != nil && len(s.trials) > 1 && !s.stuck && s.watch.death == nil {
-		s.stuck = !s.Drain(ctx)
+	t.look(s.rules(last))
+	if last || t.regressed() || t.hopeless() || t.judgement.Verdict == report.Pass && !s.watching {
+		s.settle(t)
 	}
-	t.pairTime = time.Since(started)
-	return played, t.pairTime, nil
+}
+
+func (s *session) settle(t *trial) {
+	headWentDown := t.outage != nil && t.outage.OnHead() && !t.outage.once
+	s.decided = s.decided || headWentDown || t.regressed() && (s.repeat || !s.luck().explains(t.judgement))
+	if t.settled {
+		return
+	}
+	t.settled = true
+	const mostLines = 20
+	if s.settled++; !t.backgroundLoad && s.settled%max(len(s.trials)/mostLines, 1) == 0 {
+		s.progress(fmt.Sprintf("%d of %d endpoints settled", s.settled, len(s.trials)))
+	}
 }

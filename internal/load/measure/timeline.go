@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
@@ -39,7 +40,7 @@ func (t *Tally) add(more Tally) {
 	t.Failures += more.Failures
 }
 
-func (r round) tally() Tally { return Tally{Requests: r.requests(), Failures: len(r.Failures)} }
+func tallyOf(r rounds.Round) Tally { return Tally{Requests: r.Requests(), Failures: len(r.Failures)} }
 
 // Point is one pair of rounds, or several that follow one another.
 type Point struct {
@@ -56,8 +57,8 @@ type Moment struct {
 	P95 float64 `json:"p95"`
 }
 
-func momentOf(r round) Moment {
-	moment := Moment{Tally: r.tally()}
+func momentOf(r rounds.Round) Moment {
+	moment := Moment{Tally: tallyOf(r)}
 	if sorted := slices.Sorted(slices.Values(r.Latencies)); len(sorted) > 0 {
 		moment.P50, moment.P95 = stat.Quantile(0.5, stat.Empirical, sorted, nil), stat.Quantile(0.95, stat.Empirical, sorted, nil)
 	}
@@ -85,9 +86,9 @@ type timedPair struct {
 
 type timeline []timedPair
 
-func (t *timeline) add(played pair) {
-	if at := cmp.Or(played.head.started, played.base.started); !at.IsZero() {
-		*t = append(*t, timedPair{at, momentOf(played.base), momentOf(played.head)})
+func (t *timeline) add(played rounds.Pair) {
+	if at := cmp.Or(played.Head.Start, played.Base.Start); !at.IsZero() {
+		*t = append(*t, timedPair{at, momentOf(played.Base), momentOf(played.Head)})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
@@ -18,7 +19,7 @@ func TestALongTimelineIsMergedAndLosesNoRequest(t *testing.T) {
 			// Rounds with no success must not pull the latency towards zero.
 			head = []stats.Samples{{Latencies: []float64{30, 30}}, {Failures: []int{500, 500}}}[i%2]
 		}
-		line.add(pair{base: round{Samples: stats.Samples{Latencies: []float64{10, 10}}, started: at}, head: round{Samples: head, started: at}})
+		line.add(rounds.Pair{Base: rounds.Round{Samples: stats.Samples{Latencies: []float64{10, 10}}, Start: at}, Head: rounds.Round{Samples: head, Start: at}})
 	}
 	points := line.points(start)
 	want := Point{Seconds: pairs / 2, Base: Moment{Tally{20, 0}, 10, 10}, Head: Moment{Tally{20, 10}, 30, 30}}

@@ -29,7 +29,7 @@ func (s *Series) judgeBudget(by Measure, allowed float64, over func(round) int, 
 	switch {
 	case share.low(rules.alarmAlpha()) > allowed:
 		return regressed(by, report.Latency)
-	case share.value <= allowed && share.high(passAlpha) < allowed+slack:
+	case share.value <= allowed && share.high(rules.passAlpha()) < allowed+slack:
 		return passed(by, false)
 	default:
 		return doubted(by, share.value > allowed)

@@ -29,7 +29,7 @@ func (s *Series) judgeFailures(rules Rules, j *Judgement) finding {
 	case hints(excess, rules.Errors):
 		return awaited(Failures)
 	// The flakier base is, the less precisely any run can compare the two, so the bound widens.
-	case head <= rules.Errors/2, excess.high(passAlpha) < passShare*rules.Errors+base/2:
+	case head <= rules.Errors/2, excess.high(rules.passAlpha()) < passShare*rules.Errors+base/2:
 		return passed(Failures, false)
 	default:
 		return doubted(Failures, false)

@@ -34,14 +34,25 @@ type Rules struct {
 	config.Thresholds
 	// Endpoints is how many endpoints share the error budget.
 	Endpoints int
+	// Many means that the endpoint is one of so many that each must be cheap to pass.
+	Many bool
 	// Last means that no more pairs will come, so a mere hint no longer delays a verdict.
 	Last bool
 }
 
 // alarmAlpha is shared among the endpoints, since any one of them can fail the run.
-func (r Rules) alarmAlpha() float64 { return passAlpha / float64(max(r.Endpoints, 1)) }
+func (r Rules) alarmAlpha() float64 { return lookAlpha / float64(max(r.Endpoints, 1)) }
 
-const passAlpha = errorBudget / looks
+const lookAlpha = errorBudget / looks
+
+// passAlpha is the chance that one look passes an endpoint which is right at the bound of a pass. It
+// is higher among many, since a run passes only when the noisiest of them has.
+func (r Rules) passAlpha() float64 {
+	if r.Many {
+		return errorBudget
+	}
+	return lookAlpha
+}
 
 // Measure names what decided a verdict, or what is still in doubt.
 type Measure int
@@ -115,6 +126,19 @@ func (s *Series) Judge(rules Rules) Judgement {
 	j.Verdict, j.Class, j.By = decisive.verdict, decisive.class, decisive.by
 	j.Improved, j.Suspect = decisive.improved, decisive.suspect
 	return j
+}
+
+// Suspicion says how much worse head looks, in multiples of a threshold: above 1, a regression would
+// follow if the pairs so far were typical. It ranks endpoints from a few pairs, and decides nothing.
+func (s *Series) Suspicion(rules Rules) float64 {
+	const finest = 1e-6
+	failures := (s.failureRate(s.Head.Counts) - s.failureRate(s.Base.Counts)) / max(rules.Errors, finest)
+	if s.Base.Succeeded == 0 || s.Head.Succeeded == 0 {
+		return failures
+	}
+	typical := Median(s.column(bothSucceeded, func(p pair) float64 { return p.head.typical - p.base.typical }))
+	tail := Median(s.column(bothSucceeded, func(p pair) float64 { return p.head.tail - p.base.tail }))
+	return max(failures, typical/max(s.threshold(rules.Latency, 0.5, rules), finest), tail/max(s.threshold(rules.Tail, 0.95, rules), finest))
 }
 
 // weight orders findings by which one speaks for the endpoint. Among equals the first does.

@@ -80,12 +80,12 @@ func (s *Series) judgeTypical(differences []float64, threshold float64, rules Ru
 		}
 	}
 
-	j.Latency = trimmed.ratio(passAlpha)
-	climbing := climb.value > threshold/2 && climb.low(passAlpha) > 0 && s.onlyHeadSlows(threshold/2)
+	j.Latency = trimmed.ratio(rules.passAlpha())
+	climbing := climb.value > threshold/2 && climb.low(lookAlpha) > 0 && s.onlyHeadSlows(threshold/2)
 	switch {
 	case !rules.Last && (hints(plain, threshold) || plain.value > passBound(threshold) || climbing):
 		return doubted(Typical, true)
-	case trimmed.high(passAlpha) >= passBound(threshold):
+	case trimmed.high(rules.passAlpha()) >= passBound(threshold):
 		return doubted(Typical, hints(trimmed, threshold))
 	// A speed-up is never confirmed on new processes, so it has to be beyond one process's luck.
 	case exceeds(trimmed.negated(), passBound(threshold), alpha):
@@ -111,8 +111,8 @@ func (s *Series) atMedian(change estimate, alpha float64) estimate {
 // classifySlowdown tells growth from a constant slowdown, and waits while it cannot.
 func (s *Series) classifySlowdown(climb estimate, threshold float64, rules Rules, j *Judgement) finding {
 	switch {
-	case s.grows(climb, threshold, passAlpha):
-		j.Growth = climb.ratio(passAlpha)
+	case s.grows(climb, threshold, lookAlpha):
+		j.Growth = climb.ratio(lookAlpha)
 		return regressed(Typical, report.Growth)
 	case !rules.Last && len(s.pairs) < patience && climb.value > passBound(threshold) && climb.value > climb.err && s.onlyHeadSlows(threshold):
 		return awaited(Typical)
@@ -146,9 +146,9 @@ func (s *Series) judgeTail(threshold float64, rules Rules, j *Judgement) finding
 		}
 	}
 
-	j.Tail = trimmed.ratio(passAlpha)
+	j.Tail = trimmed.ratio(rules.passAlpha())
 	suspect := overall > threshold && hints(plain, threshold)
-	if suspect && !rules.Last || trimmed.high(passAlpha) >= passBound(threshold) {
+	if suspect && !rules.Last || trimmed.high(rules.passAlpha()) >= passBound(threshold) {
 		return doubted(Tail, suspect)
 	}
 	return passed(Tail, false)

@@ -1,0 +1,226 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/report"
+)
+
+// mixing is the phase that loads several operations at once, to find one that holds up another: a
+// reader that keeps a lock for longer is no slower itself, and neither is the writer when it is alone.
+type mixing struct {
+	*measurement
+	rules stats.Rules
+	turns turns
+}
+
+// mix loads groups of operations that have passed. A run that has failed already does not need it.
+func (m *measurement) mix(ctx context.Context, first *session) error {
+	if m.leak != nil || m.Load.VUs < 2 || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.outage != nil && t.outage.OnHead() }) {
+		return nil
+	}
+	operations := m.mixable()
+	x := &mixing{measurement: m, rules: mixedRules(m.Thresholds, len(operations))}
+	all := groups(operations, min(m.Load.VUs, fewTrials))
+	deadline := time.Now().Add(max(first.spent/8, min(5*time.Second, m.Load.MaxDuration)))
+	for i, group := range all {
+		if time.Now().After(deadline) {
+			m.note("Only %d of %s of endpoints that share data were loaded together, for lack of time. Each endpoint was measured alone.", i, format.Count(len(all), "group"))
+			break
+		}
+		if i == 0 {
+			m.progress("loading endpoints together")
+		}
+		if found, err := x.examine(ctx, group); found || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mixable lists the operations that work on both sides, those that the diff reaches first.
+func (m *measurement) mixable() []Operation {
+	operations := where(m.Operations, func(op Operation) bool { return op.Neighbour && !op.New && !op.Mended })
+	for _, t := range m.trials {
+		if t.judgement.Verdict == report.Pass && t.judgement.Latency != nil && t.loadable() && !t.headOnly() {
+			operations = append(operations, t.Operation)
+		}
+	}
+	slices.SortStableFunc(operations, func(a, b Operation) int {
+		return cmp.Or(trueFirst(!a.Broad, !b.Broad), trueFirst(!a.Neighbour, !b.Neighbour))
+	})
+	return operations
+}
+
+// mixedRules ask for a far larger slowdown than an operation alone must show. Operations that
+// compete for a machine disturb one another, and any harmless change shifts who waits for whom.
+func mixedRules(t config.Thresholds, operations int) stats.Rules {
+	t.Latency, t.Tail, t.Floor = max(2*t.Latency, 1), max(2*t.Tail, 2), max(t.Floor, 5*time.Millisecond)
+	return stats.Rules{Thresholds: t, Endpoints: operations, Last: true}
+}
+
+// examine loads a group, and reports whether it found a regression. One counts only when it shows a
+// second time: beside a single other operation if it can, so that both are named.
+func (x *mixing) examine(ctx context.Context, group []Operation) (bool, error) {
+	victim, err := x.loadTogether(ctx, group, nil)
+	if victim == nil || err != nil {
+		return false, err
+	}
+	var tries [][]Operation
+	if victim.Neighbour {
+		// It has not been measured alone, and may need nothing beside it.
+		tries = append(tries, []Operation{victim.Operation})
+	}
+	for _, other := range group {
+		if other.Index != victim.Index {
+			tries = append(tries, []Operation{victim.Operation, other})
+		}
+	}
+	if len(group) > 2 {
+		tries = append(tries, group)
+	}
+	for _, try := range tries {
+		again, err := x.loadTogether(ctx, try, &victim.Operation)
+		if again != nil {
+			x.blame(again)
+			return true, err
+		}
+		if err != nil {
+			// The sides cannot go on, so the first sighting is all there is.
+			x.blame(victim)
+			return true, err
+		}
+	}
+	if victim.outage != nil {
+		victim.outage.once = true
+		x.blame(victim)
+	}
+	return false, nil
+}
+
+func (x *mixing) blame(victim *trial) {
+	victim.settled = true
+	if at := x.rank(victim.Operation); at >= 0 {
+		x.trials[at] = victim
+	} else {
+		x.trials = append(x.trials, victim)
+	}
+}
+
+// loadTogether returns the trial of an operation that regresses in the group, or nil. It goes on only
+// while one looks slower, so a harmless group takes a few pairs. Given only, it looks at no other.
+func (x *mixing) loadTogether(ctx context.Context, group []Operation, only *Operation) (*trial, error) {
+	const fewestPairs, mostPairs = 3, 40
+	trials := trialsTogether(group)
+	judged := where(trials, func(t *trial) bool { return only == nil || t.Index == only.Index })
+	// The first pair warms the operations and sizes their rounds.
+	for pair := 0; pair <= mostPairs; pair++ {
+		played, down, err := x.playTogether(ctx, trials)
+		if err != nil {
+			return nil, err
+		}
+		for i, t := range trials {
+			if pair > 0 || down != nil {
+				t.record(played[i], x.rules)
+			}
+		}
+		if down != nil {
+			return x.victimOf(down, judged)
+		}
+		for _, t := range judged {
+			if t.due() {
+				if t.look(x.rules); t.regressed() && !compilingLuck.explains(t.judgement) {
+					return t, nil
+				}
+			}
+		}
+		// Half of a threshold is reason enough to go on.
+		looksWorse := slices.ContainsFunc(judged, func(t *trial) bool { return t.suspicion > 0.5 && !t.hopeless() })
+		if pair >= fewestPairs && !looksWorse || trials[0].spent > x.Load.MaxDuration/2 {
+			break
+		}
+	}
+	return nil, nil
+}
+
+func trialsTogether(group []Operation) []*trial {
+	trials := make([]*trial, len(group))
+	for i, op := range group {
+		// A budget is for the operation alone.
+		op.Budget = config.Budget{}
+		trials[i] = newTrial(op)
+		trials[i].size.perUser = 2
+		for _, other := range group {
+			if other.Endpoint != op.Endpoint && !slices.Contains(trials[i].alongside, other.String()) {
+				trials[i].alongside = append(trials[i].alongside, other.String())
+			}
+		}
+	}
+	return trials
+}
+
+// victimOf returns the trial that head's outage goes on. Base's ends the group, and shows nothing.
+func (x *mixing) victimOf(down *outage, trials []*trial) (*trial, error) {
+	switch {
+	case !down.OnHead() || x.baseWentDownLike(down):
+		return nil, nil
+	case down.crashed:
+		return nil, x.halt(down)
+	}
+	victim := slices.MaxFunc(trials, func(a, b *trial) int { return cmp.Compare(a.series.Head.TimedOut, b.series.Head.TimedOut) })
+	down.During, victim.outage = victim.String(), down
+	return victim, nil
+}
+
+func (x *mixing) playTogether(ctx context.Context, trials []*trial) ([]rounds.Pair, *outage, error) {
+	if err := x.getReady(ctx); err != nil {
+		return nil, nil, err
+	}
+	order := rounds.Order{Sides: x.turns.next(x.random), Purpose: rounds.Timed, Users: x.Load.VUs, Rate: x.Load.Rate}
+	var operations []rounds.Operation
+	for _, t := range trials {
+		operations, order.PerUser = append(operations, t.forRounds()), append(order.PerUser, t.size.perUser)
+	}
+	began := time.Now()
+	played, err := x.player.PlayMixed(ctx, operations, order)
+	if err != nil {
+		return nil, nil, err
+	}
+	took := time.Since(began)
+	x.result.Method.LoadSeconds += took.Seconds()
+	for i, perUser := range sizesTogether(played) {
+		trials[i].size.perUser, trials[i].spent = perUser, trials[i].spent+took
+	}
+	return played, x.inspect(ctx, trials[0].String(), played...), nil
+}
+
+// sizesTogether gives each operation's users enough requests to stay busy while the slowest
+// operation's send two.
+func sizesTogether(played []rounds.Pair) []int {
+	const fewest, most = 2, 32
+	latencies := make([]float64, len(played))
+	for i, pair := range played {
+		for _, round := range []rounds.Round{pair.Base, pair.Head} {
+			if len(round.Latencies) > 0 {
+				latencies[i] = max(latencies[i], stat.Mean(round.Latencies, nil))
+			}
+		}
+	}
+	sizes, slowest := make([]int, len(played)), slices.Max(latencies)
+	for i, ms := range latencies {
+		if sizes[i] = fewest; ms > 0 {
+			sizes[i] = int(math.Min(math.Round(fewest*slowest/ms), most))
+		}
+	}
+	return sizes
+}

@@ -1,0 +1,193 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/rounds"
+)
+
+// errHalted ends a measurement whose sides cannot go on. What was found until then is its result.
+var errHalted = errors.New("a side is down")
+
+// player is a *rounds.Player, or a simulation of one.
+type player interface {
+	Play(context.Context, rounds.Operation, rounds.Order) (rounds.Pair, error)
+	PlayMixed(context.Context, []rounds.Operation, rounds.Order) ([]rounds.Pair, error)
+	Close()
+}
+
+type startPlayer func(context.Context, rounds.Options) (player, error)
+
+func startK6(ctx context.Context, options rounds.Options) (player, error) {
+	return rounds.Start(ctx, options)
+}
+
+// rig is the two sides and the k6 that loads them. It notices when a side goes down, and brings
+// both back before the next round.
+type rig struct {
+	*Test
+	result Result
+	random *rand.Rand
+	watch  processWatch
+
+	start startPlayer
+	// player is nil until a round needs it. starts counts the players so far.
+	player player
+	starts uint32
+
+	// outages are all that there have been. The sides must be restarted when down is set, and
+	// halted is the outage that ended the measurement.
+	outages      []*outage
+	down, halted *outage
+}
+
+func newRig(test *Test, start startPlayer) *rig {
+	if test.Observer != nil {
+		test.Observers = append(test.Observers, adapter{test.Observer})
+	}
+	r := &rig{Test: test, start: start, random: rand.New(rand.NewPCG(uint64(test.Seed), 0)), watch: processWatch{base: test.Base, head: test.Head}}
+	r.result.Start = time.Now().UTC()
+	r.result.Method.Users, r.result.Method.Rate = users(test.Load), test.Load.Rate
+	r.result.Method.Seed, r.result.Method.K6 = test.Seed, test.K6.Version
+	return r
+}
+
+// playPair gives a trial's operation one round on each side. The outage is nil when both sides came through.
+func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (rounds.Pair, *outage, error) {
+	if err := r.getReady(ctx); err != nil {
+		return rounds.Pair{}, nil, err
+	}
+	order := t.size.order(r.Load)
+	order.Sides, order.Purpose, order.Bodies = t.turns.next(r.random), purpose, rounds.FewBodies
+	if t.New {
+		order.Sides = []rounds.Side{rounds.Head}
+	}
+	began := time.Now()
+	played, err := r.player.Play(ctx, t.forRounds(), order)
+	if err != nil {
+		return rounds.Pair{}, nil, err
+	}
+	t.size = t.size.after(played)
+	down := r.inspect(ctx, t.String(), played)
+	if down == nil && played.Base.Requests() > 0 {
+		t.memory.add(r.watch.readMemory(r.result.Sent.Head.Requests), played.Head.Requests())
+	}
+	t.pairTime = time.Since(began)
+	r.result.Method.LoadSeconds += t.pairTime.Seconds()
+	return played, down, nil
+}
+
+// inspect counts the requests that were just played, and checks that both sides are still serving.
+func (r *rig) inspect(ctx context.Context, during string, played ...rounds.Pair) *outage {
+	for _, pair := range played {
+		r.result.Sent.Base.add(tallyOf(pair.Base))
+		r.result.Sent.Head.add(tallyOf(pair.Head))
+	}
+	down := r.watch.crash(during, played...)
+	if down == nil {
+		down = r.stall(ctx, during, played)
+	}
+	if down != nil {
+		down.served = r.result.Sent.Head.Requests - r.result.Sent.Head.Failures
+		r.outages, r.down = append(r.outages, down), down
+	}
+	return down
+}
+
+// getReady restarts the sides if one is down, and starts k6 if it is not running.
+func (r *rig) getReady(ctx context.Context) error {
+	if r.down != nil {
+		if err := r.recover(ctx); err != nil {
+			return err
+		}
+	}
+	if r.player != nil {
+		return nil
+	}
+	dir, env, err := r.Script()
+	if err != nil {
+		return err
+	}
+	// Each k6 has its own seed, so that values which must be unique do not come again.
+	r.starts++
+	started, err := r.start(ctx, rounds.Options{
+		K6: r.K6, Dir: dir, Env: env, Seed: r.Seed + r.starts, Users: users(r.Load),
+		Timeout: r.Load.Timeout, Redactor: r.Redactor, Observers: r.Observers,
+	})
+	if err == nil {
+		r.player = started
+	}
+	return err
+}
+
+// recover restarts the sides after an outage, unless they cannot be or have gone down too often.
+func (r *rig) recover(ctx context.Context) error {
+	const fewestRestarts, operationsForEachMore = 8, 10
+	if r.Restart == nil || len(r.outages) > fewestRestarts+len(r.Operations)/operationsForEachMore {
+		return r.halt(r.down)
+	}
+	r.progress(fmt.Sprintf("%s %s; restarting both sides", r.down.Side, r.down.clause("")))
+	switch err := r.restart(ctx); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		r.note("The sides could not be restarted after %s went down: %s", r.down.Side, r.Redactor.String(err.Error()))
+		return r.halt(r.down)
+	default:
+		return nil
+	}
+}
+
+// restart replaces both sides, even when only one is down, so that they hold the same data.
+func (r *rig) restart(ctx context.Context) error {
+	r.stopPlayer()
+	if err := r.Restart(ctx); err != nil {
+		return err
+	}
+	r.down = nil
+	r.watch.restarted()
+	return nil
+}
+
+func (r *rig) halt(cause *outage) error {
+	r.halted = cause
+	return errHalted
+}
+
+func (r *rig) stopPlayer() {
+	if r.player != nil {
+		r.player.Close()
+		r.player = nil
+	}
+}
+
+func (r *rig) note(format string, args ...any) {
+	r.result.Notes = append(r.result.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *rig) progress(line string) {
+	if r.OnProgress != nil {
+		r.OnProgress(line)
+	}
+}
+
+// turns deals out the order of the sides. Each random order is followed by its reverse, so that
+// going first favours neither side.
+type turns struct{ reverse []rounds.Side }
+
+func (t *turns) next(random *rand.Rand) []rounds.Side {
+	if sides := t.reverse; sides != nil {
+		t.reverse = nil
+		return sides
+	}
+	first, second := rounds.Base, rounds.Head
+	if random.IntN(2) == 0 {
+		first, second = second, first
+	}
+	t.reverse = []rounds.Side{second, first}
+	return []rounds.Side{first, second}
+}

@@ -1,0 +1,206 @@
+package measure
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadgate/loadgate/report"
+)
+
+func alike(count int, ms float64) []float64 { return slices.Repeat([]float64{ms}, count) }
+
+// spread is latencies from 2 to 200 ms, even on the log scale.
+func spread(count int) []float64 {
+	latencies := make([]float64, count)
+	for i := range latencies {
+		latencies[i] = 2 * math.Pow(100, float64(i*37%count)/float64(count-1))
+	}
+	return latencies
+}
+
+func TestOneSlowEndpointAmongManyIsFoundAndTheRestPass(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		endpoints, runs int
+		within          time.Duration
+	}{{40, 10, 45 * time.Second}, {400, 1, 450 * time.Second}} {
+		for seed := range uint64(c.runs) {
+			s := newSimulator(seed, calm, alike(c.endpoints, 5)...)
+			s.head.handle = slower(33, 1.25)
+			if got := unpassed(s.run(t)); got != "/33 regression latency;" || s.took > c.within {
+				t.Errorf("%d endpoints, seed %d: %q after %s", c.endpoints, seed, got, s.took)
+			}
+		}
+	}
+}
+
+func TestHarmlessChangeToALargeNoisyServicePasses(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(5) {
+		s := newSimulator(seed, rough, spread(100)...)
+		if got := unpassed(s.run(t)); got != "" || s.took > 20*time.Minute {
+			t.Errorf("seed %d: %q after %s", seed, got, s.took)
+		}
+	}
+}
+
+// unsettle makes an operation's latency jump about on both sides, by up to so much on the log scale.
+func (s *simulator) unsettle(operation int, by float64) {
+	jump := func(p *simulatedProcess, r *request) {
+		if r.operation == operation && p.served[operation]%8 == 0 {
+			p.luck[operation] = by * (2*s.random.Float64() - 1)
+		}
+	}
+	s.base.handle, s.head.handle = jump, jump
+}
+
+func TestTimeThatOthersDidNotNeedGoesToTheNoisyEndpoint(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(20, 20)...)
+	s.unsettle(7, 0.5)
+	result := s.run(t)
+	if noisy, quiet := result.Endpoints[7].Head.Requests, result.Endpoints[8].Head.Requests; unpassed(result) != "" || noisy < 5*quiet {
+		t.Errorf("%q, with %d requests to the noisy endpoint and %d to a quiet one", unpassed(result), noisy, quiet)
+	}
+}
+
+func TestEndpointThatNeverSettlesDoesNotTakeAllThatTheOthersLeft(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(100, 20)...)
+	s.unsettle(7, 2.5)
+	result := s.run(t)
+	if got := unpassed(result); got != "/7 inconclusive too noisy;" || result.Endpoints[7].CausedByHead || s.took > 6*time.Minute {
+		t.Errorf("%q after %s", got, s.took)
+	}
+}
+
+func TestEveryEndpointIsLookedAtBeforeAnyIsJudged(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(30, 5)...)
+	s.Operations[20].First = true
+	s.head.handle = func(_ *simulatedProcess, r *request) { r.ms *= map[int]float64{11: 0.3, 25: 1}[r.operation] + 1 }
+	s.run(t)
+	lastLook := slices.Index(s.played, 29)
+	after := slices.Compact(slices.Clone(s.played[lastLook:]))
+	if s.played[0] != 20 || !slices.Equal(after[:5], []int{29, 20, 25, 11, 0}) {
+		t.Errorf("began with /%d, and went on with %v", s.played[0], after[:5])
+	}
+}
+
+func TestEndpointLeftOutForTimeIsInconclusive(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(1001, 5)...)
+	s.limitTo(time.Minute)
+	s.head.handle = func(_ *simulatedProcess, r *request) {
+		if r.operation%10 == 9 {
+			r.ms += 200
+		}
+	}
+	result := s.run(t)
+	counts := map[string]int{}
+	for i, row := range result.Endpoints {
+		counts[string(row.Verdict)+row.Obstacle]++
+		if row.Verdict == report.Pass && i%10 == 9 || row.Verdict == report.Regression && i%10 != 9 {
+			t.Errorf("%s: %s", row.Path, row.Verdict)
+		}
+	}
+	last := result.Endpoints[1000]
+	if counts["regression"] == 0 || counts["inconclusiveout of time"] < 800 || last.CausedByHead || !strings.Contains(last.Finding, "the time ran out") || s.took > 130*time.Second {
+		t.Errorf("%v after %s; the last row is %+v", counts, s.took, last)
+	}
+}
+
+func TestTooLittleTimeIsInconclusive(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(3, 300)...)
+	s.limitTo(time.Second)
+	result := s.run(t)
+	expectRows(t, result, "/0 inconclusive has too few samples", "/1 inconclusive has too few samples", "/2 inconclusive was not measured: the time ran out")
+	if slices.ContainsFunc(result.Endpoints, func(row Measured) bool { return row.CausedByHead }) {
+		t.Errorf("head is blamed in %+v", result.Endpoints)
+	}
+}
+
+func TestGrossSlowdownNeedsFewPairsAndIsNotLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, 20, 20)
+	s.limitTo(2 * time.Second)
+	s.Load.MaxWarmup, s.head.handle = time.Second, slower(1, 50)
+	expectRows(t, s.run(t), "/0", "/1 regression latency")
+}
+
+func TestHeadThatAloneCannotBeMeasuredIsTheCause(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, 20)
+	s.limitTo(time.Second)
+	s.head.handle = slower(0, 100)
+	if row := s.run(t).Endpoints[0]; row.Verdict != report.Inconclusive || !row.CausedByHead {
+		t.Errorf("a head too slow for two pairs gave %+v", row)
+	}
+
+	for _, isNew := range []bool{true, false} {
+		s := newSimulator(1, calm, 5)
+		refuse := func(_ *simulatedProcess, r *request) { r.status = 422 }
+		s.Operations[0].New, s.base.handle, s.head.handle = isNew, refuse, refuse
+		if row := s.run(t).Endpoints[0]; row.Verdict != report.Inconclusive || row.CausedByHead != isNew || row.Obstacle != "failing under load" {
+			t.Errorf("new = %v: %+v", isNew, row)
+		}
+	}
+}
+
+func TestAThousandEndpointsAllPassAndFitASmallJournal(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(1000, 30)...)
+	result := s.run(t)
+	journal, err := json.Marshal(result)
+	if got := unpassed(result); err != nil || got != "" || len(result.Endpoints) != 1000 || len(journal) > 1<<20 {
+		t.Errorf("%q in %d rows and %d bytes: %v", got, len(result.Endpoints), len(journal), err)
+	}
+}
+
+func TestClearRegressionComesSoonButAPassIsWatched(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, 3, 9, 4)
+	s.head.handle = slower(2, 2)
+	if got := unpassed(s.run(t)); got != "/2 regression latency;" || s.took > shortestWatch {
+		t.Errorf("%q after %s", got, s.took)
+	}
+	s = newSimulator(1, calm, 3, 9, 4)
+	if got := unpassed(s.run(t)); got != "" || s.took-s.mixed < shortestWatch || s.took > shortestWatch*3/2 {
+		t.Errorf("%q after %s", got, s.took)
+	}
+}
+
+func TestSmallSlowdownIsConfirmedOnRestartedProcesses(t *testing.T) {
+	t.Parallel()
+	for lasting, want := range map[bool]string{false: "/0 pass", true: "/0 regression latency"} {
+		s := newSimulator(1, calm, 20)
+		s.head.handle = func(_ *simulatedProcess, r *request) {
+			if lasting || s.restarts == 0 {
+				r.ms *= 1.2
+			}
+		}
+		result := s.run(t)
+		expectRows(t, result, want)
+		if finding := result.Endpoints[0].Finding; !result.Method.Restarted || strings.Contains(finding, "not confirmed") == lasting {
+			t.Errorf("restarted: %v; finding: %s", result.Method.Restarted, finding)
+		}
+	}
+}
+
+func TestSlowSpellOfHeadsRaisesNoAlarmAmongManyEndpoints(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, alike(20, 5)...)
+	s.head.handle = func(p *simulatedProcess, r *request) {
+		if r.operation == 9 && s.restarts == 0 {
+			r.ms *= 3
+		}
+	}
+	if got := unpassed(s.run(t)); got != "" || s.restarts != 1 {
+		t.Errorf("%q after %d restarts", got, s.restarts)
+	}
+}

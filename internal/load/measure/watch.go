@@ -1,0 +1,137 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/report"
+)
+
+// shortestWatch gives leaks, growth and late crashes a chance to show before anything passes.
+const shortestWatch = 3 * time.Second
+
+// leak is memory that head keeps gaining on base.
+type leak struct {
+	stats.MemoryTrend
+	// watched are the operations that were under load while it grew, and culprit is the one of
+	// them that accounts for it, if one clearly does.
+	watched []Operation
+	culprit *Operation
+}
+
+// memoryGain is what head gained on base during one operation's pairs.
+type memoryGain struct {
+	bytes    float64
+	requests int
+}
+
+func (g *memoryGain) add(bytes float64, requests int) {
+	g.bytes, g.requests = g.bytes+bytes, g.requests+requests
+}
+
+func (g *memoryGain) perRequest() float64 { return g.bytes / float64(max(g.requests, 1)) }
+
+// watchUnderLoad keeps a few operations under load side by side, for the least time that a pass
+// needs and then for as long as head's memory looks like a leak. A sure regression ends it early.
+func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
+	if err := s.warmUp(ctx); err != nil {
+		return err
+	}
+	s.watching = true
+	began, starts := s.spent, s.starts
+	leaks := s.newLeakWatch(trials)
+	for s.hasTime() && s.spent-began < s.Load.MaxDuration {
+		loaded := where(trials, func(t *trial) bool { return !t.settled || t.worthWatching() })
+		if len(loaded) == 0 || s.watchedEnough(leaks, s.spent-began, loaded) {
+			break
+		}
+		if err := s.step(ctx, leastServed(loaded)); err != nil {
+			return err
+		}
+		if s.starts != starts || s.down != nil {
+			// New processes have a memory of their own.
+			began, starts, leaks = s.spent, s.starts, s.newLeakWatch(trials)
+		} else if s.watch.latest.Head > 0 {
+			leaks.window.Add(s.watch.latest)
+		}
+	}
+	if leaks.finish(); leaks.leak != nil {
+		s.leak = traceLeak(*leaks.leak, trials)
+	}
+	s.watching = false
+	for _, t := range trials {
+		if t.judgement.Verdict == report.Pass {
+			// What passed while it was being watched is judged on all its pairs.
+			t.nextLook = 1
+		}
+		s.review(t)
+	}
+	return nil
+}
+
+func (s *session) newLeakWatch(trials []*trial) *leakWatch {
+	for _, t := range trials {
+		t.memory = memoryGain{}
+	}
+	return &leakWatch{threshold: s.Thresholds.Memory, firstWindow: s.watchFor}
+}
+
+// worthWatching reports whether a settled trial stays under load, since it may be the one that leaks.
+func (t *trial) worthWatching() bool {
+	if t.backgroundLoad {
+		return t.outage == nil
+	}
+	return t.loadable()
+}
+
+func (s *session) watchedEnough(leaks *leakWatch, spent time.Duration, loaded []*trial) bool {
+	if s.decided && !leaks.following && !leaks.hinted() {
+		return true
+	}
+	// Slow operations give few readings, and need the pairs anyway.
+	early := !leaks.window.Enough() && slices.ContainsFunc(loaded, func(t *trial) bool { return !t.settled && t.series.Pairs() < stats.FewestPairs })
+	if spent < s.watchFor || early && s.Head != nil {
+		return false
+	}
+	wasFollowing := leaks.following
+	if leaks.review(spent, s.Load.MaxDuration); leaks.following && !wasFollowing {
+		s.progress("following head's memory")
+	}
+	return !leaks.following
+}
+
+// likeliestToLeak picks the operations during which head gained most on base, and the two that rank highest.
+func likeliestToLeak(trials []*trial) []*trial {
+	const byRank = 2
+	likeliest := where(trials, func(t *trial) bool { return t.loadable() && !t.New })
+	if len(likeliest) > fewTrials {
+		slices.SortStableFunc(likeliest[byRank:], func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
+		likeliest = likeliest[:fewTrials]
+	}
+	for _, t := range likeliest {
+		// They share the watch evenly, whatever time each has had.
+		t.spent = 0
+	}
+	return likeliest
+}
+
+// traceLeak names the operation during whose pairs nearly all of the memory was gained.
+func traceLeak(trend stats.MemoryTrend, trials []*trial) *leak {
+	found := &leak{MemoryTrend: trend}
+	top := slices.MaxFunc(trials, func(a, b *trial) int { return cmp.Compare(a.memory.bytes, b.memory.bytes) })
+	standsOut, total := top.memory.bytes > 0, 0.0
+	for _, t := range trials {
+		if t.worthWatching() {
+			found.watched = append(found.watched, t.Operation)
+		}
+		total += max(t.memory.bytes, -t.memory.bytes)
+		standsOut = standsOut && (t.Endpoint == top.Endpoint || t.memory.perRequest() < top.memory.perRequest()/4)
+	}
+	if standsOut && top.memory.bytes > 0.7*total {
+		found.culprit, found.PerRequest = &top.Operation, top.memory.perRequest()
+	}
+	return found
+}

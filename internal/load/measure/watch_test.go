@@ -1,0 +1,51 @@
+package measure
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestLeakIsBlamedOnItsEndpoint(t *testing.T) {
+	t.Parallel()
+	for _, endpoints := range []int{1, 3, 60} {
+		s := newSimulator(1, calm, alike(endpoints, 5)...)
+		culprit := endpoints * 2 / 3
+		s.head.handle = after(culprit, 0, func(p *simulatedProcess) { p.memory += 32 << 10 })
+		result := s.run(t)
+		row := result.Endpoints[culprit]
+		if unpassed(result) != fmt.Sprintf("/%d regression memory;", culprit) || row.Leak != 32<<10 || !strings.HasPrefix(row.Finding, "leaks 32.0 KB a request: ") {
+			t.Errorf("among %d: %q, with %+v", endpoints, unpassed(result), row)
+		}
+	}
+}
+
+func TestLeakOfEveryRequestGoesOnEveryEndpoint(t *testing.T) {
+	t.Parallel()
+	// The first endpoint is so quick that it gets most of the requests.
+	s := newSimulator(1, calm, 1, 20, 20)
+	s.head.handle = func(p *simulatedProcess, _ *request) { p.memory += 8 << 10 }
+	expectRows(t, s.run(t), "/0 regression memory leaks 8.", "/1 regression memory leaks 8.", "/2 regression memory leaks 8.")
+}
+
+func TestLeakIsNotMissedBesideAClearSlowdown(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, calm, 5)
+	s.head.handle = func(p *simulatedProcess, r *request) { p.memory, r.ms = p.memory+16<<10, 2*r.ms }
+	expectRows(t, s.run(t), "/0 regression memory")
+}
+
+func TestSmallLeakMustShowOnNewProcessesToo(t *testing.T) {
+	t.Parallel()
+	for lasting, want := range map[bool]string{true: "/0 regression memory;", false: ""} {
+		s := newSimulator(1, calm, 5)
+		s.head.handle = func(p *simulatedProcess, _ *request) {
+			if lasting || s.restarts == 0 {
+				p.memory += 2 << 10
+			}
+		}
+		if got := unpassed(s.run(t)); got != want || s.restarts != 1 {
+			t.Errorf("lasting = %v: %q after %d restarts", lasting, got, s.restarts)
+		}
+	}
+}
