@@ -17,10 +17,15 @@ func scaffold(ctx context.Context, s *state.Service, pair *sides.Pair) (err erro
 	if s.Plan, err = newPlan(ctx, s, pair); err != nil {
 		return err
 	}
-	for _, left := range s.Plan.LeftOut {
+	return noteLeftOut(s, s.Plan.LeftOut)
+}
+
+// noteLeftOut lists endpoints that the plan leaves out, and stops a service that has no others.
+func noteLeftOut(s *state.Service, leftOut []traffic.LeftOut) error {
+	for _, left := range leftOut {
 		s.LeaveOut(left.Endpoint, left.Reason)
 	}
-	if len(s.Plan.Operations) == 0 {
+	if !slices.ContainsFunc(s.Plan.Operations, func(op traffic.Operation) bool { return !op.Neighbour }) {
 		return state.Stopf(report.Inconclusive, "every endpoint that the change reaches is left out")
 	}
 	return nil

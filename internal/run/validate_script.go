@@ -34,6 +34,9 @@ func validateScript(ctx context.Context, s *state.Service, pair *sides.Pair, see
 		}
 		s.Plan.Settle(validation)
 		s.Settled, s.Refusals = true, s.Plan.Refusals()
+		if err := noteLeftOut(s, s.Plan.LeaveOutStreams()); err != nil {
+			return err
+		}
 	}
 
 	for _, draft := range s.Drafts {

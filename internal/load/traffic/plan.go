@@ -114,6 +114,8 @@ type Problem struct {
 	OnBase bool `json:"onBase,omitempty"`
 	// CausedByHead is set when base has the endpoint, and head alone keeps it from being measured.
 	CausedByHead bool `json:"causedByHead,omitempty"`
+	// Stream is set when its reply ends on neither side.
+	Stream bool `json:"stream,omitempty"`
 	// Final is set when more data would not help, so that Reopen passes it over.
 	Final bool `json:"final,omitempty"`
 }
@@ -141,7 +143,7 @@ type Book struct {
 	Refused []string `json:"refused,omitempty"`
 	// Created names the rows that validation added. Reads pass them over for seeded ones.
 	Created []string `json:"created,omitempty"`
-	// Stalling indexes the recipes after whose request the side stopped answering.
+	// Stalling indexes the recipes after whose request the side stopped answering, or whose reply never ends.
 	Stalling []int `json:"stalling,omitempty"`
 }
 

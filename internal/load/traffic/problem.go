@@ -25,6 +25,9 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 	if head == nil || head.Works || base != nil && base.Works {
 		return nil
 	}
+	if base == nil && head.Endless || base != nil && base.Endless && head.Status == 0 {
+		return &Problem{Message: "its reply does not end", Remedy: neverRemedy(op.Endpoint), OnBase: base != nil, Stream: true, Final: true}
+	}
 	if op.New && !head.Unsent && !head.Login && (head.Status == 0 || head.Status >= 500) && head.Successes == 0 {
 		return nil
 	}
@@ -46,7 +49,7 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 	}
 	switch {
 	case head.Stalls || base != nil && base.Stalls:
-		problem.Remedy, problem.Final = "endpoints:\n  never: ["+flow(r.String())+"]  # it stalls the service", true
+		problem.Remedy, problem.Final = neverRemedy(r.Endpoint), true
 		if base != nil && base.Stalls {
 			problem.Status, problem.Message = base.Status, base.Message
 		}
@@ -65,6 +68,10 @@ func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 		}
 	}
 	return problem
+}
+
+func neverRemedy(e endpoint.Endpoint) string {
+	return "endpoints:\n  never: [" + flow(e.String()) + "]"
 }
 
 const untriedRemedy = "# Add the operations that hang or stall the service to endpoints.never."

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -135,5 +136,29 @@ func BenchmarkValidate(b *testing.B) {
 				r.validated(b)
 			}
 		})
+	}
+}
+
+func TestAReplyThatEndsOnNeitherSideIsLeftOutAsAStream(t *testing.T) {
+	t.Parallel()
+	streams := func(paths ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if reply(w, 200, object{"id": 1}); slices.Contains(paths, r.URL.Path) {
+				_ = http.NewResponseController(w).Flush()
+				<-r.Context().Done()
+			}
+		}
+	}
+	plan := rig{
+		spec: "paths: {/news: {get: {}}, '/news/{id}': {get: {}}, /report: {get: {}}}", config: "load: {timeout: 1s}",
+		base: streams("/news"), head: streams("/news", "/report"),
+	}.validated(t).plan
+	if left := plan.LeaveOutStreams(); len(left) != 1 || left[0].Path != "/news" || len(plan.Operations) != 2 {
+		t.Fatalf("left out %+v", left)
+	}
+	for _, op := range plan.Operations {
+		if op.Problem != nil {
+			t.Errorf("%s: %+v", op.Endpoint, op.Problem)
+		}
 	}
 }

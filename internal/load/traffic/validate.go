@@ -53,6 +53,8 @@ type Outcome struct {
 	SetUp  string `json:"setUp,omitempty"`
 	// Stalls is set when the side then stopped answering.
 	Stalls bool `json:"stalls,omitempty"`
+	// Endless is set when the reply began, and did not end in time.
+	Endless bool `json:"endless,omitempty"`
 	// Login is set when it is the login that failed.
 	Login bool `json:"login,omitempty"`
 	// Fields are the values that the reply names, such as body.email.
@@ -130,6 +132,21 @@ func (p *Plan) Settle(v Validation) {
 		}
 	}
 	p.admitVariants(v.Operations[judged:])
+}
+
+// LeaveOutStreams moves the operations that turned out to be streams to LeftOut, and returns them. It
+// changes the indexes of the rest, so call it before any is in use.
+func (p *Plan) LeaveOutStreams() []LeftOut {
+	const hazard = "it is a stream: its reply does not end"
+	known := len(p.LeftOut)
+	p.Operations = slices.DeleteFunc(p.Operations, func(op Operation) bool {
+		isStream := op.Problem != nil && op.Problem.Stream
+		if isStream && !op.Neighbour {
+			p.LeftOut = append(p.LeftOut, LeftOut{Endpoint: op.Endpoint, Hazard: hazard, Reason: hazard})
+		}
+		return isStream
+	})
+	return p.LeftOut[known:]
 }
 
 // Reopen readies a settled plan for a validation on a database that has since been filled. That tries

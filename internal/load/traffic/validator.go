@@ -44,9 +44,14 @@ func (v Validator) Validate(ctx context.Context, plan *Plan) (Validation, error)
 	operations := progress.toValidate()
 	outcomes := make([]Outcomes, len(operations))
 	left := cmp.Or(v.Limit, leastTime+time.Duration(len(operations))*timePerOperation)
+	var caution []string
 	for revivals := 0; ; revivals++ {
 		began := time.Now()
-		found, err := v.runK6(ctx, progress, left)
+		found, err := v.runK6(ctx, progress, left, caution)
+		if errors.Is(err, k6.ErrMemory) && caution == nil {
+			caution = []string{k6.Wary}
+			found, err = v.runK6(ctx, progress, left, caution)
+		}
 		if err != nil {
 			return Validation{}, err
 		}
@@ -91,7 +96,7 @@ func (v Validator) Again(ctx context.Context, plan *Plan) error {
 	return nil
 }
 
-func (v Validator) runK6(ctx context.Context, plan *Plan, limit time.Duration) (findings, error) {
+func (v Validator) runK6(ctx context.Context, plan *Plan, limit time.Duration, moreEnv []string) (findings, error) {
 	dir, env, err := v.Script(plan)
 	if err == nil {
 		err = plan.write(dir, validationScript, plan.script(validationFiles))
@@ -99,7 +104,7 @@ func (v Validator) runK6(ctx context.Context, plan *Plan, limit time.Duration) (
 	if err != nil {
 		return findings{}, err
 	}
-	env = append(slices.Clone(env), fmt.Sprint("LOADGATE_SEED=", v.Seed()), fmt.Sprint("LOADGATE_TIME_MS=", limit.Milliseconds()))
+	env = append(slices.Concat(env, moreEnv), fmt.Sprint("LOADGATE_SEED=", v.Seed()), fmt.Sprint("LOADGATE_TIME_MS=", limit.Milliseconds()))
 
 	// The script keeps to the limit by itself, after the operation that it is on. Only a user's function can overrun it.
 	longest := max(limit, 0) + leastTime + 4*time.Duration(plan.TimeoutMS)*time.Millisecond

@@ -165,3 +165,17 @@ func TestAPathTakesTheRowWithTheMostChildren(t *testing.T) {
 		t.Errorf("asked for %v", got)
 	}
 }
+
+func TestIDsComeFromTheFirstRowsOfAHugeList(t *testing.T) {
+	t.Parallel()
+	// Only a reader that stops early can make sense of this.
+	page := `{"meta": {"tags": "a\",[b"}, "items": [` + strings.Repeat(`{"id": 7, "tags": [1, 2]},`, 20000) + `broken`
+	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "application/json"); r.URL.Path == "/rows" {
+			fmt.Fprint(w, page)
+		} else if r.URL.Path != "/rows/7" {
+			reply(w, 404, nil)
+		}
+	})
+	rig{spec: "paths: {/rows: {get: {}}, '/rows/{id}': {get: {}}}", picks: picks(t, "GET /rows/{id}"), base: service, head: service}.validated(t).succeeds()
+}

@@ -35,9 +35,10 @@ class Probe extends Client {
     const began = Date.now();
     const answer = super.send(request, timeoutMs, wantBody);
     if (succeeded(answer.status)) this.noteSuccess(request, answer);
-    if (answer.status !== 0 || !this.isStalled(answer, Date.now() - began)) return answer;
+    const stalled = answer.status === 0 && this.isStalled(answer, Date.now() - began);
+    if (stalled || answer.endless) this.book.stalling.push(PLAN.recipes.indexOf(recipe));
+    if (!stalled) return answer;
     this.stalledBy = nameOf(recipe);
-    this.book.stalling.push(PLAN.recipes.indexOf(recipe));
     return { ...answer, timedOut: true, stalls: true };
   }
 
@@ -105,14 +106,14 @@ class Probe extends Client {
       answer = this.send(request, this.timeoutMs, true);
       details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
       run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);
-      if (succeeded(answer.status)) run.last = { reply: answer.body || '', ms: answer.ms, values: request.values || {}, used: context.used };
+      if (succeeded(answer.status)) run.last = { reply: firstRows(answer.body || ''), ms: answer.ms, values: request.values || {}, used: context.used };
     } catch (error) {
       if (!(error instanceof SetUpFailure)) throw error;
       answer = { status: error.status, ms: 0, timedOut: Boolean(error.timedOut), stalls: error.stalls };
       details = { message: error.message, body: '', setUp: error.request, unsent: true };
     }
     if (succeeded(answer.status)) run.successes++;
-    else run.failure = { ...details, status: answer.status, timedOut: answer.timedOut, stalls: answer.stalls, repeated: run.successes > 0, used: context.used };
+    else run.failure = { ...answer, ...details, repeated: run.successes > 0, used: context.used };
     return answer;
   }
 }

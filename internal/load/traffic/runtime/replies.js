@@ -3,6 +3,8 @@
 const ROW_HOLDERS = ['data', 'items', 'results', 'content', 'rows', 'records', 'list', 'embedded', 'value', 'edges', 'result'];
 const WRAPPERS = ['data', 'result', 'item', 'node', 'attributes', 'value'];
 const QUOTE_LENGTH = 300;
+const LONG_REPLY = 128 << 10;
+const KEPT_ROWS = 200;
 
 /** @param {string | null | undefined} text @returns {Json | undefined} */
 function parseJson(text) {
@@ -13,6 +15,27 @@ function parseJson(text) {
   } catch (notJson) {
     return undefined;
   }
+}
+
+/**
+ * Cuts a long list's text down to its first rows, as valid JSON. Parsed whole, an unpaged list of a
+ * filled database would fill k6's memory.
+ * @param {string} text @returns {string}
+ */
+function firstRows(text) {
+  if (text.length <= LONG_REPLY) return text;
+  /** @type {string[]} */
+  const closers = [];
+  for (let i = 0, rows = 0, quoted = false; i < text.length && i < 8 * LONG_REPLY; i++) {
+    const character = text[i];
+    if (quoted && character === '\\') i++;
+    else if (character === '"') quoted = !quoted;
+    else if (quoted) continue;
+    else if (character === '[' || character === '{') closers.unshift(character === '[' ? ']' : '}');
+    else if (character === ']' || character === '}') closers.shift();
+    else if (character === ',' && closers.lastIndexOf(']') === 0 && (++rows >= KEPT_ROWS || i > LONG_REPLY)) return text.slice(0, i) + closers.join('');
+  }
+  return text;
 }
 
 /** @param {Json | undefined} object @param {string} foldedName @returns {Json | undefined} */

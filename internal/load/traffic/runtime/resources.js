@@ -229,7 +229,7 @@ function tieEntries(context) {
 function setUp({ client, scope }, request) {
   const name = nameOf(request.envelope.recipe);
   // Head is spared it too, so that the sides get the same requests.
-  if (PLAN.base.stalling?.includes(PLAN.base.recipes[name])) throw new SetUpFailure(`its set-up request ${name} stalls the service`, { request: name, stalls: true });
+  if (PLAN.base.stalling?.includes(PLAN.base.recipes[name])) throw new SetUpFailure(`its set-up request ${name} stalls the service or never ends`, { request: name, stalls: true });
   let answer;
   for (let tries = 1; ; tries++) {
     answer = client.send(request, client.timeoutMs, true);
@@ -237,6 +237,7 @@ function setUp({ client, scope }, request) {
     if (answer.status === 429) sleep(0.05 * tries);
   }
   if (!succeeded(answer.status)) throw new SetUpFailure(`its set-up request ${name} ${client.describe(answer)}`, { ...answer, request: name });
-  const word = /^[\w-]{1,64}$/.exec((answer.body || '').trim())?.[0];
-  return { body: parseJson(answer.body), word, headers: client.lastResponse.headers || {}, sent: request.values || {}, scope };
+  const text = firstRows(answer.body || '');
+  const word = /^[\w-]{1,64}$/.exec(text.trim())?.[0];
+  return { body: parseJson(text), word, headers: client.lastResponse.headers || {}, sent: request.values || {}, scope };
 }

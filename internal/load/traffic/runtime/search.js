@@ -5,7 +5,7 @@
  * @typedef {object} Run
  * @property {number} successes
  * @property {boolean} steady  it can be repeated, if not every time
- * @property {Failure & {message: string, setUp?: string, timedOut?: boolean, unsent?: boolean, stalls?: boolean}} [failure]
+ * @property {Failure & {message: string, setUp?: string, timedOut?: boolean, unsent?: boolean, stalls?: boolean, endless?: boolean}} [failure]
  * @property {Success} [last]  the latest success
  * @property {boolean} [slashed]  it was redirected to the same path with or without a last slash
  *
@@ -80,6 +80,7 @@ class Search {
         if (succeeded(answer.status)) run.steady ||= run.successes >= (run.failure ? 2 : wanted);
         // Once base has succeeded, head is measured whatever it does, so it is not waited for.
         if (succeeded(answer.status)) patienceMs = Math.max(SHORT_TIMEOUT_MS, 10 * answer.ms);
+        if (answer.endless) patienceMs = SHORT_TIMEOUT_MS;
         if (answer.timedOut || (answer.status === 0 && !run.failure.unsent && sent >= retries)) this.silent.set(probe, run);
       });
     }

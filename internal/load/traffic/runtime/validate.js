@@ -2,7 +2,7 @@
 
 /**
  * What Go's Outcome and Outcomes hold.
- * @typedef {{works?: boolean, successes?: number, status?: number, message?: string, setUp?: string, unsent?: boolean, stalls?: boolean, login?: boolean, fields?: string[]}} Outcome
+ * @typedef {{works?: boolean, successes?: number, status?: number, message?: string, setUp?: string, unsent?: boolean, stalls?: boolean, endless?: boolean, login?: boolean, fields?: string[]}} Outcome
  * @typedef {{base?: Outcome, head?: Outcome, untried?: string, byHead?: boolean}} Outcomes
  */
 
@@ -125,12 +125,12 @@ class Validator {
     const run = this.runs.get(`${probe.side} ${index}`);
     if (!run) return undefined;
     if (run.steady || !run.failure) return { works: run.successes > 0, successes: run.successes };
-    const { status, message, body, setUp, unsent, stalls } = run.failure;
+    const { status, message, body, setUp, unsent, stalls, endless } = run.failure;
     const recipe = PLAN.recipes[index];
     const login = (status === 401 || status === 403 || recipe.login) && probe.session.failure;
     if (login) return { status: login.status, message: login.message, login: true };
     const fields = blamed(sitesOf(recipe, recipe.tuning || {}), body).map((at) => at.site);
-    return { successes: run.successes, status, message, setUp, unsent, stalls, fields };
+    return { successes: run.successes, status, message, setUp, unsent, stalls, endless, fields };
   }
 }
 
