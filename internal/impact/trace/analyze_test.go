@@ -2,6 +2,7 @@ package trace_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -159,14 +160,13 @@ func TestLinksAndSubmodulesFallBackUnlessIgnored(t *testing.T) {
 
 func TestDiffOfFiveThousandFiles(t *testing.T) {
 	repo := gittest.New(t)
-	base := repo.Commit(shop)
-	many := files{editFind.File: strings.Replace(store, editFind.Old, editFind.New, 1)}
+	many := maps.Clone(shop)
+	many[editFind.File] = strings.Replace(store, editFind.Old, editFind.New, 1)
 	for i := range 5000 {
-		// The same few contents keep git from writing an object for each.
 		many[fmt.Sprintf("p%d/f%d.go", i/10, i%10)] = fmt.Sprintf("package p\n\nfunc f%d() {}\n", i%10)
 	}
-	repo.Commit(many)
-	if result := analyze(t, repo, base, trace.Request{}); len(result.Reached) != 2 || len(result.Broad) > 0 {
+	repo.Import(shop, many)
+	if result := analyze(t, repo, "main~1", trace.Request{}); len(result.Reached) != 2 || len(result.Broad) > 0 {
 		t.Errorf("reached %v, broad %v", result.Reached, result.Broad)
 	}
 }

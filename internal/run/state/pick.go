@@ -28,7 +28,7 @@ type Pick struct {
 func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 	// Only the first picks' reach is journalled whole, to keep the journal small.
 	const mostReaches = 64
-	s.Prefix, s.Reach = chosen.Prefix, map[string][]trace.Span{}
+	s.Prefix, s.Routes, s.Reach = chosen.Prefix, chosen.Routes, map[string][]trace.Span{}
 	for rank, p := range chosen.Picks {
 		if rank >= mostReaches {
 			p.Reached = p.Reached[:min(1, len(p.Reached))]

@@ -70,8 +70,7 @@ func Analyze(t *testing.T, fixture Files, c Case) trace.Result {
 	files := Files{}
 	maps.Copy(files, fixture)
 	maps.Copy(files, c.Given)
-	repo := gittest.New(t)
-	base := repo.Commit(files)
+	base := maps.Clone(files)
 	for _, edit := range c.Edits {
 		text := files[edit.File]
 		if edit.Old == "" {
@@ -85,14 +84,14 @@ func Analyze(t *testing.T, fixture Files, c Case) trace.Result {
 	}
 	for _, path := range c.Delete {
 		delete(files, path)
-		repo.Remove(path)
 	}
-	head := repo.Commit(files)
+	repo := gittest.New(t)
+	repo.Import(base, files)
 	opened, err := git.Open(t.Context(), repo.Dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	diff, err := opened.Diff(t.Context(), base, head)
+	diff, err := opened.Diff(t.Context(), "main~1", "main")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,8 @@ package gittest
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +40,20 @@ func (r *Repo) Commit(files map[string]string) string {
 	return r.Git("rev-parse", "HEAD")
 }
 
+// Import adds a commit to main for each snapshot, which lists all of that commit's files. It leaves the
+// work tree alone, and takes a fraction of Commit's time.
+func (r *Repo) Import(snapshots ...map[string]string) {
+	r.t.Helper()
+	var stream bytes.Buffer
+	for _, files := range snapshots {
+		stream.WriteString("commit refs/heads/main\ncommitter test <test@example.com> 0 +0000\ndata 0\ndeleteall\n")
+		for name, text := range files {
+			fmt.Fprintf(&stream, "M 644 inline %q\ndata %d\n%s\n", name, len(text), text)
+		}
+	}
+	r.run(&stream, "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+}
+
 // Write puts files in the work tree. One that starts with #! is made executable.
 func (r *Repo) Write(files map[string]string) {
 	r.t.Helper()
@@ -69,9 +85,14 @@ func (r *Repo) Remove(paths ...string) {
 // Git runs git with a fixed identity and none of the user's config, and returns its trimmed output.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
+	return r.run(nil, args...)
+}
+
+func (r *Repo) run(stdin io.Reader, args ...string) string {
+	r.t.Helper()
 	settings := []string{"-c", "protocol.file.allow=always", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 	cmd := exec.Command("git", append(settings, args...)...) // also runs in clean-ups, after the test's context ends
-	cmd.Dir = r.Dir
+	cmd.Dir, cmd.Stdin = r.Dir, stdin
 	cmd.Env = append(
 		slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",
