@@ -26,9 +26,22 @@ var adviceFor = map[Kind]advice{
 	},
 	MissingIndex: {
 		"Add an index on {table} that serves {filter}, or keep the one that base used.",
-		"Sequential scans of {table}, in `pg_stat_user_tables`.",
+		"Full scans of {table}.",
 		"If {table} is larger in production than here, since each request reads all of it.",
 		"Was the change at {where} meant to do without an index?",
+	},
+	AppPaging: {
+		"Let the database do it at {where}, with a limit, a count or a condition in the query.", "Rows fetched a request on {endpoint}, which were {base} before this change.",
+		"If a caller has more rows in production than the {head} that were fetched here, since each request loads them all.", "",
+	},
+	UnboundedList: {
+		"Give the query at {where} a limit, and the endpoint pages.", "The size of the replies of {endpoint}.",
+		"If a caller has more rows in production than the {head} that were fetched here, since each request returns them all.",
+		"What bounds the number of rows that {where} returns?",
+	},
+	CommitPerRow: {
+		"Commit once, after the loop at {where}.", "Commits a request on {endpoint}, which were {base} before this change.",
+		"Before merging, since the database here does not wait for its disk, and production's will for each of {head} commits.", "",
 	},
 	DatabaseLocks: {
 		"Shorten the transaction around {where}, so that nothing slow happens while it holds its lock.",
@@ -36,7 +49,7 @@ var adviceFor = map[Kind]advice{
 		"Do requests in production meet on the same rows at {where}, as they do here?",
 	},
 	SlowQuery: {
-		"Run `EXPLAIN ANALYZE` on {subject}.", "The mean time of {subject}, in `pg_stat_statements`.", "",
+		"Run `EXPLAIN ANALYZE` on {subject}.", "The mean time of {subject}.", "",
 		"Does the query at {where} need all the rows that it reads?",
 	},
 	PoolExhausted: {
@@ -98,13 +111,13 @@ func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
 		set("subject", lead.Subject != "", format.Quote(lead.Subject))
 		w["base"], w["head"], w["baseMS"] = amount(lead.Base), amount(lead.Head), format.MS(lead.Base)
 	}
-	scan, each := in.scan(), in.leakedByEach()
+	scan := in.scan()
 	set("table", scan.Table != "", format.Quote(scan.Table))
 	set("filter", scan.Filter != "", format.Quote(scan.Filter))
 	set("rate", in.seen.Rate.Head > 0 && in.Result.Method.Rate == 0 && in.seen.Median.Head > 2*in.seen.Fastest.Head, amount(in.seen.Rate.Head))
 	set("requests", in.seen.Requests.Head > 1, amount(in.seen.Requests.Head))
 	set("failures", in.fails() && in.row.Head.ErrorRate > 0, format.Percent(in.row.Head.ErrorRate))
-	set("gigabyte", each >= 1, amount((1<<30)/max(each, 1)))
+	set("gigabyte", in.row.Leak >= 1, amount((1<<30)/max(in.row.Leak, 1)))
 	return w
 }
 
@@ -160,6 +173,9 @@ func (h *hypothesis) sentence(w words) string {
 		return h.suspicion + from + ". " + capitalize(h.evidence[0].Text)
 	case lead.said() && (lead.clue != unanswered || slices.ContainsFunc(h.evidence, func(e weighed) bool { return e.clue == newError || e.clue == tellingReply })):
 		return ""
+	}
+	if lead.clue == slowerQuery {
+		return capitalize(lead.Text) + from // It quotes the statement itself.
 	}
 	return strings.Join(append([]string{capitalize(lead.Text) + from}, w.fill(h.meaning)...), ". ")
 }

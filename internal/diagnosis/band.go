@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
@@ -29,11 +30,11 @@ func Departures(result measure.Result) []report.Finding {
 func departure(result measure.Result, row measure.Measured) (report.Finding, bool) {
 	switch row.Class {
 	case report.Crash:
-		at := thousandths(result.End.Sub(result.Start).Seconds())
+		at := stats.Thousandths(result.End.Sub(result.Start).Seconds())
 		return report.Finding{Kind: "anomaly", Source: fromLoad, Subject: "life", Text: "head was found dead " + seconds(at) + " into the test", At: &at}, true
 	case report.Memory:
 		return leaving("", "memory", "bytes", format.Bytes, memoryBand(result.Memory))
-	case report.Latency, report.Growth:
+	case report.Latency, report.Growth, report.Scaling:
 		if f, ok := leaving(NameOf(row), "median", "ms", format.MS, latencyBand(row.Timeline, func(m measure.Moment) float64 { return m.P50 })); ok {
 			return f, true
 		}
@@ -59,7 +60,7 @@ func leaving(endpoint, what, unit string, write func(float64) string, readings [
 			when = "was outside base's band from its first measurement, " + seconds(r.at) + " into the test"
 		}
 		return report.Finding{
-			Kind: "anomaly", Source: fromLoad, Endpoint: endpoint, Subject: what, Base: thousandths(r.base), Head: thousandths(r.head), Unit: unit, At: &r.at,
+			Kind: "anomaly", Source: fromLoad, Endpoint: endpoint, Subject: what, Base: stats.Thousandths(r.base), Head: stats.Thousandths(r.head), Unit: unit, At: &r.at,
 			Text: fmt.Sprintf("head's %s %s, at %s where the band ends at %s", what, when, write(r.head), write(r.top)),
 		}, true
 	}

@@ -34,13 +34,12 @@ type Diff struct {
 // files must stay open while it is in use.
 type Change struct {
 	Diff
-	lines     []line
-	functions map[string]*functions
+	lines []line
 }
 
 // ReadChange passes over what it cannot read, since a cause without its line is still of use.
 func ReadChange(diff Diff) Change {
-	c := Change{Diff: diff, functions: map[string]*functions{}}
+	c := Change{Diff: diff}
 	reached := map[string]int{}
 	for _, spans := range diff.Reach {
 		for _, span := range spans {
@@ -81,7 +80,7 @@ func (c Change) linesOf(change git.Change) []line {
 	if len(change.Removed) > 0 {
 		before := c.read(c.Base, change.OldPath)
 		for _, lines := range change.Removed {
-			at := report.Location{File: file, Line: max(min(placeOnHead(lines.First, change), len(after.lines)), 1)}
+			at := report.Location{File: file, Line: after.codeNear(placeOnHead(lines.First, change))}
 			for number := lines.First; number <= min(lines.Last, len(before.lines)); number++ {
 				gone := newLine(before, number-1, at)
 				gone.removed = true
@@ -94,7 +93,7 @@ func (c Change) linesOf(change git.Change) []line {
 }
 
 func (c Change) read(files fs.FS, name string) *sourceFile {
-	read := &sourceFile{redact: c.Redact, functions: c.functionsBeside(name)}
+	read := &sourceFile{redact: c.Redact}
 	if info, err := fs.Stat(files, name); name == "" || err != nil || info.Size() > largestFile {
 		return read
 	}

@@ -6,18 +6,21 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
-// examineQueries goes by Postgres's own counts, or else by the SQL in the logs, or else by spans.
+// examineQueries goes by the database's own counts, or else by the SQL in the logs, or else by spans.
 func (in *inquiry) examineQueries() {
-	if q := in.seen.Counted; q != nil {
-		in.examineCalls(q, fromPostgres)
-		in.examineCosts(q)
-	}
-	if q := in.seen.Logged; q != nil && (in.seen.Counted == nil || in.seen.Counted.Calls.Head == 0) {
-		in.examineCalls(q, fromLogs)
+	switch watched := in.seen.Counted; {
+	case watched != nil && (watched.Calls.Head > 0 || in.seen.Logged == nil):
+		in.examineCalls(watched, fromPostgres)
+		in.examineCosts(watched)
+	case in.counted.Head.Calls > 0:
+		in.examineCalls(in.countedQueries(), string(in.Counts.Database))
+	case in.seen.Logged != nil:
+		in.examineCalls(in.seen.Logged, fromLogs)
 	}
 	if f, ok := mostAdded(in.readings("queries")); ok && !in.has(repeatedQuery, addedQuery) {
 		in.countClue(f, pairOf(f))
@@ -48,6 +51,8 @@ func (in *inquiry) examineCalls(q *probe.Queries, source string) {
 // countClue tells one statement that is repeated from a few that are added, and reports whether it found either.
 func (in *inquiry) countClue(total report.Finding, ofOne probe.Pair) bool {
 	switch {
+	case in.counted.Head.Calls > 0 && in.counted.Head.Calls <= in.counted.Base.Calls:
+		// Under load, a poller's queries and retries are counted too. The count of single requests has neither.
 	case exceeds(pairOf(total), 1.5, 2.5) && ofOne.Added() >= 2.5:
 		in.clues[repeatedQuery] = total
 	case exceeds(pairOf(total), 1.15, 0.7):
@@ -90,10 +95,13 @@ func (in *inquiry) examineCosts(q *probe.Queries) {
 	}
 }
 
-// scan is the plan behind the clue tableScan, or is empty.
-func (in *inquiry) scan() probe.Scan {
+// scan is the table that lacks an index, and what the index would serve. It may be empty.
+func (in *inquiry) scan() counters.Scan {
+	if fault := in.counted.Fault; fault != nil && fault.Index != nil {
+		return counters.Scan{Table: fault.Index.Table, Filter: fault.Statement}
+	}
 	if !in.has(tableScan) {
-		return probe.Scan{}
+		return counters.Scan{}
 	}
 	return *statementWithMost(in.seen.Counted, func(s probe.Statement) probe.Pair { return s.MS }).Scan
 }

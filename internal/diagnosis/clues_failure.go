@@ -11,6 +11,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
@@ -75,7 +76,7 @@ func (in *inquiry) examineLog() {
 			logCounts(l)+": "+format.Quote(l.Message))
 		f := &in.findings[len(in.findings)-1]
 		if !l.First.IsZero() {
-			f.At = new(thousandths(max(l.First.Sub(in.Result.Start).Seconds(), 0)))
+			f.At = new(stats.Thousandths(max(l.First.Sub(in.Result.Start).Seconds(), 0)))
 		}
 		if i == 0 && l.Alarming && inStep {
 			in.clues[newError] = *f

@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"fmt"
 
-	"github.com/loadgate/loadgate/internal/diagnosis/probe"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
@@ -73,12 +72,13 @@ func (in *inquiry) examineHoldings() {
 	if peak == nil {
 		return
 	}
-	if in.row.Class == report.Memory || exceeds(peak.Memory, 3, 256<<20) {
-		text := fmt.Sprintf("head comes to hold %s of memory where base holds %s", format.Bytes(peak.Memory.Head), format.Bytes(peak.Memory.Base))
-		if each := in.leakedByEach(); each > 0 {
-			text += fmt.Sprintf(", and keeps %s more with each request", format.Bytes(each))
-		}
-		in.clues[memoryGrows] = in.note("memory", fromProcess, peak.Memory, "bytes", text)
+	switch {
+	case in.row.Class == report.Memory:
+		// The endpoint's finding has the figures, and a second set would seem to contradict it.
+		in.clues[memoryGrows] = in.note("memory", fromProcess, peak.Memory, "bytes", "head's memory keeps growing with its requests, and base's does not")
+	case exceeds(peak.Memory, 3, 256<<20):
+		in.clues[memoryGrows] = in.note("memory", fromProcess, peak.Memory, "bytes",
+			fmt.Sprintf("head comes to hold %s of memory where base holds %s", format.Bytes(peak.Memory.Head), format.Bytes(peak.Memory.Base)))
 	}
 	// A pool that has filled up is no leak, and no pool needs this many for so few users.
 	margin := 50 + 4*in.users()
@@ -90,13 +90,4 @@ func (in *inquiry) examineHoldings() {
 		in.clues[filesGrow] = in.note("open_files", fromProcess, peak.Files, "files",
 			fmt.Sprintf("head comes to hold %s open files and sockets where base holds %s", amount(peak.Files.Head), amount(peak.Files.Base)))
 	}
-}
-
-// leakedByEach is the bytes that head gained beyond base for each of the endpoint's requests.
-func (in *inquiry) leakedByEach() float64 {
-	return perRequest(in.seen.Gained.Memory, in.seen.Requests).Added()
-}
-
-func perRequest(total, requests probe.Pair) probe.Pair {
-	return probe.Pair{Base: total.Base / max(requests.Base, 1), Head: total.Head / max(requests.Head, 1)}
 }

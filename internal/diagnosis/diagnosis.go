@@ -9,6 +9,7 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -77,6 +78,9 @@ func Diagnose(facts Facts, change Change, ledger *Ledger) *Conclusion {
 		return nil
 	}
 	in := inquire(facts, row)
+	if len(row.Alongside) > 0 {
+		return in.heldUp(change, ledger)
+	}
 	lines := change.relevantTo(in.name)
 	best, nearest := in.choose(lines)
 	if best == nil {
@@ -137,6 +141,22 @@ func (in *inquiry) withQuote(sentence string) string {
 	}
 }
 
+// heldUp explains a regression that showed only beside other endpoints. The probe saw none of those
+// rounds, so it says no more than that.
+func (in *inquiry) heldUp(change Change, ledger *Ledger) *Conclusion {
+	var others []string
+	var lines []line
+	for _, name := range in.row.Alongside[:min(len(in.row.Alongside), 3)] {
+		others, lines = append(others, format.Quote(name)), append(lines, change.relevantTo(name)...)
+	}
+	f := in.note("contention", fromLoad, probe.Pair{Base: in.row.Base.P50, Head: in.row.Head.P50}, "ms",
+		"head's requests wait for those to "+strings.Join(others, " or ")+", since the regression shows only when they are under load together")
+	h := &hypothesis{rule: ruleFor(Serialized), signed: slices.Concat(lockAdded.among(lines), databaseLock.among(lines))}
+	return &Conclusion{Cause: in.withQuote(capitalize(f.Text)), Diagnosis: report.Diagnosis{
+		Kind: string(Serialized), Confidence: unprovenCap, Evidence: []string{ledger.Enter(f)}, Locations: locationsOf(in.locate(h, lines, change)),
+	}}
+}
+
 // unknown says what was ruled out and what would reveal the cause. nearest may be nil.
 func (in *inquiry) unknown(nearest *hypothesis, lines []line, ledger *Ledger) *Conclusion {
 	var d report.Diagnosis
@@ -146,7 +166,7 @@ func (in *inquiry) unknown(nearest *hypothesis, lines []line, ledger *Ledger) *C
 			d.Evidence = append(d.Evidence, ledger.Enter(e.Finding))
 		}
 	}
-	d.Locations = locationsOf(in.rank(&hypothesis{rule: &rule{}}, lines, nil))
+	d.Locations = locationsOf(in.locate(&hypothesis{rule: &rule{}}, lines, Change{}))
 	for _, s := range in.blindSpots() {
 		d.Missing = append(d.Missing, in.remedy(s))
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/report"
 )
@@ -20,6 +22,7 @@ type scene struct {
 	peak     *probe.Holdings
 	death    *measure.Death
 	readings []report.Finding
+	counts   *counters.Result
 }
 
 type effect func(*scene)
@@ -44,7 +47,7 @@ func factsOf(class report.Class, effects ...effect) Facts {
 	}
 	return Facts{
 		Result: measure.Result{Endpoints: []measure.Measured{s.row}, Death: s.death, Method: report.Method{Users: 8}},
-		Local:  probe.Evidence{Endpoints: []probe.Endpoint{s.seen}, Peak: s.peak, Postgres: s.seen.Counted != nil}, Readings: s.readings,
+		Local:  probe.Evidence{Endpoints: []probe.Endpoint{s.seen}, Peak: s.peak, Postgres: s.seen.Counted != nil}, Readings: s.readings, Counts: s.counts,
 	}
 }
 
@@ -80,6 +83,27 @@ func counted(statement probe.Statement) effect {
 		}
 	}
 }
+
+// calls is what single requests were counted to run.
+func calls(base, head float64) effect {
+	return func(s *scene) {
+		s.counts = &counters.Result{Database: data.SQLite, Findings: []counters.Finding{{
+			Counted: true, Base: counters.Cost{Calls: base}, Head: counters.Cost{Calls: head}, Repeated: &counters.Repeated{Statement: lookup, Head: head - base},
+		}}}
+	}
+}
+
+func scales(fault counters.Fault) effect {
+	return func(s *scene) {
+		fault.Statement = lookup
+		s.counts = &counters.Result{Database: data.SQLite, Findings: []counters.Finding{{Counted: true, Fault: &fault}}}
+		if fault.Lack == counters.Lost {
+			s.counts.LostIndexes = []counters.Index{*fault.Index}
+		}
+	}
+}
+
+var lostIndex = counters.Fault{Kind: counters.MissingIndex, Lack: counters.Lost, Index: &counters.Index{Table: "items", Name: "items_by_sku", Columns: []string{"sku"}}}
 
 var sameQueries = counted(probe.Statement{Calls: pair(2, 2), MS: pair(0.1, 0.1)})
 
@@ -136,10 +160,24 @@ func TestCauses(t *testing.T) {
 			facts: factsOf(report.Latency, waits, deployed, reads(report.Finding{Kind: "queries", Text: "head runs it 20 times", Base: 1, Head: 20})),
 			kind:  NPlusOne, cause: "Head runs it 20 times",
 		},
-		"N+1 on SQLite": {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: perRowQuery, kind: NPlusOne, capped: true, cause: "probably runs a query for each row"},
-		"N+1 through a function": {
-			facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), kind: NPlusOne, capped: true, cause: "orders.go:5",
-			diff: "function itemOf(id) {\n  return byId.get(`SELECT * FROM items WHERE id = ?`, id);\n}\nfunction list() {\n+  return rows.map((row) => itemOf(row.id));\n}\n",
+		"a loop whose queries could not be counted": {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: perRowQuery, kind: CPUWork},
+		"a prefetch removed, with fewer queries":    {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5), calls(4, 3)), diff: "-a.prefetch_related('tags')\n", kind: CPUWork},
+		"a poller that runs more under load":        {facts: factsOf(report.Latency, waits, calls(2, 2), counted(probe.Statement{Calls: pair(2, 9)})), diff: sleep, kind: AddedWait},
+		"a second query per row, on SQLite":         {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5), calls(21, 41)), diff: perRowQuery, kind: NPlusOne, cause: "41 queries"},
+		"N+1 within the threshold": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne, Clause: "runs 1 query on base; 1 + 1 for each row on head"})), diff: perRowQuery,
+			kind: NPlusOne, cause: "^A request runs 1 query on base; 1 + 1 for each row on head, from orders.go:3. It is an N+1 pattern, which repeats `" + lookup,
+		},
+		"a lost index that also costs CPU": {
+			facts: factsOf(report.Latency, takes(6, 15), cpu(1.5), scales(lostIndex)), diff: plain, kind: MissingIndex, cause: "Head lost the index `items_by_sku`, which `" + lookup,
+		},
+		"paging, with more queries under load": {
+			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(2, 9)}), scales(counters.Fault{Kind: counters.AppPaging})), kind: AppPaging, cause: "in the application",
+		},
+		"a list with no limit": {facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList})), kind: UnboundedList, cause: "has no limit"},
+		"a commit per row":     {facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.CommitPerRow})), kind: CommitPerRow, cause: "committed by itself"},
+		"errors beside a query per row": {
+			facts: factsOf(report.Errors, answers(500, ""), logLines("no such column"), scales(counters.Fault{Kind: counters.NPlusOne})), kind: NewErrors,
 		},
 		"a query in a loop that adds none": {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5), sameQueries), diff: perRowQuery, kind: CPUWork},
 		"N+1 that ends in timeouts": {
@@ -147,12 +185,12 @@ func TestCauses(t *testing.T) {
 			kind: NPlusOne, cause: "for each row; 979 log lines on head and none on base: context deadline exceeded",
 		},
 		"a missing index": {
-			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9), Blocks: pair(3, 400), Scan: &probe.Scan{Table: "items"}})),
+			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9), Blocks: pair(3, 400), Scan: &counters.Scan{Table: "items"}})),
 			diff:  "a\n-CREATE INDEX ON items (id);\nb\n", kind: MissingIndex, cause: "table `items` in a sequential scan, 400 blocks a request where base reads 3, from orders.go:2",
 		},
 		"a hot row in a table that is scanned": {
 			facts: factsOf(report.Latency, queues, connections(probe.Connections{Used: pair(8, 8), Waiting: pair(0, 6)}),
-				counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 30), Blocks: pair(5, 20), Scan: &probe.Scan{Table: "totals"}})),
+				counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 30), Blocks: pair(5, 20), Scan: &counters.Scan{Table: "totals"}})),
 			diff: plain, kind: DatabaseLocks,
 		},
 		"stalls, with a little more CPU": {facts: factsOf(report.Latency, stalling, cpu(0.25)), diff: sleep, kind: AddedWait},
@@ -161,7 +199,7 @@ func TestCauses(t *testing.T) {
 		"a list's index":                 {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-at = names.index(name)\n+frame.to_csv(index=False)\n", kind: CPUWork},
 		"a model's index":                {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-indexes = [models.Index(fields=['sku'])]\n", kind: MissingIndex, capped: true},
 		"a query that returns more": {
-			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9), Rows: pair(20, 9000), Blocks: pair(3, 90), Scan: &probe.Scan{Table: "items"}})),
+			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9), Rows: pair(20, 9000), Blocks: pair(3, 90), Scan: &counters.Scan{Table: "items"}})),
 			kind:  SlowQuery, cause: "9.0 ms a request in Postgres",
 		},
 		"one more query":                {facts: factsOf(report.Latency, takes(5.8, 6), counted(probe.Statement{Calls: pair(1, 2), MS: pair(0.05, 0.1)})), diff: plain, kind: AddedQueries},
@@ -194,6 +232,9 @@ func TestCauses(t *testing.T) {
 		"work moved under a lock": {
 			facts: factsOf(report.Latency, queues), diff: "func show() {\n-\ttime.Sleep(d)\n\tmu.Lock()\n+\ttime.Sleep(d)\n\tmu.Unlock()\n}\n", kind: Serialized, cause: "orders.go:3",
 		},
+		"held up by another endpoint": {
+			facts: factsOf(report.Latency, waits, cpu(3), func(s *scene) { s.row.Alongside = []string{"GET /report"} }), diff: lock, kind: Serialized, cause: "wait for those to `GET /report`",
+		},
 		"a queue with no sign in the diff": {facts: factsOf(report.Latency, queues), diff: plain, kind: Serialized},
 		"a sleep that only some take":      {facts: factsOf(report.Latency, queues), diff: sleep, kind: AddedWait},
 		"computing":                        {facts: factsOf(report.Latency, takes(6.8, 17), cpu(2.2)), diff: plain, kind: CPUWork, cause: "2.2 ms of CPU a request where base uses 0.20 ms"},
@@ -209,7 +250,7 @@ func TestCauses(t *testing.T) {
 		"growth": {
 			facts: factsOf(report.Growth, takes(6, 15), cpu(2), func(s *scene) { s.seen.CPUTrend = probe.Trend{Early: 0.4, Late: 4} }), diff: plain, kind: DataGrowth,
 		},
-		"a memory leak": {facts: factsOf(report.Memory, func(s *scene) { s.peak.Memory.Head = 90 << 20 }), diff: plain, kind: MemoryLeak, cause: "90 MB of memory"},
+		"a memory leak": {facts: factsOf(report.Memory, func(s *scene) { s.peak.Memory.Head = 90 << 20 }), diff: plain, kind: MemoryLeak, cause: "memory keeps growing"},
 		"a thread leak": {facts: factsOf(report.Memory, func(s *scene) { s.peak.Threads.Head = 900 }), diff: plain, kind: ThreadLeak, cause: "900 threads"},
 		"a file leak": {
 			facts: factsOf(report.Crash, dies, logLines("Error: EMFILE"), func(s *scene) { s.peak.Files.Head = 1024 }), diff: plain, kind: FileLeak, cause: "closed; 979 log lines",
@@ -258,11 +299,11 @@ func TestOnlyARegressionHasACause(t *testing.T) {
 func TestALeakIsSoughtUnderTheEndpointThatGains(t *testing.T) {
 	facts := factsOf(report.Memory)
 	leaking := facts.Result.Endpoints[0]
-	leaking.Method = "POST"
+	leaking.Method, leaking.Leak = "POST", 32<<10
 	facts.Result.Endpoints = append(facts.Result.Endpoints, leaking)
 	facts.Local.Endpoints = append(facts.Local.Endpoints, probe.Endpoint{Name: "POST /orders", Requests: pair(1024, 1024), Gained: probe.Holdings{Memory: pair(0, 32<<20)}})
 	got := Diagnose(facts, Change{}, &Ledger{})
-	if want := "more than 32,768 requests to `POST /orders`"; !strings.Contains(got.Cause, "keeps 32.0 KB more") || !strings.Contains(strings.Join(got.Diagnosis.Escalate, ""), want) {
+	if want := "more than 32,768 requests to `POST /orders`"; !strings.Contains(strings.Join(got.Diagnosis.Escalate, ""), want) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
@@ -34,6 +36,8 @@ const (
 	moreRows
 	moreBlocks
 	tableScan
+	outgrows
+	lostIndexes
 	lockWaits
 	poolFull
 	fewerConnections
@@ -70,9 +74,10 @@ const (
 // inquiry is the clues on one endpoint.
 type inquiry struct {
 	Facts
-	row  measure.Measured
-	name string
-	seen probe.Endpoint
+	row     measure.Measured
+	name    string
+	seen    probe.Endpoint
+	counted counters.Finding
 	// findings holds the clues' findings, and those that rule something out.
 	findings []report.Finding
 	clues    map[clue]report.Finding
@@ -82,12 +87,13 @@ type inquiry struct {
 
 func inquire(facts Facts, row measure.Measured) *inquiry {
 	in := &inquiry{Facts: facts, row: row, name: NameOf(row), clues: map[clue]report.Finding{}}
-	in.seen = facts.Local.Of(in.name)
+	in.seen, in.counted = facts.Local.Of(in.name), facts.Counts.Of(row.Operation)
 	in.examineFailures()
 	in.examineWork()
 	in.examineTiming()
 	in.examineHoldings()
 	in.examineConnections()
+	in.examineCounts()
 	in.examineQueries()
 	in.examineSpans()
 	return in
@@ -101,7 +107,7 @@ func (in *inquiry) note(kind, source string, values probe.Pair, unit, text strin
 func (in *inquiry) noteOn(subject, kind, source string, values probe.Pair, unit, text string) report.Finding {
 	f := report.Finding{
 		Kind: kind, Source: source, Endpoint: in.name, Subject: subject, Text: text,
-		Base: thousandths(values.Base), Head: thousandths(values.Head), Unit: unit,
+		Base: stats.Thousandths(values.Base), Head: stats.Thousandths(values.Head), Unit: unit,
 	}
 	in.findings = append(in.findings, f)
 	return f
@@ -143,8 +149,6 @@ func amountOf(value float64, one, several string) string {
 }
 
 func seconds(value float64) string { return fmt.Sprintf("%.1f s", value) }
-
-func thousandths(value float64) float64 { return math.Round(value*1000) / 1000 }
 
 // exceeds reports whether head's figure is above base's by both a factor and a margin.
 func exceeds(p probe.Pair, factor, margin float64) bool {

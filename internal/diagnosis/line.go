@@ -12,13 +12,11 @@ import (
 type sourceFile struct {
 	lines  []string
 	redact func(string) string
-	// functions is shared by the files of one language.
-	functions *functions
 }
 
 // line is a changed line. Its surroundings are read from indentation, which serves every language.
 type line struct {
-	// Location is on head, for a removed line too.
+	// Location is on head. For a removed line it is the nearest code, and has no Line when there is none.
 	report.Location
 	in    *sourceFile
 	index int
@@ -50,6 +48,18 @@ func (l line) text() string { return l.in.redact(strings.TrimSpace(l.in.lines[l.
 var trivia = regexp.MustCompile(`^(//|#|/\*|\*|--|"""|(import|from|package|using)\s|"[\w./-]+"$|(const|let|var) .*= require\(|[^a-z0-9]*$)`)
 
 func (l line) trivial() bool { return trivia.MatchString(l.lower) }
+
+// codeNear is the number of the line of code that is nearest to a place, or 0.
+func (s *sourceFile) codeNear(number int) int {
+	for distance := range reach {
+		for _, near := range []int{number + distance, number - distance} {
+			if near >= 1 && near <= len(s.lines) && !trivia.MatchString(s.lower(near-1)) {
+				return near
+			}
+		}
+	}
+	return 0
+}
 
 // reach bounds how far a line's surroundings are read.
 const reach = 80

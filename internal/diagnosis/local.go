@@ -24,6 +24,8 @@ func LocalSources(facts Facts) []Local {
 	}
 	if facts.Local.Postgres {
 		sources = append(sources, Local{fromPostgres, facts})
+	} else if facts.Counts != nil {
+		sources = append(sources, Local{string(facts.Counts.Database), facts})
 	}
 	return sources
 }

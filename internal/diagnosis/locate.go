@@ -20,10 +20,14 @@ const (
 type suspect struct {
 	line
 	score float64
+	// linked says that more speaks for the line than that the endpoint reaches it.
+	linked bool
 }
 
+// locate lists the lines that may be cited, which are code on head. A cause in the database cites none
+// that has nothing to do with its statement, unless the change is so small that there is no other.
 func (in *inquiry) locate(h *hypothesis, lines []line, change Change) []suspect {
-	return in.rank(h, lines, in.frames(change))
+	return slices.DeleteFunc(in.rank(h, lines, in.frames(change)), func(s suspect) bool { return s.Line == 0 || h.inDatabase && !s.linked })
 }
 
 // rank orders the lines by how well each fits the cause.
@@ -36,11 +40,17 @@ func (in *inquiry) rank(h *hypothesis, lines []line, frames []report.Location) [
 	}
 	small := len(lines) <= 12 && !slices.ContainsFunc(lines, func(l line) bool { return l.File != lines[0].File })
 	suspects := make([]suspect, len(lines))
+	issues := func(line) float64 { return 0 }
+	if h.inDatabase {
+		issues = in.statementScorer(h)
+	}
 	for i, l := range lines {
-		suspects[i] = suspect{l, traceScore(l, frames) + in.likeness(l) + sum(
-			when(small, alone), when(l.reached, reached), when(h.points.shows(l), pointed), when(spells(l, subjects), quoted),
+		own := issues(l) + sum(
+			when(small, alone), when(h.points.shows(l), pointed), when(spells(l, subjects), quoted),
 			when(slices.ContainsFunc(h.signed, func(s line) bool { return s.in == l.in && s.index == l.index }), signed),
-		)}
+		)
+		score := own + traceScore(l, frames) + in.likeness(l) + when(l.reached, reached)
+		suspects[i] = suspect{l, score, own > pointed}
 	}
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.score, a.score) })
 	return suspects
@@ -158,6 +168,11 @@ func locationsOf(suspects []suspect) []report.Location {
 	return locations
 }
 
-func place(l report.Location) string { return fmt.Sprintf("%s:%d", l.File, l.Line) }
+func place(l report.Location) string {
+	if l.Line == 0 {
+		return l.File
+	}
+	return fmt.Sprintf("%s:%d", l.File, l.Line)
+}
 
 func quotePlace(l report.Location) string { return format.Quote(place(l)) }

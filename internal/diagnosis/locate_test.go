@@ -10,6 +10,7 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
 	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/report"
 )
@@ -79,6 +80,19 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			facts: failing(logLines("panic", logs.Frame{File: "example.com/shop/store/db.go", Line: 2})),
 			files: map[string]string{"a.go": plain, "store/db.go": plain}, want: "store/db.go:2",
 		},
+		"of the migration that drops the index": {
+			facts: factsOf(report.Scaling, scales(lostIndex)), want: "migrations/7.sql:2",
+			files: map[string]string{"api.py": perRowQuery, "migrations/7.sql": "+DROP INDEX orders_by_day;\n+DROP INDEX items_by_sku;\n"},
+			reach: map[string][]trace.Span{orders: {{File: "api.py", First: 1, Last: 3}}},
+		},
+		"that calls for the statement's table in a loop": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne})), want: "b.go:3",
+			files: map[string]string{"a.go": plain, "b.go": "for _, o := range orders {\n+\ttotal += o.Price\n+\to.Name = s.loadItem(o)\n}\n"},
+		},
+		"of code, not the blank that a removal left": {
+			facts: factsOf(report.Scaling, scales(lostIndex)), want: "models.py:1",
+			files: map[string]string{"models.py": "sku = Column()\n-Index('items_by_sku', sku)\n\n\n\nclass Order:\n"},
+		},
 		"where a removed one stood": {
 			facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), want: "schema.sql:5",
 			files: map[string]string{"schema.sql": "+one\n+two\na\n-old\nb\n-CREATE INDEX i ON t (c);\nc\n"},
@@ -88,6 +102,14 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 		if places := got.Diagnosis.Locations; len(places) == 0 || place(places[0]) != c.want {
 			t.Errorf("%s: got %v, want %s (%s)", name, places, c.want, got.Cause)
 		}
+	}
+}
+
+func TestACauseInTheDatabaseCitesNoUnrelatedOrDeletedLine(t *testing.T) {
+	files := map[string]string{"api.go": plain, "migrations/7.sql": "-CREATE INDEX items_by_sku ON items (sku);\n"}
+	change := changeOf(files, map[string][]trace.Span{orders: {{File: "api.go", First: 1, Last: 3}}})
+	if got := Diagnose(factsOf(report.Scaling, scales(lostIndex)), change, &Ledger{}); got.Diagnosis.Locations != nil || strings.Contains(got.Cause, ", from ") {
+		t.Errorf("got %v and %q", got.Diagnosis.Locations, got.Cause)
 	}
 }
 
@@ -101,9 +123,7 @@ func TestAQuotedLineIsRedactedAndStaysText(t *testing.T) {
 }
 
 func TestAQueryInALoop(t *testing.T) {
-	const store = "def name_of(id):\n    return db.execute(find, id)\n\ndef label_of(id):\n    return str(id)\n"
 	for code, want := range map[string]bool{
-		"for o in orders:\n+    names.append(store.name_of(o))\n":               true,
 		"for o in orders:\n+    names.append(store.label_of(o))\n":              false,
 		"+names = [db.execute(find, o) for o in orders]\n":                      true,
 		"names = [\n+    db.execute(find, o)\n    for o in orders\n]\n":         true,
@@ -117,7 +137,7 @@ func TestAQueryInALoop(t *testing.T) {
 		"for range 3 {\n+\tkey := r.URL.Query().Get(name)\n}\n":                 false,
 		"-orders = orders.prefetch_related('items')\n":                          true,
 	} {
-		lines := changeOf(map[string]string{"api/views.py": code, "store.py": store}, nil).lines
+		lines := changeOf(map[string]string{"api/views.py": code}, nil).lines
 		if got := len(queryInLoop.among(lines)) > 0; got != want {
 			t.Errorf("%q: got %v", code, got)
 		}

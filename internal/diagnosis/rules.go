@@ -1,13 +1,23 @@
 package diagnosis
 
+import (
+	"slices"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
+)
+
 // Kind names a cause. It is the report's diagnosis.kind, so a name never changes.
 type Kind string
 
 const (
-	NPlusOne      Kind = "n_plus_one"
-	MissingIndex  Kind = "missing_index"
+	NPlusOne      = Kind(counters.NPlusOne)
+	MissingIndex  = Kind(counters.MissingIndex)
+	AppPaging     = Kind(counters.AppPaging)
+	UnboundedList = Kind(counters.UnboundedList)
+	CommitPerRow  = Kind(counters.CommitPerRow)
+	SlowQuery     = Kind(counters.SlowQuery)
+
 	DatabaseLocks Kind = "database_locks"
-	SlowQuery     Kind = "slow_query"
 	PoolExhausted Kind = "pool_exhausted"
 	AddedQueries  Kind = "added_queries"
 	ThreadLeak    Kind = "thread_leak"
@@ -46,6 +56,8 @@ type rule struct {
 	points *sign
 	// broad marks a cause that a narrower one may lie behind.
 	broad bool
+	// inDatabase marks a cause that cites only the line that issues its statement, or changes the schema.
+	inDatabase bool
 	// meaning follows the evidence, and suspicion stands in for it where the cause is not proven.
 	meaning, suspicion string
 }
@@ -54,17 +66,29 @@ type rule struct {
 var rules = []rule{
 	{
 		kind: NPlusOne, symptoms: slow | growing | overloaded,
-		required: []weight{{repeatedQuery, 0.85}}, needs: seesQueries,
+		required: []weight{{repeatedQuery, 0.85}}, inDatabase: true,
 		supporting: []weight{{slower, 0.2}, {moreReading, 0.3}, {moreCPU, 0.1}, {slowerAlone, 0.1}}, sign: queryInLoop, points: loop,
-		meaning:   "It is an N+1 pattern, which repeats {subject} for each row",
-		suspicion: "Head probably runs a query for each row, an N+1 pattern",
+		meaning: "It is an N+1 pattern, which repeats {subject} for each row",
 	},
 	{
 		kind: MissingIndex, symptoms: slow | growing | overloaded,
-		required: []weight{{tableScan, 0.8}}, needs: seesPlans,
+		required: []weight{{tableScan, 0.8}}, needs: seesPlans, inDatabase: true,
 		supporting: []weight{{slowerQuery, 0.4}, {slower, 0.2}, {moreReading, 0.3}, {moreCPU, 0.1}}, sign: indexDropped, points: queryChanged,
 		meaning:   "An index is missing for {subject}",
 		suspicion: "Head's queries probably miss an index that the change drops",
+	},
+	// Only counts at two sizes of data show these three, so they have no symptoms of their own.
+	{
+		kind: AppPaging, inDatabase: true, sign: limitRemoved, points: queryChanged,
+		meaning: "It pages, counts or filters in the application what {subject} could",
+	},
+	{
+		kind: UnboundedList, inDatabase: true, sign: limitRemoved, points: queryChanged,
+		meaning: "The list has no limit, since {subject} returns every row",
+	},
+	{
+		kind: CommitPerRow, inDatabase: true, sign: committing, points: loop,
+		meaning: "Each {subject} is committed by itself, which costs little here and a write to disk in production",
 	},
 	{
 		kind: DatabaseLocks, symptoms: slow | overloaded | failing,
@@ -75,8 +99,9 @@ var rules = []rule{
 	},
 	{
 		kind: SlowQuery, symptoms: slow | overloaded,
-		required: []weight{{slowerQuery, 0.75}}, needs: seesPlans,
+		required: []weight{{slowerQuery, 0.75}}, needs: seesPlans, inDatabase: true,
 		supporting: []weight{{moreRows, 0.4}, {moreBlocks, 0.3}, {moreReading, 0.3}, {slower, 0.2}}, sign: queryChanged,
+		meaning:   "The statement is {subject}",
 		suspicion: "Head probably runs a slower query, or one that lacks an index",
 	},
 	{
@@ -151,4 +176,8 @@ var rules = []rule{
 		kind: NewErrors, symptoms: failing | slow, broad: true,
 		required: []weight{{newError, 0.8}, {tellingReply, 0.6}, {newChatter, 0.3}, {bareReply, 0.2}}, points: raising,
 	},
+}
+
+func ruleFor(kind Kind) *rule {
+	return &rules[slices.IndexFunc(rules, func(r rule) bool { return r.kind == kind })]
 }

@@ -23,9 +23,9 @@ func (in *inquiry) sees(s sight) bool {
 	case seesProcess:
 		return in.metered()
 	case seesQueries:
-		return counted || in.seen.Logged != nil || len(in.readings("queries")) > 0
+		return counted || in.counted.Head.Calls > 0 || in.seen.Logged != nil || len(in.readings("queries")) > 0
 	case seesPlans:
-		return counted
+		return counted || in.counted.Head.Calls > 0 && in.counted.Head.Examined <= 1.3*in.counted.Base.Examined
 	case seesLocks:
 		return connected && in.seen.Database.Watched
 	case seesConnections:
@@ -73,10 +73,14 @@ func (in *inquiry) remedy(s sight) string {
 		return "The CPU time of the service's processes could not be read. A `service.start` that runs the server itself, not in a container, would show it."
 	case in.Local.DatabaseProblem != "":
 		return "The database would have shown it, but " + in.Local.DatabaseProblem + "."
+	case in.Counts != nil && in.Counts.Problem != "":
+		return "The database would have shown it, but its counters could not be read: " + in.Counts.Problem + "."
+	case s == seesPlans && in.counted.Counted:
+		return "The query's plan on both sides would settle it."
 	case s == seesQueries:
-		return "Counting queries would settle it. That takes `service.postgres`, SQL in the service's log, or OpenTelemetry spans."
+		return "Counting queries would settle it. That takes `service.postgres`, `service.mysql`, SQLite from Python, Node or Go, SQL in the service's log, or OpenTelemetry spans."
 	case s == seesPlans:
-		return "The query's plan on both sides would settle it. With `service.postgres`, loadgate reads it."
+		return "The query's plan on both sides would settle it. loadgate reads it from the databases that it makes or finds."
 	default:
 		return "The database's connections and lock waits would settle it. With `service.postgres`, loadgate watches them."
 	}

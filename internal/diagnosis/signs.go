@@ -40,7 +40,7 @@ var (
 	queryInLoop = &sign{
 		does:    "runs a query for each row",
 		removed: pattern(`select_related|prefetch_related|joinedload|selectinload|\.preload\(|join fetch|@entitygraph|fetchtype\.eager`),
-		also:    func(l line) bool { return l.in.runsQuery(l.repeated()) },
+		also:    func(l line) bool { return queryCall.MatchString(l.repeated()) },
 	}
 	indexDropped = &sign{
 		does:    "drops an index",
@@ -51,6 +51,11 @@ var (
 		does:    "changes a query",
 		added:   pattern(sqlText.String(), `^["'`+"`"+`+ ]*(where|order by|group by|(left |inner )?join)\s`, `\.objects\.`, `\.(where|order_?by)\(`),
 		removed: pattern(`\blimit (\d|\$|\?|%|:)`, `\.limit\(`),
+	}
+	limitRemoved = &sign{does: "takes the limit or the count out of a query", removed: pattern(`\b(limit|offset|take|paginate|count)\b`, `\[\w*:[\w +]+\]`)}
+	committing   = &sign{
+		does: "commits for each row", removed: pattern(`\b(atomic|begin|transaction\w*|commit)\b`),
+		also: func(l line) bool { return strings.Contains(l.repeated(), "commit") },
 	}
 	databaseLock = &sign{
 		does: "takes a lock in the database",
@@ -100,10 +105,10 @@ var (
 	hanging  = &sign{does: "waits without end, or sets a deadline", added: pattern(`time_?out`, `deadline`, `\b(504|408)\b`, `new promise\(`, `\.wait\(\)`, `select ?\{\}`)}
 )
 
-// shows is false for a line that has only moved, but for one that takes a lock or has come under one.
+// shows is false for a line that has only moved, but for the signs that depend on where it stands: under a lock, or in a loop.
 func (s *sign) shows(l line) bool {
 	switch {
-	case s == nil || l.moved && s != lockAdded && s != queryInLoop:
+	case s == nil || l.moved && s != lockAdded && s != queryInLoop && s != committing:
 		return false
 	case l.removed:
 		return !l.moved && s.removed != nil && s.removed.MatchString(l.lower)

@@ -43,7 +43,7 @@ func (in *inquiry) symptoms() symptom {
 		return leaking
 	case report.Growth:
 		return growing
-	case report.Latency:
+	case report.Latency, report.Scaling:
 		return slow
 	}
 	switch {
@@ -75,6 +75,9 @@ type weighed struct {
 // choose returns the cause to name, or else the one that came nearest. Either may be nil.
 func (in *inquiry) choose(lines []line) (best, nearest *hypothesis) {
 	symptoms := in.symptoms()
+	if in.has(outgrows) && symptoms&(slow|growing|overloaded) != 0 {
+		return in.weigh(in.countedRule(), lines), nil
+	}
 	for i := range rules {
 		if rules[i].symptoms&symptoms == 0 {
 			continue

@@ -44,10 +44,8 @@ func keepEvidence(s *state.Service, pair *sides.Pair, observer *probe.Probe) {
 	if !pair.Added {
 		s.Logs.Base = pair.BaseSide.LogTail()
 	}
-	if death := s.Result.Death; death.OnHead() {
-		s.Log = s.Logs.Head
-	} else if death != nil {
-		s.Log = s.Logs.Base
+	if death := s.Result.Death; death != nil {
+		s.Log = death.Log
 	}
 }
 

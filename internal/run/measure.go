@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -44,13 +45,19 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 			return err
 		}
 	}
+	counted, err := countSides(ctx, s, pair, seed+1000)
+	if err != nil {
+		return err
+	}
+	judgeCounts(ctx, s, pair, counters.Pass{}, counted)
 	observer := newProbe(ctx, pair)
 	defer observer.Close()
-	result, err := timeSides(ctx, s.Plan, pair, seed, observer)
+	result, err := timeSides(ctx, s, pair, seed, observer)
 	if err != nil {
 		return err
 	}
 	s.Result = &result
+	s.ApplyCounts()
 	keepEvidence(s, pair, observer)
 	return nil
 }

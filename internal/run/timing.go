@@ -6,9 +6,12 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/run/state"
 )
 
 // jvmWarmup is the least that a JVM gets. It spends its first seconds in the interpreter, where
@@ -16,12 +19,12 @@ import (
 const jvmWarmup = 15 * time.Second
 
 // timeSides runs the timed rounds on a pair that is up.
-func timeSides(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, observer measure.Observer) (measure.Result, error) {
+func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32, observers ...rounds.Observer) (measure.Result, error) {
 	settings := pair.Change.Settings
 	test := measure.Test{
-		K6: pair.K6(), Operations: measurable(plan, settings), Seed: seed, Observer: observer,
+		K6: pair.K6(), Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers,
 		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
-		Script: func() (string, []string, error) { return pair.WriteScript(plan) },
+		Script: func() (string, []string, error) { return pair.WriteScript(s.Plan) },
 	}
 	if pair.HeadSide != nil {
 		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart
@@ -39,10 +42,24 @@ func measurable(plan *traffic.Plan, settings *policy.Settings) []measure.Operati
 		if op.Problem == nil {
 			request := settings.RequestFor(op.Endpoint)
 			operations = append(operations, measure.Operation{
-				Endpoint: op.Endpoint, Index: index, New: op.New, Mended: op.HeadOnly,
+				Endpoint: op.Endpoint, Variant: op.Variant, Index: index, New: op.New, Mended: op.HeadOnly, Neighbour: op.Neighbour,
 				Weight: cmp.Or(request.Weight, 1), Budget: request.Budget,
 			})
 		}
+	}
+	return operations
+}
+
+// withSuspicions adds to the operations what the diff and the counts have shown of them.
+func withSuspicions(s *state.Service, operations []measure.Operation) []measure.Operation {
+	broad := map[endpoint.Endpoint]bool{}
+	for _, pick := range s.Picks {
+		broad[pick.Endpoint] = pick.Broad
+	}
+	for i := range operations {
+		op := &operations[i]
+		counted := s.Counts.Of(op.Index)
+		op.Broad, op.First, op.Faulty, op.Tables = broad[op.Endpoint], counted.Differs, counted.Fault != nil, counted.Tables
 	}
 	return operations
 }

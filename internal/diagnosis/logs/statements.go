@@ -3,21 +3,12 @@ package logs
 import (
 	"regexp"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
-var (
-	// sqlStart also knows a SELECT whose FROM is on the next line.
-	sqlStart = regexp.MustCompile(`\bSELECT\s+\S|^\s*select\s*$|(?i:\bselect\s.*\sfrom\s|\binsert\s+(or \w+ )?into\s|\bupdate\s+\S+\s+set\s|\bdelete\s+from\s)`)
-	sqlValue = regexp.MustCompile(`'(?:[^']|'')*'|\$\d+|\b\d+(?:\.\d+)?\b|\?`)
-	sqlList  = regexp.MustCompile(`\?(?:\s*,\s*\?)+`)
-	sqlNote  = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/`)
-)
-
-// Normalize puts a statement on one line, without its comments and its values.
-func Normalize(statement string) string {
-	statement = sqlNote.ReplaceAllString(sqlValue.ReplaceAllString(statement, "?"), " ")
-	return strings.Join(strings.Fields(sqlList.ReplaceAllString(statement, "?, …")), " ")
-}
+// sqlStart also knows a SELECT whose FROM is on the next line.
+var sqlStart = regexp.MustCompile(`\bSELECT\s+\S|^\s*select\s*$|(?i:\bselect\s.*\sfrom\s|\binsert\s+(or \w+ )?into\s|\bupdate\s+\S+\s+set\s|\bdelete\s+from\s)`)
 
 // statementIn is the SQL that a line logs. An error that quotes its statement logs none.
 func statementIn(message string) string {
@@ -37,7 +28,7 @@ type Logged struct {
 	ByEndpoint map[string]float64
 }
 
-// Statements counts the SQL that the side logged under load, by its normal form.
+// Statements counts the SQL that the side logged under load, by its fingerprint.
 func (d *Digest) Statements(redact func(string) string) map[string]Logged {
 	statements := map[string]Logged{}
 	for _, t := range d.templates {
@@ -48,7 +39,7 @@ func (d *Digest) Statements(redact func(string) string) map[string]Logged {
 		if text == "" {
 			continue
 		}
-		text = Normalize(redact(text))
+		text = sqltext.Fingerprint(redact(text))
 		logged := statements[text]
 		if logged.ByEndpoint == nil {
 			logged.ByEndpoint = map[string]float64{}

@@ -8,52 +8,55 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
 )
 
+// mostFailures is when the probe stops asking a database.
 const mostFailures = 6
 
 // queryPatience bounds each wait for the database.
 var queryPatience = 2 * time.Second
 
-// database reads a side's Postgres statistics over a connection of its own.
+// database watches a side's Postgres over a connection of its own.
 type database struct {
 	connect func(context.Context) (*pgx.Conn, error)
 	conn    *pgx.Conn
-	// absent means that the side has no database, and uncounted that it lacks pg_stat_statements.
-	absent, uncounted bool
-	failures          int
-	err               error
+	// statements is nil while there is no connection, and where Postgres lacks pg_stat_statements.
+	statements *counters.Postgres
+	// absent means that the side has no Postgres, reached that it has answered, and uncounted that it lacks the extension.
+	absent, reached, uncounted bool
+	failures                   int
+	err                        error
 
-	texts map[int64]string
-	// before is nil unless a round has begun well.
-	before  map[int64]cost
-	began   time.Time
+	began time.Time
+	// sampler is nil unless a round has begun well.
 	sampler *sampler
-	// planned numbers the prepared statements.
-	planned int
 }
 
 // databaseTally adds up one endpoint's rounds on one side.
 type databaseTally struct {
-	requests   float64
-	statements map[string]cost
+	requests float64
+	counters.Usage
 	// connections holds, for each round, how many were used in it.
 	connections []float64
 	activity    activity
 }
 
-// begin reads the counters before a round. A restart has ended the connection, so it tries twice.
+// begin reads the counters before a round. It tries twice, since a restart ends the connection.
 func (d *database) begin(ctx context.Context, warmup bool) {
-	d.before = nil
 	for range 2 {
-		if d.before != nil || !d.open(ctx) {
-			break
+		if !d.open(ctx) {
+			return
 		}
-		d.before, d.err = d.readCosts(ctx)
-		d.dropIfBroken(ctx)
-	}
-	if d.before != nil {
-		d.began, d.sampler = time.Now(), startSampler(ctx, d.conn, warmup)
+		read := d.conn.Ping
+		if d.statements != nil {
+			read = d.statements.Begin
+		}
+		if d.try(ctx, read) {
+			d.began, d.sampler = time.Now(), startSampler(ctx, d.conn, warmup)
+			return
+		}
 	}
 }
 
@@ -61,76 +64,69 @@ func (d *database) open(ctx context.Context) bool {
 	if d.conn != nil || d.absent || d.failures >= mostFailures {
 		return d.conn != nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, queryPatience)
+	return d.try(ctx, func(ctx context.Context) (err error) {
+		if d.conn, err = d.connect(ctx); d.conn == nil {
+			d.absent = err == nil
+			return err
+		}
+		d.statements, err = counters.NewPostgres(ctx, d.conn)
+		if d.reached, d.uncounted = true, errors.Is(err, counters.ErrNoStatements); d.uncounted {
+			return nil
+		}
+		return err
+	}) && !d.absent
+}
+
+// try drops the connection when the work fails. A time-out counts as three failures, since each
+// takes from the time to measure.
+func (d *database) try(ctx context.Context, work func(context.Context) error) bool {
+	limited, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
-	if d.conn, d.err = d.connect(ctx); d.err != nil {
-		d.conn = nil
-		d.fail()
-		return false
+	if d.err = work(limited); d.err == nil {
+		return true
 	}
-	if d.absent = d.conn == nil; d.absent {
-		return false
-	}
-	// Forgetting the migrations' statements keeps each reading short.
-	_, err := d.conn.Exec(ctx, "SET pg_stat_statements.track = 'none'; SELECT pg_stat_statements_reset()")
-	if err != nil && d.conn.IsClosed() {
-		// No answer does not show that the extension is missing.
-		d.err = err
-		d.dropIfBroken(ctx)
-		return false
-	}
-	d.uncounted, d.texts = err != nil, map[int64]string{}
-	return true
-}
-
-func (d *database) dropIfBroken(ctx context.Context) {
-	if d.err != nil {
-		d.fail()
-		d.close(ctx)
-	}
-}
-
-// fail counts a wait in vain for more than a refusal, since each takes from the time to measure.
-func (d *database) fail() {
 	d.failures++
 	if pgconn.Timeout(d.err) || errors.Is(d.err, context.DeadlineExceeded) {
 		d.failures += 2
 	}
+	d.close(ctx)
+	return false
 }
 
 // end adds the round to the tally, and returns the blocks that it read.
 func (d *database) end(ctx context.Context, requests float64, tally *databaseTally) (blocks float64, ok bool) {
-	if d.before == nil {
+	if d.sampler == nil {
 		return 0, false
 	}
 	tally.activity.add(d.sampler.stop())
 	d.sampler = nil
-	ran, err := d.ranSince(ctx, d.before)
+	var ran counters.Usage
 	var connections float64
-	if err == nil {
-		connections, err = d.usedSince(ctx, d.began)
-	}
-	if d.err = err; err != nil {
-		d.dropIfBroken(ctx)
+	if !d.try(ctx, func(ctx context.Context) (err error) {
+		if d.statements != nil {
+			ran, err = d.statements.End(ctx)
+		}
+		return errors.Join(err, d.conn.QueryRow(ctx, "SELECT count(*)"+fromClients+" AND (state <> 'idle' OR state_change >= $1)", d.began).Scan(&connections))
+	}) {
 		return 0, false
-	}
-	if tally.statements == nil {
-		tally.statements = map[string]cost{}
 	}
 	tally.requests += requests
 	tally.connections = append(tally.connections, connections)
-	for text, c := range ran {
-		tally.statements[text] = tally.statements[text].plus(c, 1)
-		blocks += c.blocks
+	for fingerprint, s := range ran.Statements {
+		tally.Add(fingerprint, s)
+		blocks += s.Examined
 	}
 	return blocks, true
 }
 
-func (d *database) usedSince(ctx context.Context, began time.Time) (connections float64, err error) {
+// scans is not ok when the call cannot be planned.
+func (d *database) scans(ctx context.Context, call counters.Call) (scans []counters.Scan, ok bool) {
+	if d == nil || d.statements == nil {
+		return nil, false
+	}
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
-	err = d.conn.QueryRow(ctx, "SELECT count(*)"+fromClients+" AND (state <> 'idle' OR state_change >= $1)", began).Scan(&connections)
-	return connections, err
+	return d.statements.Scans(ctx, call)
 }
 
 // problem is a clause that says why the database gave less than it should, or is empty.
@@ -141,7 +137,7 @@ func (d *database) problem() string {
 	case d.failures >= mostFailures:
 		return fmt.Sprintf("its statistics could not be read (%v)", d.err)
 	case d.uncounted:
-		return "this Postgres lacks the extension pg_stat_statements, which its contrib package has, so queries were not counted"
+		return counters.ErrNoStatements.Error() + ", so queries were not counted"
 	default:
 		return ""
 	}
@@ -154,6 +150,6 @@ func (d *database) close(ctx context.Context) {
 	}
 	if d.conn != nil {
 		_ = d.conn.Close(ctx)
-		d.conn = nil
+		d.conn, d.statements = nil, nil
 	}
 }

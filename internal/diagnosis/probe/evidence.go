@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
+	"github.com/loadgate/loadgate/internal/load/counters"
 )
 
 // Evidence is what the probe saw, with its text redacted. It is journalled.
@@ -113,7 +114,7 @@ type Statement struct {
 	Rows   Pair   `json:"rows,omitzero"`
 	Blocks Pair   `json:"blocks,omitzero"`
 	// Scan is set when head's plan reads a whole table and base's does not.
-	Scan *Scan `json:"scan,omitempty"`
+	Scan *counters.Scan `json:"scan,omitempty"`
 }
 
 // Connections is what the database's connections did under the endpoint's load.

@@ -44,7 +44,7 @@ func (p *Probe) gatherProcesses(evidence *Evidence) {
 		base = p.base.process.finish()
 	}
 	evidence.Peak = new(holdings(base, p.head.process.finish()))
-	evidence.Postgres = p.head.database.texts != nil || p.head.database.failures > 0
+	evidence.Postgres = p.head.database.reached || p.head.database.failures > 0
 	evidence.DatabaseProblem = p.redactor.String(cmp.Or(p.head.database.problem(), p.base.database.problem()))
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/loadgate/loadgate/internal/load/measure"
-	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
@@ -33,13 +33,14 @@ const (
 	fewestLooks = 3
 )
 
-// Probe is a measure.Observer. It must be closed.
+// Probe is a rounds.Observer. It must be closed.
 type Probe struct {
 	ctx        context.Context
 	redactor   *redact.Redactor
 	base, head side
 	// endpoints are in the order in which they were first loaded.
 	endpoints []*record
+	byName    map[string]*record
 	current   turn
 	spent     time.Duration
 }
@@ -90,7 +91,7 @@ type turn struct {
 
 // New starts watching. A side that loadgate did not start is nil, and is known by its replies alone.
 func New(ctx context.Context, base, head Subject, redactor *redact.Redactor) *Probe {
-	return &Probe{ctx: ctx, redactor: redactor, base: newSide(base), head: newSide(head)}
+	return &Probe{ctx: ctx, redactor: redactor, byName: map[string]*record{}, base: newSide(base), head: newSide(head)}
 }
 
 func newSide(subject Subject) side {
@@ -104,11 +105,11 @@ func newSide(subject Subject) side {
 }
 
 // BeforeRound takes the readings that the round starts from.
-func (p *Probe) BeforeRound(loaded endpoint.Endpoint, sideName string, warmup bool) {
+func (p *Probe) BeforeRound(next rounds.Turn) {
 	defer p.charge(time.Now())
-	r := p.record(loaded.String())
+	r, warmup := p.record(next.String()), next.Purpose != rounds.Timed
 	t := turn{side: &p.head, track: &r.head, warmup: warmup}
-	if sideName == "base" {
+	if next.Side == rounds.Base {
 		t.side, t.track = &p.base, &r.base
 	}
 	number := len(t.rounds)
@@ -128,13 +129,13 @@ func (p *Probe) BeforeRound(loaded endpoint.Endpoint, sideName string, warmup bo
 }
 
 // AfterRound books what the side did to the round's endpoint.
-func (p *Probe) AfterRound(played measure.Round) {
+func (p *Probe) AfterRound(played rounds.Round) {
 	defer p.charge(time.Now())
 	t := p.current
 	r := newRound(played, t.warmup)
 	if t.process != nil {
 		r.used, r.metered = t.process.end(&t.gained, t.closely)
-		r.logBytes = float64(t.output.mark(played.Endpoint.String(), len(played.Failures) > 0))
+		r.logBytes = float64(t.output.mark(played.String(), len(played.Failures) > 0))
 		if t.closely {
 			r.blocks, r.counted = t.side.database.end(p.ctx, r.requests, &t.track.database)
 		}
@@ -142,23 +143,23 @@ func (p *Probe) AfterRound(played measure.Round) {
 	t.rounds = append(t.rounds, r)
 }
 
-func newRound(played measure.Round, warmup bool) round {
+func newRound(played rounds.Round, warmup bool) round {
 	r := round{
 		at: played.Start, warmup: warmup, took: played.Took.Seconds() * 1000,
 		requests: float64(len(played.Latencies) + len(played.Failures)), succeeded: float64(len(played.Latencies)),
 	}
 	if r.succeeded > 0 {
-		r.fastest, r.median, r.mean = slices.Min(played.Latencies), median(played.Latencies), mean(played.Latencies)
+		r.fastest, r.median, r.mean = slices.Min(played.Latencies), stats.Median(played.Latencies), mean(played.Latencies)
 	}
 	return r
 }
 
 func (p *Probe) record(name string) *record {
-	at := slices.IndexFunc(p.endpoints, func(r *record) bool { return r.name == name })
-	if at < 0 {
-		at, p.endpoints = len(p.endpoints), append(p.endpoints, &record{name: name})
+	if p.byName[name] == nil {
+		p.byName[name] = &record{name: name}
+		p.endpoints = append(p.endpoints, p.byName[name])
 	}
-	return p.endpoints[at]
+	return p.byName[name]
 }
 
 func (p *Probe) charge(since time.Time) { p.spent += time.Since(since) }

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
-	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -63,10 +63,11 @@ func watch(t testing.TB, base, head *subject) *Probe {
 
 // play is a round of that many requests, in which the side does the work.
 func play(p *Probe, e endpoint.Endpoint, side string, requests int, work func()) {
-	p.BeforeRound(e, side, true)
+	turn := rounds.Turn{Operation: rounds.Operation{Endpoint: e}, Side: rounds.Side(side), Purpose: rounds.Warmup}
+	p.BeforeRound(turn)
 	start := time.Now()
 	work()
-	p.AfterRound(measure.Round{Endpoint: e, Side: side, Start: start, Took: time.Since(start), Samples: stats.Samples{Latencies: make([]float64, requests)}})
+	p.AfterRound(rounds.Round{Turn: turn, Start: start, Took: time.Since(start), Samples: stats.Samples{Latencies: make([]float64, requests)}})
 }
 
 func TestWhatHappensInARoundBelongsToItsEndpointAndSide(t *testing.T) {
@@ -186,9 +187,10 @@ func TestARareErrorInALargeLogIsReadFromTheRoundThatFailed(t *testing.T) {
 	p := watch(t, newSubject(t), head)
 	p.head.output.read = exactBytes
 	chatter := strings.Repeat("debug: "+strings.Repeat("x", 900)+"\n", 1000)
-	p.BeforeRound(save, "head", false)
+	turn := rounds.Turn{Operation: rounds.Operation{Endpoint: save}, Side: rounds.Head, Purpose: rounds.Timed}
+	p.BeforeRound(turn)
 	fmt.Fprint(head.log, chatter, "cannot save\n", chatter)
-	p.AfterRound(measure.Round{Endpoint: save, Side: "head", Samples: stats.Samples{Failures: []int{500}}})
+	p.AfterRound(rounds.Round{Turn: turn, Samples: stats.Samples{Failures: []int{500}}})
 	play(p, save, "head", 1, func() { fmt.Fprint(head.log, strings.Repeat(chatter, 4)) })
 	if line := p.Gather([]string{save.String()}, false).Of(save.String()).Lines[0]; line.Message != "cannot save" || line.Head != 1 {
 		t.Errorf("it quotes %+v", line)

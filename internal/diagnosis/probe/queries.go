@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/logs"
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
 // counted compares what Postgres counted. rank is the endpoint's among the regressed, or negative.
@@ -14,9 +17,7 @@ func (p *Probe) counted(r *record, rank int) *Queries {
 	if base.requests == 0 || head.requests == 0 || p.head.database.uncounted {
 		return nil
 	}
-	onBase, _ := p.perRequest(base)
-	onHead, raw := p.perRequest(head)
-	queries := compareCosts(onBase, onHead)
+	queries := compareCosts(base.perRequest(), head.perRequest())
 	queries.BlockTrend = r.head.trend(func(r round) (float64, bool) { return r.blocks / r.requests, r.counted && r.requests > 0 })
 	if rank < 0 {
 		queries.Statements = nil
@@ -24,49 +25,48 @@ func (p *Probe) counted(r *record, rank int) *Queries {
 	for i := range queries.Statements {
 		s := &queries.Statements[i]
 		if rank < 3 && s.Blocks.Head > 2*s.Blocks.Base {
-			s.Scan = p.newScan(raw[s.Text], s.Calls.Base > 0)
+			s.Scan = p.newScan(head.Statements[s.Text].Example, s.Calls.Base > 0)
 		}
-		s.Text = shorten(s.Text)
+		s.Text = p.quotable(s.Text)
 	}
 	return queries
 }
 
-// perRequest joins the statements that differ only in their values, and gives one's own text for each.
-func (p *Probe) perRequest(tally *databaseTally) (costs map[string]cost, raw map[string]string) {
-	costs, raw = map[string]cost{}, map[string]string{}
-	for text, c := range tally.statements {
-		normal := p.normalize(text)
-		costs[normal], raw[normal] = costs[normal].plus(c, 1/tally.requests), text
+func (t *databaseTally) perRequest() map[string]counters.Cost {
+	costs := map[string]counters.Cost{}
+	for fingerprint, s := range t.Statements {
+		costs[fingerprint] = counters.Cost{}.Plus(s.Cost, 1/t.requests)
 	}
-	return costs, raw
+	return costs
 }
 
-func (p *Probe) normalize(statement string) string {
-	return logs.Normalize(p.redactor.String(statement))
+func (p *Probe) quotable(statement string) string {
+	return sqltext.Shorten(sqltext.Fingerprint(p.redactor.String(statement)))
 }
 
-func (p *Probe) newScan(statement string, baseRunsIt bool) *Scan {
-	scan, _ := p.head.database.costliestScan(p.ctx, statement)
-	if scan == nil {
+// newScan is head's costliest scan, unless base's plan has it too.
+func (p *Probe) newScan(call counters.Call, baseRunsIt bool) *counters.Scan {
+	scans, _ := p.head.database.scans(p.ctx, call)
+	if len(scans) == 0 {
 		return nil
 	}
 	if baseRunsIt {
-		if earlier, ok := p.base.database.costliestScan(p.ctx, statement); !ok || earlier != nil && earlier.Table == scan.Table {
+		if earlier, ok := p.base.database.scans(p.ctx, call); !ok || slices.ContainsFunc(earlier, func(s counters.Scan) bool { return s.Table == scans[0].Table }) {
 			return nil
 		}
 	}
-	return &Scan{Table: p.redactor.String(scan.Table), Filter: shorten(p.normalize(scan.Filter))}
+	return &counters.Scan{Table: p.redactor.String(scans[0].Table), Filter: p.quotable(scans[0].Filter)}
 }
 
 // compareCosts keeps the statements that head adds the most calls of, and the most time to.
-func compareCosts(base, head map[string]cost) *Queries {
-	var onBase, onHead cost
+func compareCosts(base, head map[string]counters.Cost) *Queries {
+	var onBase, onHead counters.Cost
 	for _, c := range base {
-		onBase = onBase.plus(c, 1)
+		onBase = onBase.Plus(c, 1)
 	}
 	var statements []Statement
 	for _, text := range slices.Sorted(maps.Keys(head)) {
-		onHead = onHead.plus(head[text], 1)
+		onHead = onHead.Plus(head[text], 1)
 		statements = append(statements, statementOf(text, base[text], head[text]))
 	}
 	total := statementOf("", onBase, onHead)
@@ -84,21 +84,11 @@ func compareCosts(base, head map[string]cost) *Queries {
 	return queries
 }
 
-func statementOf(text string, base, head cost) Statement {
+func statementOf(text string, base, head counters.Cost) Statement {
 	return Statement{
-		Text: text, Calls: Pair{base.calls, head.calls}, MS: Pair{base.ms, head.ms},
-		Rows: Pair{base.rows, head.rows}, Blocks: Pair{base.blocks, head.blocks},
+		Text: text, Calls: Pair{base.Calls, head.Calls}, MS: Pair{base.MS, head.MS},
+		Rows: Pair{base.Rows, head.Rows}, Blocks: Pair{base.Examined, head.Examined},
 	}
-}
-
-// shorten drops the middle of a long statement, since its table and its condition come last.
-func shorten(statement string) string {
-	const start, end = 60, 140
-	letters := []rune(statement)
-	if len(letters) <= start+end {
-		return statement
-	}
-	return string(letters[:start]) + " … " + string(letters[len(letters)-end:])
 }
 
 // logged compares the SQL that the sides logged in the endpoint's rounds. It is nil when head logged none.
@@ -106,16 +96,16 @@ func logged(base, head map[string]logs.Logged, e *Endpoint) *Queries {
 	if e.Requests.Base == 0 || e.Requests.Head == 0 {
 		return nil
 	}
-	onBase, onHead := map[string]cost{}, map[string]cost{}
+	onBase, onHead := map[string]counters.Cost{}, map[string]counters.Cost{}
 	for text, l := range base {
-		onBase[text] = cost{calls: l.ByEndpoint[e.Name] / e.Requests.Base}
+		onBase[text] = counters.Cost{Calls: l.ByEndpoint[e.Name] / e.Requests.Base}
 	}
 	for text, l := range head {
 		// Buffered output lands in other endpoints' rounds, so a rise has to show in the whole run too.
 		if l.Total < 1.1*base[text].Total {
 			onHead[text] = onBase[text]
 		} else {
-			onHead[text] = cost{calls: l.ByEndpoint[e.Name] / e.Requests.Head}
+			onHead[text] = counters.Cost{Calls: l.ByEndpoint[e.Name] / e.Requests.Head}
 		}
 	}
 	queries := compareCosts(onBase, onHead)
@@ -124,7 +114,7 @@ func logged(base, head map[string]logs.Logged, e *Endpoint) *Queries {
 		return nil
 	}
 	for i := range queries.Statements {
-		queries.Statements[i].Text = shorten(queries.Statements[i].Text)
+		queries.Statements[i].Text = sqltext.Shorten(queries.Statements[i].Text)
 	}
 	return queries
 }
@@ -135,12 +125,12 @@ func (p *Probe) connections(r *record) *Connections {
 	if len(head.connections) == 0 {
 		return nil
 	}
-	c := &Connections{Used: Pair{median(base.connections), median(head.connections)}}
+	c := &Connections{Used: Pair{stats.Median(base.connections), stats.Median(head.connections)}}
 	onBase, onHead := base.activity, head.activity
 	if c.Watched = onHead.looks >= fewestLooks; c.Watched {
 		c.Held = Pair{onBase.held / max(onBase.looks, 1), onHead.held / onHead.looks}
 		c.Waiting = Pair{onBase.waiting / max(onBase.looks, 1), onHead.waiting / onHead.looks}
-		c.Waiter = shorten(p.normalize(onHead.waiter))
+		c.Waiter = p.quotable(onHead.waiter)
 	}
 	return c
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
 // gauge reads one figure off a round that has it.
@@ -21,10 +23,10 @@ func (r *record) summary() Endpoint {
 	cpu := perRequest(func(r round) float64 { return r.used.cpu })
 	return Endpoint{
 		Name: r.name, Requests: Pair{r.base.requests(), r.head.requests()}, Failures: Pair{r.base.failures(), r.head.failures()},
-		Fastest: r.compare(median, ofSuccesses(func(r round) float64 { return r.fastest })),
-		Median:  r.compare(median, ofSuccesses(func(r round) float64 { return r.median })),
-		Mean:    r.compare(median, ofSuccesses(func(r round) float64 { return r.mean })),
-		Rate:    r.compare(median, ofSuccesses(func(r round) float64 { return 1000 * r.succeeded / r.took })),
+		Fastest: r.compare(stats.Median, ofSuccesses(func(r round) float64 { return r.fastest })),
+		Median:  r.compare(stats.Median, ofSuccesses(func(r round) float64 { return r.median })),
+		Mean:    r.compare(stats.Median, ofSuccesses(func(r round) float64 { return r.mean })),
+		Rate:    r.compare(stats.Median, ofSuccesses(func(r round) float64 { return 1000 * r.succeeded / r.took })),
 		// A busy machine adds little to these, and work that only a few requests do must count.
 		CPU: r.compare(mean, cpu), CPUTrend: r.head.trend(cpu),
 		Reads:     r.compare(mean, perRequest(func(r round) float64 { return r.used.reads })),
@@ -91,15 +93,7 @@ func (t *track) trend(read gauge) Trend {
 	if quarter < 2 {
 		return Trend{}
 	}
-	return Trend{median(values[:quarter]), median(values[len(values)-quarter:])}
+	return Trend{stats.Median(values[:quarter]), stats.Median(values[len(values)-quarter:])}
 }
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
-
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}

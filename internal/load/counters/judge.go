@@ -65,6 +65,26 @@ func (r *Result) Of(operation int) Finding {
 	return Finding{Operation: operation}
 }
 
+// Losses is a clause that lists the indexes that head lost, or is empty.
+func (r *Result) Losses() string {
+	const most = 8
+	if r == nil || len(r.LostIndexes) == 0 {
+		return ""
+	}
+	var names []string
+	for _, index := range r.LostIndexes[:min(len(r.LostIndexes), most)] {
+		names = append(names, format.Quote(index.String()))
+	}
+	if len(r.LostIndexes) == 1 {
+		return "lacks base's index on " + names[0]
+	}
+	clause := fmt.Sprintf("lacks %s of base's indexes, on %s", format.Thousands(len(r.LostIndexes)), strings.Join(names, ", "))
+	if more := len(r.LostIndexes) - most; more > 0 {
+		clause += fmt.Sprintf(" and %s more", format.Thousands(more))
+	}
+	return clause
+}
+
 // Judge compares the sides. Where the data could not be made to grow, small is the zero Pass.
 // redact hides secrets in the names and statements that the result quotes.
 func Judge(operations []rounds.Operation, small, large Pass, redact func(string) string) Result {

@@ -31,7 +31,7 @@ func (v version) tallies() (small, large Tally) {
 		work := Work{ReplyItems: items, ReplyBytes: 100 * items, Scans: map[string][]Scan{}}
 		for _, r := range v.runs {
 			counts := [][3]float64{r.small, r.large}[size]
-			work.add(r.sql, Statement{Cost: Cost{Calls: counts[0], Rows: counts[1], Examined: counts[2]}, Unpriced: r.unpriced})
+			work.Add(r.sql, Statement{Cost: Cost{Calls: counts[0], Rows: counts[1], Examined: counts[2]}, Unpriced: r.unpriced})
 			if r.scans != "" {
 				work.Scans[r.sql] = []Scan{{Table: r.scans}}
 			}

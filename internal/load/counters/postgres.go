@@ -74,7 +74,7 @@ func (p *Postgres) End(ctx context.Context) (Usage, error) {
 			// A savepoint that writes takes an id too, and commits nothing.
 			usage.Commits = max(usage.Commits-cost.Calls, 0)
 		case !housekeeping.MatchString(s.fingerprint):
-			usage.add(s.fingerprint, Statement{Cost: cost, Example: Call{SQL: s.sql}})
+			usage.Add(s.fingerprint, Statement{Cost: cost, Example: Call{SQL: s.sql}})
 		}
 	}
 	return usage, nil

@@ -47,7 +47,8 @@ type Usage struct {
 	Commits float64
 }
 
-func (u *Usage) add(fingerprint string, more Statement) {
+// Add counts more calls of a statement.
+func (u *Usage) Add(fingerprint string, more Statement) {
 	if u.Statements == nil {
 		u.Statements = map[string]Statement{}
 	}
@@ -113,7 +114,7 @@ func (t *transcript) record(s Statement) string {
 	if writes(fingerprint) {
 		t.uncommitted++
 	}
-	t.add(fingerprint, s)
+	t.Add(fingerprint, s)
 	return fingerprint
 }
 

@@ -1,6 +1,13 @@
 package state
 
-import "github.com/loadgate/loadgate/internal/load/counters"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/report"
+)
 
 // Counting is what a service's databases showed of its requests.
 type Counting struct {
@@ -8,4 +15,44 @@ type Counting struct {
 	Counts *counters.Result `json:"counts,omitempty"`
 	// UnusedServer is "Postgres" or "MySQL" when the service never used the one made for it.
 	UnusedServer string `json:"unused_server,omitempty"`
+}
+
+// ApplyCounts adds to the timing's result what only the counts can tell.
+func (s *Service) ApplyCounts() {
+	if s.Result == nil {
+		return
+	}
+	for i := range s.Result.Endpoints {
+		row := &s.Result.Endpoints[i]
+		found := s.Counts.Of(row.Operation)
+		row.MeasuredOn = found.MeasuredOn
+		switch {
+		case found.Fault != nil && row.Verdict != report.Regression:
+			row.Verdict, row.Class, row.Finding = report.Regression, report.Scaling, found.Fault.Clause
+			row.Improved, row.CausedByHead, row.Obstacle = false, false, ""
+		case row.Verdict != report.Pass:
+		case s.UnusedServer != "":
+			doubt(row, "database never used", fmt.Sprintf(
+				"was measured without its database: the service never used the %s made for it; have it read `$DATABASE_URL`, through `service.env` if it goes by another name", s.UnusedServer))
+		case found.NearlyEmpty && s.touchesQuery(row.Endpoint, found):
+			doubt(row, "nearly empty tables", fmt.Sprintf(
+				"has a changed query, and was measured on only %s, where a slow one would not show; a `service.seed` that adds rows would settle it", found.MeasuredOn))
+		}
+	}
+	if losses := s.Counts.Losses(); losses != "" {
+		s.Result.Notes = append(s.Result.Notes, "Head "+losses+".")
+	}
+	if s.Counts != nil && s.Counts.Problem != "" {
+		s.Result.Notes = append(s.Result.Notes, "Queries were not counted: "+s.Counts.Problem+".")
+	}
+}
+
+func doubt(row *measure.Measured, obstacle, finding string) {
+	row.Verdict, row.Obstacle, row.Finding, row.Improved = report.Inconclusive, obstacle, finding, false
+}
+
+// touchesQuery reports whether the change alters a query of the endpoint, or takes an index from a table that it uses.
+func (s *Service) touchesQuery(row report.Endpoint, found counters.Finding) bool {
+	return slices.ContainsFunc(s.Counts.LostIndexes, func(index counters.Index) bool { return slices.Contains(found.Tables, index.Table) }) ||
+		slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery && p.Method == row.Method && p.Path == row.Path })
 }
