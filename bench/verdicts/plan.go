@@ -11,13 +11,15 @@ import (
 type suite string
 
 const (
-	faults     suite = "faults"
-	controls   suite = "controls"
-	small      suite = "small"
-	same       suite = "same"
-	baseline   suite = "baseline"
-	throughput suite = "throughput"
-	memory     suite = "memory"
+	faults       suite = "faults"
+	controls     suite = "controls"
+	data         suite = "data"
+	dataControls suite = "data-controls"
+	small        suite = "small"
+	same         suite = "same"
+	baseline     suite = "baseline"
+	throughput   suite = "throughput"
+	memory       suite = "memory"
 )
 
 // The lengths of the runs that are made to last, in seconds.
@@ -36,6 +38,8 @@ type suiteInfo struct {
 var suites = []suiteInfo{
 	{faults, 5 * len(zoo.Faults()), "looks for each fault"},
 	{controls, 3 * len(zoo.Controls()), "must pass"},
+	{data, 10 * len(zoo.DataFaults()), "looks for each fault in a service with no seed"},
+	{dataControls, 100, "must raise no alarm in a service with no seed"},
 	{small, 40, "looks for a slowdown of 10%"},
 	{same, 300, "counts false alarms, alternately quiet and beside a bursty neighbour"},
 	{baseline, 30, "measures plain k6 on base and then on head"},
@@ -61,6 +65,10 @@ func newJob(s suite, index int) job {
 		j.subject = nth(zoo.Faults(), index)
 	case controls:
 		j.subject = nth(zoo.Controls(), index)
+	case data:
+		j.subject = nth(zoo.DataFaults(), index)
+	case dataControls:
+		j.subject = nth(zoo.DataControls(), index)
 	case small:
 		j.subject = nth(zoo.Small(), index)
 	case same:

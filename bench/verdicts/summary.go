@@ -93,7 +93,13 @@ func accuracyRows(all results) []row {
 	alarms, alarmsText := all.in(same).share(alarmed)
 	quiet, quietText := all.in(same).where(func(r result) bool { return !r.Noisy }).share(unanswered)
 	noisy, noisyText := all.in(same).where(func(r result) bool { return r.Noisy }).share(unanswered)
+	unseeded, unseededText := all.in(data).share(right)
+	unseededCause, unseededCauseText := all.in(data).share(rightCause)
+	harmless, harmlessText := all.in(dataControls).share(right)
 	return []row{
+		{"Faults found with no seed", "90% or more", unseededText, "", unseeded >= 0.9},
+		{"Their cause named, and its file", "90% or more", unseededCauseText, "", unseededCause >= 0.9},
+		{"Harmless changes passed with no seed", "90% or more, and no alarm", harmlessText, "", harmless >= 0.9 && len(all.in(dataControls).where(alarmed)) == 0},
 		{"Faults found, with the right endpoint and class", "98% or more, 12 kinds or more", foundText, plain(0, right), found >= 0.98 && len(kinds) >= 12},
 		{"A +10% slowdown found", "90% or more", slightText, plain(1, right), slight >= 0.9},
 		{"Controls passed", "all", passedText, "", passed == 1},

@@ -128,7 +128,7 @@ func pythonFaults() []Case {
         return fail(500, "database is locked")
 `)),
 		fault(pythonShop, "n-plus-one", report.Latency, diagnosis.NPlusOne, List,
-			replace(pythonList, pythonList+"    for _ in items[:20]:\n        query(0.5)\n")),
+			replace(pythonList, pythonList+"    for _ in items[:20]:\n        print('SELECT name FROM makers WHERE id = 7')\n        query(0.5)\n")),
 		fault(pythonShop, "growth", report.Growth, diagnosis.DataGrowth, Create, before(pythonGlobals, "placed: list[int] = []\n"),
 			before(pythonCreate, `    if any(f"order-{earlier:08d}" == f"order-{order['id']:08d}" for earlier in placed):
         return fail(409, "duplicate order")

@@ -37,11 +37,11 @@ func before(anchor, text string) edit { return replace(anchor, text+anchor) }
 // Files returns the text of each file of one side, by name.
 func (c Case) Files(side Side) (map[string]string, error) {
 	files := map[string]string{".loadgate.yml": c.config()}
-	names, err := fs.Glob(sources, path.Join("testdata", c.Service.Language, "*"+path.Ext(c.Service.Source)))
+	names, err := fs.Glob(sources, path.Join("testdata", c.Service.Language, "*.*"))
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range append(names, path.Join("testdata", specFile)) {
+	for _, name := range append(names, path.Join("testdata", c.Service.Spec, specFile)) {
 		text, err := sources.ReadFile(name)
 		if err != nil {
 			return nil, err
@@ -70,6 +70,9 @@ func (c Case) Files(side Side) (map[string]string, error) {
 
 // config asks for every endpoint, whatever the diff reaches, so that blaming a neighbour shows.
 func (c Case) config() string {
+	if c.Service.Config != "" {
+		return "openapi: " + specFile + "\n" + c.Service.Config + c.settings
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "openapi: %s\nservice:\n", specFile)
 	if c.Service.Build != "" {

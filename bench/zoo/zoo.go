@@ -1,6 +1,7 @@
 // Package zoo holds small services and changes to them whose right verdict is known.
 //
-// Each service is the same shop, written with nothing but its language's standard library. A Case
+// Most are the same shop, written with nothing but its language's standard library. The others are
+// one help desk in three ORMs, which has no seed. A Case
 // becomes a git repository of two commits, which loadgate judges like any other.
 package zoo
 
@@ -30,13 +31,16 @@ type Service struct {
 	Build, Start string
 	// Postgres is true for the one that keeps its data there.
 	Postgres bool
+	// Spec, unless empty, is the folder of an API other than the shop's. Config is then its whole
+	// .loadgate.yml but for `openapi`.
+	Spec, Config string
 }
 
 var (
-	goShop       = Service{"go", "main.go", "go build -buildvcs=false -o shop .", "exec ./shop", false}
-	nodeShop     = Service{"node", "server.js", "", "exec node server.js", false}
-	pythonShop   = Service{"python", "server.py", "", "exec python3 server.py", false}
-	postgresShop = Service{"postgres", "server.py", "", "exec python3 server.py", true}
+	goShop       = Service{Language: "go", Source: "main.go", Build: "go build -buildvcs=false -o shop .", Start: "exec ./shop"}
+	nodeShop     = Service{Language: "node", Source: "server.js", Start: "exec node server.js"}
+	pythonShop   = Service{Language: "python", Source: "server.py", Start: "exec python3 server.py"}
+	postgresShop = Service{Language: "postgres", Source: "server.py", Start: "exec python3 server.py", Postgres: true}
 )
 
 // Case is a change to a service, with the answer that it should get.
@@ -78,7 +82,7 @@ func (c Case) Lasting(seconds int) Case {
 
 // All lists every case.
 func All() []Case {
-	return slices.Concat(Faults(), Small(), Controls(), []Case{Fast()})
+	return slices.Concat(Faults(), Small(), Controls(), DataFaults(), DataControls(), []Case{Fast()})
 }
 
 // Named finds a case.
