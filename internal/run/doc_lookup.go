@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/load/k6/docs"
-	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -23,7 +23,7 @@ func docLookup(ctx context.Context, facts *state.Run, w *sides.Workspace, models
 		return
 	}
 	functions, _ := w.Change.UserFunctions(ctx)
-	script := new(traffic.Plan).Script() + measure.Harness() + functions
+	script := new(traffic.Plan).Script() + rounds.Harness() + functions
 	facts.Docs = docs.Cite(program.Version, script)
 
 	if models.K6Server == "" {

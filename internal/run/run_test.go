@@ -42,10 +42,10 @@ func TestVerdicts(t *testing.T) {
 		phrase     string
 	}{
 		"errors, with their cause": {"", "fails", report.Regression, "/basket pass, /orders regression errors", "for [redacted]: database is locked"},
-		"a crash under load":       {"", "dies", report.Regression, crashed, "fatal error: out of buffers"},
+		"a crash under load":       {"", "dies", report.Regression, "/basket pass, /orders regression crash", "fatal error: out of buffers"},
 		"a crash in validation":    {"", "dies at once", report.Regression, crashed, "exited with status 3 on its first requests"},
-		"both sides crash":         {"dies", "dies", report.Inconclusive, "/basket inconclusive, /orders inconclusive", "base exited with status 3"},
-		"a leak":                   {"", "leaks", report.Regression, "/basket regression memory, /orders regression memory", "memory keeps growing"},
+		"both sides crash":         {"dies", "dies", report.Inconclusive, "/basket pass, /orders inconclusive", "base exited with status 3"},
+		"a leak":                   {"", "leaks", report.Regression, "/basket pass, /orders regression memory", "a request: head has come to hold"},
 		"refused on both sides":    {"guarded", "guarded", report.Inconclusive, "/basket inconclusive, /orders pass", "unknown key [redacted]"},
 	} {
 		t.Run(name, func(t *testing.T) {
