@@ -23,9 +23,9 @@ var runtimeFiles embed.FS
 
 // The runtime's files share one scope, so that a script is a single file.
 var (
-	clientFiles     = []string{"prelude.js", "values.js", "encode.js", "requests.js", "replies.js", "redirects.js", "resources.js", "lists.js", "seen.js", "session.js", "login.js", "answers.js", "client.js"}
+	clientFiles     = []string{"prelude.js", "values.js", "encode.js", "guesses.js", "requests.js", "replies.js", "redirects.js", "resources.js", "lists.js", "seen.js", "session.js", "login.js", "answers.js", "client.js"}
 	standaloneFiles = []string{"standalone.js"}
-	validationFiles = []string{"repairs.js", "probe.js", "search.js", "sharpen.js", "variants.js", "validate.js"}
+	validationFiles = []string{"repairs.js", "complaints.js", "probe.js", "search.js", "sharpen.js", "variants.js", "validate.js"}
 )
 
 // Script is the k6 script: a module for a harness, and a test in its own right under `k6 run`.

@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/repo/openapi"
@@ -146,9 +147,29 @@ func FuzzRead(f *testing.F) {
 	f.Add(swagger)
 	f.Add(wide)
 	f.Add(withBody("#/components/schemas/Ping"))
+	// One of each repair: comments and trailing commas, a router's path, wrong types, aliases, and references that lead nowhere.
+	f.Add("// a comment\n{\"openapi\": 3.1, \"paths\": {\"/a/:id\": {\"GET\": {},},},}")
+	f.Add(header + "paths: {'/a/<int:id>?kind=b#c': {get: {parameters: {name: q, in: querry, required: 'yes'}}}}")
+	f.Add(header + "paths: {/a: {post: {requestBody: {content: {application/json: {schema: {type: [int], required: true, minimum: '3', enum: a}}}}}}}")
+	f.Add(header + "x: &x {get: {security: {a: b}}}\npaths: {/a: *x, /b: {<<: *x}, /a: {put: null}}")
+	f.Add(withBody("#/components/schemas/Missing"))
+	f.Add(withBody("../../outside.yaml#/a~1b"))
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := openapi.Read(t.Context(), files{mainFile: text}.fs(), mainFile); err != nil {
+		spec, err := openapi.Read(t.Context(), files{mainFile: text}.fs(), mainFile)
+		if err != nil {
 			contains(t, err, "api/")
+			return
+		}
+		// Callers rely on these without checking.
+		for _, op := range spec.Operations {
+			if _, found := spec.Lookup(op.Endpoint); !found || op.Op == nil || !strings.HasPrefix(op.Path, "/") {
+				t.Errorf("%s is not usable", op.Endpoint)
+			}
+			for _, p := range op.Parameters {
+				if p.Value == nil || p.Value.Name == "" {
+					t.Errorf("%s has a parameter with no name", op.Endpoint)
+				}
+			}
 		}
 	})
 }

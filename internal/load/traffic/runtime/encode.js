@@ -70,12 +70,12 @@ function encodeHeader(value, { style, explode }, escape) {
   return style === 'json' ? escape(toJson(value)) : piecesOf(value, explode, escape).join(',');
 }
 
-/** @param {Body} body @returns {string} */
+/** @param {Omit<Body, 'node'>} body @returns {string} */
 function contentTypeOf(body) {
   return escapeHeader(body.encoding === 'multipart' ? `${body.mediaType.split(';')[0]}; boundary=${BOUNDARY}` : body.mediaType);
 }
 
-/** @param {Body} body @param {Json} value @returns {string | ArrayBuffer} */
+/** @param {Omit<Body, 'node'>} body @param {Json} value @returns {string | ArrayBuffer} */
 function encodeBody(body, value) {
   if (value instanceof Upload) return value.bytes;
   if (body.encoding === 'json') return toJson(value);
@@ -85,7 +85,7 @@ function encodeBody(body, value) {
     case 'form':
       return Object.keys(value).flatMap((name) => encodeFormField(name, value[name], partOf(name))).join('&');
     case 'multipart':
-      return encodeMultipart(value, partOf);
+      return encodeMultipart(Object.fromEntries(Object.entries(value)), partOf);
     case 'xml':
       return encodeXml(body.root, value);
     default:
@@ -99,7 +99,7 @@ function encodeFormField(name, value, part) {
   return encodeQuery(name, value, /json/.test(part.contentType || '') ? { style: 'json' } : part);
 }
 
-/** @param {Object<string, Json>} fields @param {(name: string) => {contentType?: string}} partOf @returns {ArrayBuffer} */
+/** @param {Object<string, Json>} fields @param {(name: string) => Style & {contentType?: string}} partOf @returns {ArrayBuffer} */
 function encodeMultipart(fields, partOf) {
   const chunks = [];
   for (const name of Object.keys(fields)) {

@@ -65,7 +65,9 @@ class Probe extends Client {
     const timeoutMs = Math.max(0, PLAN.timeoutMs - waitedMs) + GRACE_MS;
     const fails = (/** @type {Answer} */ sign) => sign.timedOut || (sign.status === 0 && !answer.timedOut);
     // Any status shows life, so a path that no service has will do.
-    const anyAnswer = () => answerOf(http.get(`${this.session.url}/loadgate-alive`, { timeout: timeoutMs, redirects: 0, responseType: 'none' }), false);
+    const recipe = { method: 'GET', path: '/loadgate-alive' };
+    const anyPath = { envelope: { recipe, headers: {}, ownHeaders: {}, cookies: {} }, method: 'GET', url: this.session.url + recipe.path, body: null };
+    const anyAnswer = () => answerOf(this.session.transmit(anyPath, timeoutMs, false), false);
     const signs = [...this.lifeSigns.values()].map((request) => () => super.send(request, timeoutMs, false));
     return answer.timedOut ? [...signs, anyAnswer].some((sign) => fails(sign())) : fails(anyAnswer());
   }

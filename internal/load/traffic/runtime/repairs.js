@@ -13,13 +13,6 @@
 
 const ENVELOPE_KEYS = /^(message|msg|errors?|details?|status|status_?code|code|type|title|description|loc|path|field|success|reason|ctx|url)$/i;
 const SAYS_DUPLICATE = /already|exists|duplicate|unique|taken|in use|conflict|different/i;
-const SAYS_MISSING = [
-  /"loc":\["(?:body|query)","([\w-]+)"\],"msg":"[Ff]ield required/g,
-  /"([\w-]+)":\[?"[^"]*(?:required|missing|blank|not be (?:null|empty))/gi,
-  /([\w-]+)\W{0,3} (?:is|are) (?:required|missing)/gi,
-  /(?:missing|required)(?: required)?(?: query)?(?: field| parameter| property| key)?\W{1,4}([\w-]+)/gi,
-];
-const NOT_NAMES = /^(field|fields|this|data|value|parameter|property|body|for|required|missing|is|in|to|a|an|the|or|query)$/i;
 
 /** Lists the sites that are sent, and those that could be. @param {Recipe} recipe @param {Tuning} tuning @returns {Site[]} */
 function sitesOf(recipe, tuning) {
@@ -107,29 +100,13 @@ function changesTo(at, tuning, failure) {
 /** @param {Failure} failure @returns {boolean} */
 const isDuplicate = (failure) => failure.repeated || failure.status === 409 || SAYS_DUPLICATE.test(failure.body);
 
-/** Fields that the service asks for and the spec lacks. @param {Recipe} recipe @param {Site[]} sites @param {string} body @returns {string[]} their knobs */
-function undescribed(recipe, sites, body) {
-  if (recipe.ownAccount) return [];
-  const text = gist(body);
-  const names = SAYS_MISSING.flatMap((phrase) => [...text.matchAll(phrase)].map((match) => match[1]));
-  const known = new Set([...sites, ...(recipe.parameters || []), ...(recipe.bodies?.[0].node.fields || [])].map(({ name }) => fold(name)));
-  const isNew = (name) => !NOT_NAMES.test(name) && !known.has(fold(name)) && (!ENVELOPE_KEYS.test(name) || /^(title|description)$/.test(name));
-  return [...new Set(names.filter(isNew))].map((name) => `add:${recipe.bodies ? 'body' : 'query'}.${name}`);
-}
-
 /** Changes that the error itself points to. @param {Recipe} recipe @param {Tuning} tuning @param {Failure} failure @returns {Tuning[]} */
 function pointedRepairs(recipe, tuning, failure) {
   const sites = sitesOf(recipe, tuning);
   const named = blamed(sites, failure.body);
   const innermost = named.filter((at) => !named.some((other) => other !== at && other.site.startsWith(at.site) && /^[.[|]/.test(other.site.slice(at.site.length))));
   const changes = innermost.map((at) => changesTo(at, tuning, failure)).filter((list) => list.length > 0);
-  const added = undescribed(recipe, sites, failure.body).filter((knob) => !(knob in tuning));
-  const guess = (type) => Object.fromEntries(added.map((knob) => [knob, /mail/i.test(knob) ? GUESSED_EMAIL : type]));
-  if (added.length > 0) changes.push([0, 1, 2].map(guess));
-  const words = wordsOf(failure.body);
-  for (const knob of Object.keys(tuning)) {
-    if (knob.startsWith('add:') && words.has(fold(knob.replace(/^add:\w+\./, '')))) changes.push([1, 2].map((type) => ({ [knob]: type })));
-  }
+  changes.push(...guessRepairs(recipe, tuning, sites, failure.body));
   return [Object.assign({}, ...changes.map((list) => list[0])), ...inTurn(changes)];
 }
 

@@ -12,7 +12,7 @@ function parseJson(text) {
   const keepLong = (token) => (token[0] === '"' || !/^-?\d{16,}$/.test(token) ? token : `"${LONG_INTEGER}${token}"`);
   try {
     return JSON.parse(/\d{16}/.test(text) ? text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, keepLong) : text);
-  } catch (notJson) {
+  } catch {
     return undefined;
   }
 }
@@ -84,7 +84,7 @@ function follow(value, steps) {
 }
 
 /** @param {Texts} headers @param {string} name @returns {string | undefined} */
-const headerOf = (headers, name) => fieldOf({ ...headers }, fold(name));
+const headerOf = (headers, name) => Object.entries(headers).find(([key]) => fold(key) === fold(name))?.[1];
 
 /** Evaluates a link's runtime expression. @param {string} expression @param {Entry} entry @returns {Json | undefined} */
 function followLink(expression, entry) {
@@ -101,7 +101,7 @@ function idAt(location) {
   const last = (location || '').split(/[?#]/)[0].replace(/^\w+:\/\/[^/]*/, '').split('/').filter(Boolean).pop();
   try {
     return last ? [decodeURIComponent(last)] : [];
-  } catch (malformed) {
+  } catch {
     return [last];
   }
 }
@@ -129,12 +129,12 @@ function tokenIn(response, path) {
   return isScalar(token) ? toText(token).replace(/^Bearer /i, '') : undefined;
 }
 
-/** @param {string | undefined} token @returns {Object<string, Json>} a JWT's claims, or none */
+/** @param {string | undefined} token @returns {Object<string, Json> & {exp?: number}} a JWT's claims, or none */
 function claimsOf(token) {
   try {
     const claims = JSON.parse(encoding.b64decode(token.split('.')[1], 'rawurl', 's'));
     return isObject(claims) ? claims : {};
-  } catch (notJwt) {
+  } catch {
     return {};
   }
 }

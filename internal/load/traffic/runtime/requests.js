@@ -8,34 +8,17 @@
  * @typedef {{tuning: Tuning | undefined, lists: Source[], slots: string[], make: (context: Context) => Request, constant: boolean}} Template
  */
 
-// Stand-ins for a value that the service asks for and the spec does not describe.
-const GUESSES = [
-  { kind: 'scalar', values: ['sample'], series: UNIQUE_WORD, unique: true },
-  { kind: 'scalar', values: [1] },
-  { kind: 'scalar', values: [true] },
-  { kind: 'scalar', values: ['user@example.com'], series: { form: [...UNIQUE_WORD.form, { text: '@example.com' }] }, unique: true },
-];
-const GUESSED_EMAIL = 3;
-
-/** @param {Tuning} tuning @param {string} place  body or query @returns {Field[]} */
-function addedFields(tuning, place) {
-  const prefix = `add:${place}.`;
-  return Object.keys(tuning)
-    .filter((knob) => knob.startsWith(prefix))
-    .map((knob) => ({ name: knob.slice(prefix.length), need: REQUIRED, node: GUESSES[tuning[knob]] }));
-}
-
 /** @param {Recipe} recipe @param {Tuning} tuning @returns {Body | undefined} */
 function bodyOf(recipe, tuning) {
   const bodies = recipe.bodies || [];
   const body = bodies[Math.min(tuning.body ?? 0, bodies.length - 1)];
   if (!body || body.node.kind !== 'object') return body;
-  return { ...body, node: { ...body.node, fields: [...(body.node.fields || []), ...addedFields(tuning, 'body')] } };
+  return { ...body, node: { ...body.node, fields: [...(body.node.fields || []), ...addedFields(recipe, tuning, 'body')] } };
 }
 
 /** @param {Recipe} recipe @param {Tuning} tuning @returns {Parameter[]} */
 function parametersOf(recipe, tuning) {
-  const added = addedFields(tuning, 'query').map((field) => ({ ...field, in: 'query', style: 'form', explode: true }));
+  const added = addedFields(recipe, tuning, 'query').map((field) => ({ ...field, in: 'query', style: 'form', explode: true }));
   return [...(recipe.parameters || []), ...added];
 }
 

@@ -4,7 +4,7 @@
  * A resource that the service holds, and the exchange that showed it.
  * @typedef {object} Entry
  * @property {Json | undefined} row
- * @property {Json | undefined} body  the whole reply
+ * @property {Json} [body]  the whole reply
  * @property {Texts} headers
  * @property {Object<string, Json>} sent  the request's values by site
  * @property {Scope} scope  the request's path values
@@ -82,7 +82,8 @@ function resolve(context, want, first, own) {
       const seen = seenValues(context.client, want, source);
       if (seen.length > 0) return seen[Math.floor(context.serial / USUAL_EVERY) % seen.length];
     }
-    if (source.way === 'seen' || context.active.includes(source.request)) continue;
+    const onThisSide = !source.request || source.request in context.client.book.recipes;
+    if (source.way === 'seen' || !onThisSide || context.active.includes(source.request)) continue;
     try {
       const taken = source.way === 'list' ? takeListed(context, want, source) : takeCreated(context, want, source);
       if (!taken) continue;
@@ -183,7 +184,7 @@ function lookUp(created, name) {
   const { client } = created;
   client.beforeSetUp(name);
   const context = { ...newContext(client, name, 0, [...created.active, name]), scope: { ...created.scope } };
-  const mark = memberOf(UNIQUE_WORD, created.number);
+  const mark = uniqueWord(created.number);
   const { body } = setUp(context, client.request(client.book.recipes[name], context));
   return rowsOf(body).find((row) => isObject(row) && Object.values(row).some((value) => typeof value === 'string' && value.includes(mark)));
 }

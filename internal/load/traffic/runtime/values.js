@@ -42,13 +42,13 @@ const UPLOADS = [
   ['sample.csv', 'text/csv', 'bmFtZSx2YWx1ZQpzYW1wbGUsMQo='],
 ];
 
-/** @param {Json} value @returns {Maker} */
+/** @template T @param {T} value @returns {(() => T) & {constant: boolean}} */
 const constant = (value) => Object.assign(() => value, { constant: true });
 
-/** @param {Maker} make @param {Maker[]} parts @returns {Maker} */
+/** @template T @param {(context: Context) => T} make @param {Maker[]} parts @returns {(context: Context) => T} */
 const folded = (make, parts) => (parts.every((part) => part.constant) ? constant(make(null)) : make);
 
-/** @param {Series} series @param {number} number @returns {Json} */
+/** @param {Series} series @param {number} number @returns {string | number} */
 function memberOf(series, number) {
   if (!series.form) {
     const value = Number(((series.from || 0) + (number % series.count) * series.step).toPrecision(15));
@@ -152,6 +152,9 @@ const VARIABLE = /\$\$\{|\$\{ *([A-Za-z_]\w*) *\}/g;
 const UNIQUE_MARK = '{{unique}}';
 const UNIQUE_WORD = { form: [{ alphabet: 'abcdefghijklmnopqrstuvwxyz', count: 10 }] };
 
+/** @param {number} number @returns {string} */
+const uniqueWord = (number) => String(memberOf(UNIQUE_WORD, number));
+
 /** The user's own value, with ${NAME} and {{unique}} filled in. @param {Json} value @param {Texts} variables @returns {Maker} */
 function compileFixed(value, variables) {
   if (typeof value === 'string') {
@@ -162,7 +165,7 @@ function compileFixed(value, variables) {
         return variables[name];
       }),
     );
-    return pieces.length === 1 ? constant(pieces[0]) : (context) => pieces.join(memberOf(UNIQUE_WORD, context.number));
+    return pieces.length === 1 ? constant(pieces[0]) : (context) => pieces.join(uniqueWord(context.number));
   }
   if (typeof value !== 'object' || value === null) return constant(value);
   const names = Object.keys(value);
