@@ -35,7 +35,9 @@ bench: tools ## Measure how often verdicts are right; pass flags in ARGS
 	@scripts/require.sh node python3
 	go run ./bench/verdicts $(ARGS)
 
-lint: compilers ## Run golangci-lint and go vet on every module, tests included
+lint: compilers ## Lint and type-check the Go of every module, tests included, and the JavaScript for k6
+	@scripts/require.sh node npm
+	@scripts/lint-js.sh
 	@scripts/install-tools.sh golangci-lint
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \

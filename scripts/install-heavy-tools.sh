@@ -47,14 +47,9 @@ has_chromium() { available chromium; }
 
 install_chromium() { from_apt chromium fonts-dejavu-core; }
 
-# The list is written last, so that an install that was cut short is made again.
-has_npm_packages() { [ "$(cat "$npm_prefix/installed" 2>/dev/null)" = "${NPM_PACKAGES[*]}" ]; }
+has_npm_packages() { has_npm "$npm_prefix" "${NPM_PACKAGES[@]}"; }
 
-install_npm_packages() {
-  rm -rf "$npm_prefix" && mkdir -p "$npm_prefix" &&
-    npm install --prefix "$npm_prefix" --save-exact --ignore-scripts --no-audit --no-fund "${NPM_PACKAGES[@]}" &&
-    echo "${NPM_PACKAGES[*]}" >"$npm_prefix/installed"
-}
+install_npm_packages() { npm_into "$npm_prefix" "${NPM_PACKAGES[@]}"; }
 
 ensure chromium Chromium "The pages are tested in it."
 ensure programs "$(missing_packages | xargs)" "This can take a few minutes."

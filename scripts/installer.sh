@@ -34,6 +34,15 @@ from_conda() { # PACKAGE=VERSION PROGRAM...
   for program in "${@:2}"; do link "$prefix/bin/$program" || return; done
 }
 
+# The list is written last, so that an install that was cut short is made again.
+npm_into() { # PREFIX PACKAGE@VERSION...
+  rm -rf "$1" && mkdir -p "$1" &&
+    npm install --prefix "$1" --save-exact --ignore-scripts --no-audit --no-fund "${@:2}" &&
+    echo "${*:2}" >"$1/installed"
+}
+
+has_npm() { [ "$(cat "$1/installed" 2>/dev/null)" = "${*:2}" ]; } # PREFIX PACKAGE@VERSION...
+
 from_brew() { # FORMULA PROGRAM...
   local program
   available brew && NONINTERACTIVE=1 brew install --quiet "$1" || return
