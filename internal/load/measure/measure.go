@@ -37,7 +37,6 @@ type Test struct {
 	// Drain waits until both sides have worked off the requests that k6 gave up on, and reports
 	// whether they did. It and the fields after it may be nil.
 	Drain      func(context.Context) bool
-	Observer   Observer
 	Observers  []rounds.Observer
 	Redactor   *redact.Redactor
 	OnProgress func(line string)

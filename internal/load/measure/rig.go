@@ -46,9 +46,6 @@ type rig struct {
 }
 
 func newRig(test *Test, start startPlayer) *rig {
-	if test.Observer != nil {
-		test.Observers = append(test.Observers, adapter{test.Observer})
-	}
 	r := &rig{Test: test, start: start, random: rand.New(rand.NewPCG(uint64(test.Seed), 0)), watch: processWatch{base: test.Base, head: test.Head}}
 	r.result.Start = time.Now().UTC()
 	r.result.Method.Users, r.result.Method.Rate = users(test.Load), test.Load.Rate
