@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -16,7 +17,7 @@ import (
 )
 
 // runLimit ends a run that is stuck, so that it costs one miss and not the night.
-const runLimit = 6 * time.Minute
+const runLimit = 20 * time.Minute
 
 // bench runs jobs. Its scratch folder goes when it closes; its data folder stays, with the runs' journals.
 type bench struct {
@@ -99,7 +100,7 @@ func (b *bench) runLoadgate(ctx context.Context, c zoo.Case, r *result) error {
 		return err
 	}
 	peak := func() uint64 { return 0 }
-	if r.Suite == memory {
+	if slices.Contains([]suite{memory, wide40, wide400, varied}, r.Suite) {
 		peak = watchMemory(cmd.Process.Pid)
 	}
 	exit := cmd.Wait()

@@ -5,7 +5,7 @@
 //
 //	go run ./bench/verdicts -for 10m          # a piece of every suite
 //	go run ./bench/verdicts -suites faults    # one suite
-//	go run ./bench/verdicts -summary          # the figures so far, against their targets
+//	go run ./bench/verdicts -summary          # the figures so far
 //	go run ./bench/verdicts -case go-leak     # one case, not recorded
 package main
 

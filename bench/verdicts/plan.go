@@ -17,6 +17,9 @@ const (
 	dataControls suite = "data-controls"
 	small        suite = "small"
 	same         suite = "same"
+	wide40       suite = "wide-40"
+	wide400      suite = "wide-400"
+	varied       suite = "varied"
 	baseline     suite = "baseline"
 	throughput   suite = "throughput"
 	memory       suite = "memory"
@@ -42,6 +45,9 @@ var suites = []suiteInfo{
 	{dataControls, 100, "must raise no alarm in a service with no seed"},
 	{small, 40, "looks for a slowdown of 10%"},
 	{same, 300, "counts false alarms, alternately quiet and beside a bursty neighbour"},
+	{wide40, 10, "looks for one endpoint that is 25% slower among 40"},
+	{wide400, 1, "does so among 400"},
+	{varied, 3, "must pass a hundred endpoints of 2 to 200 ms"},
 	{baseline, 30, "measures plain k6 on base and then on head"},
 	{throughput, 3, "compares requests a second with bare k6"},
 	{memory, 2, "measures loadgate's memory, alternately in a short run and one ten times as long"},
@@ -73,6 +79,12 @@ func newJob(s suite, index int) job {
 		j.subject = nth(zoo.Small(), index)
 	case same:
 		j.subject, j.noisy = nth(zoo.Same(), index/2), index%2 == 1
+	case wide40:
+		j.subject = zoo.Wide(40)
+	case wide400:
+		j.subject = zoo.Wide(400)
+	case varied:
+		j.subject = zoo.Varied()
 	case baseline:
 		like := newJob([]suite{faults, small, same}[index%3], index/3)
 		j.subject, j.noisy = like.subject, like.noisy

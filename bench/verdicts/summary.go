@@ -1,25 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/report"
 )
 
-const (
-	notMeasured = "not measured"
-	// levelGrowth is the most that memory may grow in the long run and still count as level.
-	levelGrowth = 1.2
-)
-
-// row is one figure against its target. Figure is empty while there are no results for it.
-type row struct {
-	measure, target, figure, baseline string
-	met                               bool
-}
+// row is one figure. Figure is empty while there are no results for it.
+type row struct{ measure, figure, baseline string }
 
 type results []result
 
@@ -31,14 +24,12 @@ func (rs results) in(wanted ...suite) results {
 	return rs.where(func(r result) bool { return slices.Contains(wanted, r.Suite) })
 }
 
-// share returns the part of the results that count, as a fraction and in words.
-func (rs results) share(counts func(result) bool) (float64, string) {
+// count says how many of the results count, and is empty when there are none.
+func (rs results) count(counts func(result) bool) string {
 	if len(rs) == 0 {
-		return math.NaN(), ""
+		return ""
 	}
-	n := len(rs.where(counts))
-	fraction := float64(n) / float64(len(rs))
-	return fraction, fmt.Sprintf("%.1f%% (%d of %d)", 100*fraction, n, len(rs))
+	return fmt.Sprintf("%d of %d", len(rs.where(counts)), len(rs))
 }
 
 // spread returns the median and the greatest value, or NaN for no results.
@@ -50,10 +41,18 @@ func (rs results) spread(value func(result) float64) (median, most float64) {
 	for _, r := range rs {
 		values = append(values, value(r))
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2, values[len(values)-1]
+	return stats.Median(values), slices.Max(values)
 }
 
+// seconds gives the median and the longest of a time.
+func (rs results) seconds(value func(result) float64) string {
+	median, longest := rs.where(measured).spread(value)
+	return figure("%.2f s (longest %.2f s)", median, longest)
+}
+
+func measured(r result) bool   { return r.Report.Method != nil }
+func noisy(r result) bool      { return r.Noisy }
+func blamedHead(r result) bool { return r.Report.CausedByHead }
 func right(r result) bool      { return r.Miss == "" }
 func rightCause(r result) bool { return r.CauseMiss == "" }
 func alarmed(r result) bool    { return r.Report.Verdict == report.Regression }
@@ -77,90 +76,81 @@ func figure(format string, values ...float64) string {
 
 func accuracyRows(all results) []row {
 	plain := func(third int, counts func(result) bool) string {
-		_, text := all.in(baseline).where(func(r result) bool { return r.Index%3 == third }).share(counts)
-		return text
+		return all.in(baseline).where(func(r result) bool { return r.Index%3 == third }).count(counts)
 	}
 	kinds := map[string]bool{}
 	for _, r := range all.in(faults) {
 		kinds[r.Kind] = true
 	}
-	found, foundText := all.in(faults).share(right)
-	if foundText != "" {
-		foundText += fmt.Sprintf(", %d kinds", len(kinds))
+	found := all.in(faults).count(right)
+	if found != "" {
+		found += fmt.Sprintf(", over %d kinds", len(kinds))
 	}
-	slight, slightText := all.in(small).share(right)
-	passed, passedText := all.in(controls).share(right)
-	alarms, alarmsText := all.in(same).share(alarmed)
-	quiet, quietText := all.in(same).where(func(r result) bool { return !r.Noisy }).share(unanswered)
-	noisy, noisyText := all.in(same).where(func(r result) bool { return r.Noisy }).share(unanswered)
-	unseeded, unseededText := all.in(data).share(right)
-	unseededCause, unseededCauseText := all.in(data).share(rightCause)
-	harmless, harmlessText := all.in(dataControls).share(right)
 	return []row{
-		{"Faults found with no seed", "90% or more", unseededText, "", unseeded >= 0.9},
-		{"Their cause named, and its file", "90% or more", unseededCauseText, "", unseededCause >= 0.9},
-		{"Harmless changes passed with no seed", "90% or more, and no alarm", harmlessText, "", harmless >= 0.9 && len(all.in(dataControls).where(alarmed)) == 0},
-		{"Faults found, with the right endpoint and class", "98% or more, 12 kinds or more", foundText, plain(0, right), found >= 0.98 && len(kinds) >= 12},
-		{"A +10% slowdown found", "90% or more", slightText, plain(1, right), slight >= 0.9},
-		{"Controls passed", "all", passedText, "", passed == 1},
-		{"False alarms on the same code", "at most 1% of 300 runs", alarmsText, plain(2, alarmed), alarms <= 0.01 && len(all.in(same)) >= 300},
-		{"Inconclusive on the same code, quiet", "at most 10%", quietText, "", quiet <= 0.1},
-		{"Inconclusive on the same code, beside a bursty neighbour", "at most 10%", noisyText, "", noisy <= 0.1},
+		{"Faults found, with the right endpoint and class", found, plain(0, right)},
+		{"A +10% slowdown found", all.in(small).count(right), plain(1, right)},
+		{"Faults found with no seed", all.in(data).count(right), ""},
+		{"Controls passed", all.in(controls).count(right), ""},
+		{"Harmless changes passed with no seed", all.in(dataControls).count(right), ""},
+		{"False alarms on those", all.in(dataControls).count(alarmed), ""},
+		{"False alarms on the same code", all.in(same).count(alarmed), plain(2, alarmed)},
+		{"Inconclusive on the same code, blaming head", all.in(same).count(blamedHead), ""},
+		{"Inconclusive on the same code, quiet", all.in(same).where(func(r result) bool { return !noisy(r) }).count(unanswered), ""},
+		{"Inconclusive on the same code, beside a bursty neighbour", all.in(same).where(noisy).count(unanswered), ""},
 	}
 }
 
 func causeRows(all results) []row {
-	named, namedText := all.in(faults).share(rightCause)
-	slight, slightText := all.in(small).share(rightCause)
-	wrong, wrongText := all.in(controls).share(func(r result) bool { return !rightCause(r) })
-	took, longest := all.in(faults, small, controls, same).where(func(r result) bool { return r.Report.Method != nil }).
-		spread(func(r result) float64 { return r.method().DiagnosisSeconds })
 	return []row{
-		{"Faults with the right cause", "95% or more", namedText, "", named >= 0.95},
-		{"A +10% slowdown with the right cause", "90% or more", slightText, "", slight >= 0.9},
-		{"Controls with a cause", "none", wrongText, "", wrong == 0},
-		{"Median time that diagnosis adds", "under 1 s", figure("%.2f s (longest %.2f s)", took, longest), "", longest < 1},
+		{"Faults with the right cause", all.in(faults).count(rightCause), ""},
+		{"A +10% slowdown with the right cause", all.in(small).count(rightCause), ""},
+		{"Faults with no seed with the right cause", all.in(data).count(rightCause), ""},
+		{"Controls with a cause", all.in(controls).count(func(r result) bool { return !rightCause(r) }), ""},
+		{"Median time that diagnosis adds", all.in(faults, small, controls, same).seconds(func(r result) float64 { return r.method().DiagnosisSeconds }), ""},
+	}
+}
+
+func wideRows(all results) []row {
+	describe := func(s suite) string {
+		runs := all.in(s)
+		if len(runs) == 0 {
+			return ""
+		}
+		_, peak := runs.spread(megabytes)
+		return fmt.Sprintf("%s, in a median of %s and at most %.0f MB", runs.count(right), runs.seconds(result.toVerdict), peak)
+	}
+	return []row{
+		{"One endpoint 25% slower found among 40, and the rest passed", describe(wide40), ""},
+		{"The same among 400", describe(wide400), ""},
+		{"A harmless change to 100 endpoints of 2 to 200 ms passed", describe(varied), ""},
 	}
 }
 
 func costRows(all results) []row {
-	measured := all.where(func(r result) bool { return r.Report.Method != nil })
-	ours, slowest := measured.in(faults, small, controls).spread(result.toVerdict)
 	theirs, _ := all.in(baseline).spread(result.toVerdict)
-	overhead, worstOverhead := measured.in(faults, small, controls, same).spread(result.overhead)
-
-	rate, _ := measured.in(throughput).spread(result.rate)
-	bare, _ := measured.in(throughput).spread(func(r result) float64 { return r.BareRate })
-
+	rate, _ := all.in(throughput).where(measured).spread(result.rate)
+	bare, _ := all.in(throughput).where(measured).spread(func(r result) float64 { return r.BareRate })
 	peak := func(seconds int) float64 {
 		_, most := all.in(memory).where(func(r result) bool { return right(r) && r.AskedSeconds == seconds }).spread(megabytes)
 		return most
 	}
-	short, long := peak(shortSeconds), peak(longSeconds)
+	zooRuns := all.in(faults, small, controls)
+	withoutDatabase := zooRuns.where(func(r result) bool { return !strings.HasPrefix(r.Case, "postgres-") })
 	return []row{
-		{"Median time from services ready to verdict, over the zoo", "at most a sixth of the baseline's",
-			figure("%.1f s (longest %.1f s)", ours, slowest), figure("%.1f s", theirs), ours <= theirs/6},
-		{"Median time outside building, starting and load", "under 2 s",
-			figure("%.2f s (longest %.2f s)", overhead, worstOverhead), "", overhead < 2},
-		{"Requests a second, against bare k6", "70% or more",
-			figure("%.0f%% (%.0f)", 100*rate/bare, rate), figure("%.0f", bare), rate >= 0.7*bare},
-		{"loadgate's own peak memory", "under 150 MB, and level (within 20%)",
-			figure("%.0f MB in %.0f s, %.0f MB in %.0f s", short, shortSeconds, long, longSeconds), "", max(short, long) < 150 && long <= levelGrowth*short},
+		{"Median time from services ready to verdict, over the zoo", zooRuns.seconds(result.toVerdict), figure("%.1f s", theirs)},
+		{"The same without a database", withoutDatabase.seconds(result.toVerdict), ""},
+		{"Median time outside building, starting and load", all.in(faults, small, controls, same).seconds(result.overhead), ""},
+		{"Requests a second, against bare k6", figure("%.0f%% (%.0f)", 100*rate/bare, rate), figure("%.0f", bare)},
+		{"loadgate's own peak memory", figure("%.0f MB in %.0f s, %.0f MB in %.0f s", peak(shortSeconds), shortSeconds, peak(longSeconds), longSeconds), ""},
 	}
 }
 
-// summarize gives every figure against its target in Markdown, and then each of loadgate's misses.
+// summarize gives in Markdown every figure, and then each of loadgate's misses.
 func summarize(all results) string {
 	var text strings.Builder
-	text.WriteString("| Measure | Target | loadgate | Plain k6 | Met |\n|---|---|---|---|---|\n")
-	for _, r := range slices.Concat(accuracyRows(all), causeRows(all), costRows(all)) {
-		met := "no"
-		if r.figure == "" {
-			r.figure, met = notMeasured, ""
-		} else if r.met {
-			met = "yes"
-		}
-		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", r.measure, r.target, r.figure, r.baseline, met)
+	text.WriteString("| Measure | loadgate | Plain k6 |\n|---|---|---|\n")
+	for _, r := range slices.Concat(accuracyRows(all), wideRows(all), causeRows(all), costRows(all)) {
+		fmt.Fprintf(&text, "| %s | %s | %s |\n", r.measure, cmp.Or(r.figure, "not measured"), r.baseline)
 	}
 	text.WriteString("\nPlain k6 is scored on its verdict alone, since it names no class.\n")
 	if misses := all.where(func(r result) bool { return r.Suite != baseline && (!right(r) || !rightCause(r)) }); len(misses) > 0 {

@@ -7,14 +7,41 @@ var (
 	pythonHarmless = goHarmless
 )
 
-// Same lists a harmless change in each language.
+// Same lists a harmless change in each language, and again with replies that are never the same twice.
 func Same() []Case {
 	return []Case{
 		{Service: goShop, Kind: "same", head: []edit{goHarmless}},
 		{Service: nodeShop, Kind: "same", head: []edit{nodeHarmless}},
 		{Service: pythonShop, Kind: "same", head: []edit{pythonHarmless}},
+		{Service: goShop, Kind: "random-replies", head: []edit{goHarmless}, both: goRandom},
+		{Service: nodeShop, Kind: "random-replies", head: []edit{nodeHarmless}, both: nodeRandom},
+		{Service: pythonShop, Kind: "random-replies", head: []edit{pythonHarmless}, both: pythonRandom},
 	}
 }
+
+// These give each reply a random id and the time, and the list a random choice of items in a random order.
+var (
+	goRandom = []edit{
+		before("\t\"net/http\"\n", "\t\"math/rand/v2\"\n"),
+		before("\tif err := json.NewEncoder(w).Encode(body)", "\tid := strconv.FormatUint(rand.Uint64(), 36)\n"),
+		replace("Encode(body)", `Encode(map[string]any{"request_id": id, "at": time.Now(), "data": body})`),
+		replace("\treply(w, http.StatusOK, items[:20])\n", `	var page []item
+	for _, i := range rand.Perm(len(items))[:20] {
+		page = append(page, items[i])
+	}
+	reply(w, http.StatusOK, page)
+`),
+	}
+	nodeRandom = []edit{
+		replace("JSON.stringify(body)", "JSON.stringify({ ...body, requestId: require('node:crypto').randomUUID(), at: new Date() })"),
+		replace("items.slice(0, 20)", "items.slice(0, 40).sort(() => Math.random() - 0.5).slice(0, 20)"),
+	}
+	pythonRandom = []edit{
+		before("import sys\n", "import random\n"),
+		replace("json.dumps(answer)", `json.dumps({"data": answer, "token": os.urandom(random.randint(8, 24)).hex(), "at": time.time()})`),
+		replace("items[:20]", "random.sample(items, 20)"),
+	}
+)
 
 // Controls lists the changes that must pass. Most look like a fault in some way.
 func Controls() []Case {

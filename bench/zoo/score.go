@@ -26,6 +26,8 @@ func (c Case) Miss(r report.Report) string {
 		// What the counts find is classed as latency when it is also slower.
 		case blamed && e.Class != c.Class && (c.Class != report.Scaling || e.Class != report.Latency):
 			return fmt.Sprintf("%s is %s instead of %s: %s", name, e.Class, c.Class, e.Finding)
+		case c.restMustPass && e.Verdict == report.Inconclusive:
+			return fmt.Sprintf("left %s open: %s", name, e.Finding)
 		case blamed, c.Class == "" && e.Improved:
 			unseen = slices.DeleteFunc(unseen, func(other string) bool { return other == name })
 		}

@@ -1,8 +1,8 @@
 // Package zoo holds small services and changes to them whose right verdict is known.
 //
 // Most are the same shop, written with nothing but its language's standard library. The others are
-// one help desk in three ORMs, which has no seed. A Case
-// becomes a git repository of two commits, which loadgate judges like any other.
+// one help desk in three ORMs, which has no seed, and a wide service of up to hundreds of endpoints.
+// A Case becomes a git repository of two commits, which loadgate judges like any other.
 package zoo
 
 import (
@@ -56,6 +56,8 @@ type Case struct {
 	Endpoints []string
 
 	both, head []edit
+	// restMustPass makes it a miss when any other endpoint is inconclusive.
+	restMustPass bool
 	// only keeps the run to one endpoint.
 	only string
 	// settings holds further lines of .loadgate.yml.
@@ -80,9 +82,16 @@ func (c Case) Lasting(seconds int) Case {
 	return c
 }
 
+// Coarse returns the case with thresholds that the noise of a busy machine does not reach.
+func (c Case) Coarse() Case {
+	c.Kind += "-coarse"
+	c.settings = "thresholds: {latency: 50%, tail: 300%}\n"
+	return c
+}
+
 // All lists every case.
 func All() []Case {
-	return slices.Concat(Faults(), Small(), Controls(), DataFaults(), DataControls(), []Case{Fast()})
+	return slices.Concat(Faults(), Small(), Controls(), DataFaults(), DataControls(), []Case{Fast(), Wide(40), Wide(400), Varied()})
 }
 
 // Named finds a case.

@@ -20,7 +20,7 @@ func TestEveryChangeAppliesAndCompiles(t *testing.T) {
 	checker := types.Config{Importer: importer.ForCompiler(fset, "gc", nil)}
 	scripts := map[string][]string{}
 	seen := map[string]bool{}
-	for _, c := range append(All(), Fast().Lasting(15)) {
+	for _, c := range append(All(), Fast().Lasting(15), Fast().Coarse()) {
 		if seen[c.Name()] {
 			t.Errorf("two cases are named %s", c.Name())
 		}
@@ -113,6 +113,8 @@ func TestMiss(t *testing.T) {
 		{"go-leak", report.Regression, results{result(Create, report.Memory), result(List, report.Memory)}, ""},
 		{"go-leak", report.Regression, results{result(Create, ""), result(List, report.Memory)}, "change in POST /orders"},
 		{"go-crash", report.Regression, results{result(Create, report.Crash), result(List, report.Errors)}, "errors instead of crash"},
+		{"wide-40", report.Regression, results{result("GET /reports/30", report.Latency), result("GET /reports/1", "")}, ""},
+		{"wide-40", report.Regression, results{result("GET /reports/30", report.Latency), {Method: "GET", Path: "/reports/1", Verdict: report.Inconclusive}}, "left GET /reports/1 open"},
 		{"go-same", report.Pass, results{result(List, "")}, ""},
 		{"go-same", report.Inconclusive, nil, "inconclusive instead of pass"},
 		{"python-improvement", report.Pass, results{improved}, ""},
