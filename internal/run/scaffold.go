@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/run/sides"
@@ -49,6 +50,9 @@ func newPlan(ctx context.Context, s *state.Service, pair *sides.Pair) (*traffic.
 	for i, p := range s.Picks {
 		input.Picks = append(input.Picks, traffic.Pick{Endpoint: p.Endpoint, New: p.New, Requested: p.Requested, Broad: p.Broad, Code: code[i]})
 	}
+	if settings.Target == nil && !pair.Added {
+		input.Picks = append(input.Picks, neighbours(input)...)
+	}
 	if target := settings.Target; target != nil {
 		input.Allow = func(method string) bool {
 			return endpoint.Endpoint{Method: method}.Safe() || slices.Contains(target.Methods, method)
@@ -58,4 +62,26 @@ func newPlan(ctx context.Context, s *state.Service, pair *sides.Pair) (*traffic.
 		return nil, err
 	}
 	return traffic.New(ctx, input)
+}
+
+// neighbours are a few unpicked endpoints that both sides have, for the mixed phase to load beside the picks.
+func neighbours(in traffic.Input) []traffic.Pick {
+	var picked, shared []endpoint.Endpoint
+	for _, p := range in.Picks {
+		picked = append(picked, p.Endpoint)
+	}
+	for _, op := range in.Head.All() {
+		_, onBase := in.Base.Lookup(op.Endpoint)
+		if onBase && !slices.ContainsFunc(in.Policy.Endpoints.Never, func(never endpoint.Pattern) bool { return never.Match(op.Endpoint) }) {
+			shared = append(shared, op.Endpoint)
+		}
+	}
+	if in.Head == nil {
+		shared = in.Routes
+	}
+	var picks []traffic.Pick
+	for _, e := range measure.Neighbours(picked, shared) {
+		picks = append(picks, traffic.Pick{Endpoint: e, Neighbour: true})
+	}
+	return picks
 }

@@ -55,7 +55,7 @@ func (a Author) Reword(ctx context.Context) (traffic.Draft, error) {
 	for _, op := range a.Plan.Operations {
 		r := a.Plan.Recipes[op.Head]
 		for _, b := range r.Blanks() {
-			if op.Base == op.Head && op.Problem == nil && b.IsFreeText() && len(blanks) < mostFreeTexts {
+			if !op.Neighbour && op.Base == op.Head && op.Problem == nil && b.IsFreeText() && len(blanks) < mostFreeTexts {
 				blanks[r.String()+" "+b.Site] = blank{b, r.String()}
 			}
 		}

@@ -100,7 +100,7 @@ func (v Validation) Disturbing() bool {
 func (p *Plan) Refusals() map[string]string {
 	refusals := map[string]string{}
 	for _, op := range p.Operations {
-		if op.Problem != nil && op.Problem.Refused != "" && refusals[op.Problem.Refused] == "" {
+		if !op.Neighbour && op.Problem != nil && op.Problem.Refused != "" && refusals[op.Problem.Refused] == "" {
 			refusals[op.Problem.Refused] = op.Problem.Message
 		}
 	}
