@@ -24,12 +24,14 @@ var (
 		SDKROOT DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET HOMEBREW_(PREFIX|CELLAR|REPOSITORY) NIX_\w+ ASDF_\w+ MISE_\w+_DIR MISE_\w+_VERSION
 		GO(ROOT|PATH|CACHE|CACHEPROG|MODCACHE|TMPDIR|ENV|FLAGS|TOOLCHAIN|EXPERIMENT|AMD64|ARM64|PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE|VCS|AUTH|RACE) GOENV_\w+ CGO_\w+
 		NODE_(PATH|OPTIONS|EXTRA_CA_CERTS|AUTH_TOKEN) NPM_(TOKEN|CONFIG_.+) YARN_\w+ PNPM_\w+ COREPACK_\w+ (NVM|FNM|NODENV|VOLTA)_\w+ BUN_(INSTALL|CONFIG)\w* DENO_(DIR|CERT) PRISMA_ENGINES_MIRROR
-		PYTHON[A-Z]+ VIRTUAL_ENV (PIP|PIPX|PIPENV|UV|POETRY|PDM|PYENV|CONDA|MAMBA)_\w+
+		PYTHON[A-Z]+ (PIP|PIPX|PIPENV|UV|POETRY|PDM|PYENV|CONDA|MAMBA)_\w+
 		JAVA_HOME\w* JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS M2_HOME (MAVEN|GRADLE|SBT)_(HOME|USER_HOME|OPTS|ARGS) MVNW_\w+ ORG_GRADLE_PROJECT_\w+ SDKMAN_\w+ JENV_\w+
 		(CARGO|RUSTUP)_\w+ RUST(C|C_WRAPPER|FLAGS|_BACKTRACE)
 		GEM_(HOME|PATH|ROOT) (BUNDLE|RBENV)_\w+ RUBY(OPT|LIB)
 		DOTNET_(ROOT|CLI|NOLOGO|SKIP)\w* NUGET_\w+ COMPOSER_\w+ PHP_INI_SCAN_DIR (MIX|HEX)_(HOME|MIRROR|CACERTS_PATH) PERL5LIB
 		DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)`)
+	// VIRTUAL_ENV is missing above on purpose: Poetry and uv would install both sides into the user's.
+
 	// unsafeForSides are among those, but publish packages, load the user's settings, or send both
 	// sides' builds to one place.
 	unsafeForSides = anyOf(`
@@ -91,8 +93,8 @@ func (s *shell) heldBackAdvice(failure *Failure) string {
 	for _, name := range read {
 		lines = append(lines, fmt.Sprintf(`%s: "${%[1]s}"`, name))
 	}
-	return fmt.Sprintf(". It reads %s, which loadgate held back from your environment so that a load test cannot reach your real systems. "+
-		"Give it values for testing or, if yours are safe, add this to the service: `env: {%s}`", strings.Join(read, ", "), strings.Join(lines, ", "))
+	return fmt.Sprintf(". It reads %s, held back from your environment to keep the load off your real systems. "+
+		"Give it test values, or pass yours on with `env: {%s}`", strings.Join(read, ", "), strings.Join(lines, ", "))
 }
 
 // notRead matches the files that no running service reads.

@@ -70,7 +70,8 @@ func (c *checkout) prepareInstalls(ctx context.Context, committed inventory) (en
 	if pipCommand.MatchString(commands) || slices.ContainsFunc(slices.Collect(maps.Keys(committed)), pythonProject.MatchString) {
 		// Without a Python, the command that needs one says so.
 		if _, err := output(ctx, c.serviceDir(), inherited, `python3 -c "$@"`, virtualenvScript, c.pythonDir(), c.spec.Repo.Dir, c.dir()); err == nil {
-			env = append(env, "VIRTUAL_ENV="+c.pythonDir(), "PYTHONUSERBASE="+c.pythonDir())
+			// It is not named in VIRTUAL_ENV, which would turn Poetry and uv away from a .venv in the checkout.
+			env = append(env, "PYTHONUSERBASE="+c.pythonDir())
 		}
 	}
 	return env, nil
@@ -78,7 +79,7 @@ func (c *checkout) prepareInstalls(ctx context.Context, committed inventory) (en
 
 // withInstalled puts the side's own programs before those of a PATH.
 func (c *checkout) withInstalled(path string) string {
-	if getenv(c.asBuilt.InstallEnviron, "VIRTUAL_ENV") != "" {
+	if getenv(c.asBuilt.InstallEnviron, "PYTHONUSERBASE") != "" {
 		path = filepath.Join(c.pythonDir(), "bin") + ":" + path
 	}
 	return strings.TrimSuffix(filepath.Join(c.installDir(), "bin")+":"+path, ":")

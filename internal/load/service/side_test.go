@@ -77,7 +77,7 @@ func TestAServiceThatIsNeverReadyIsToldWhy(t *testing.T) {
 	side := started(t, newSpec(t, config.Service{Needs: []config.Need{{Name: "other", Command: serve}}}, nil))
 	need, service := side.programs[0], side.programs[1]
 	need.Stop()
-	side.spec.Service.ReadyTimeout = 2 * time.Second
+	side.spec.Service.ReadyTimeout = time.Second
 	if _, err := side.await(t.Context(), service, side.env.ownPort(), Probe{Route: "/missing"}); err == nil || !strings.Contains(err.Error(), "GET /missing answered 404") {
 		t.Errorf("got %v", err)
 	}
@@ -210,7 +210,7 @@ func TestAwaitReady(t *testing.T) {
 	if calls.Load() != 3 {
 		t.Errorf("got %d requests, want one refused and two answered", calls.Load())
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	err := AwaitReady(ctx, strings.Replace(server.URL, "//", "//user:hunter2@", 1), Probe{Route: "/missing"})
 	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "answered 404") || strings.Contains(err.Error(), "hunter2") {

@@ -48,6 +48,10 @@ func TestASideThatNeverBecomesReadyHoldsNoLock(t *testing.T) {
 	release()
 	<-progress // it has the machine now
 	_, err = machine.Own(ctx)
+	<-progress // it builds
+	if line := <-progress; line != "waiting for base and head to become ready" {
+		t.Errorf("the run says %q", line)
+	}
 	cancel()
 	if upErr := <-ended; err != nil || !errors.Is(upErr, context.Canceled) {
 		t.Errorf("the other run got %v, and the waiting one %v", err, upErr)

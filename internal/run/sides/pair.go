@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/service"
-	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/change"
@@ -70,70 +67,6 @@ func (p *Pair) Up(ctx context.Context) error {
 		p.Close()
 	}
 	return err
-}
-
-// buildAndStart keeps other runs from measuring during the builds and the first moments of the start,
-// which are work. What follows is mostly waiting, for as long as the config says, and holds no lock.
-func (p *Pair) buildAndStart(ctx context.Context) error {
-	const busyStart = time.Second
-	working, done := context.WithCancel(ctx)
-	defer done()
-	release, err := p.ShareMachine(working)
-	if err != nil {
-		return err
-	}
-	defer release()
-
-	p.Progress("building and starting " + p.describe())
-	if p.baseBuilt = nil; p.OwnRecipe && !p.Added {
-		p.baseBuilt = make(chan struct{})
-	}
-	var building atomic.Int32
-	if building.Store(2); p.Added {
-		building.Store(1)
-	}
-	launch := func(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
-		side, err := p.build(ctx, name, commit, recipe)
-		if name == "base" && p.baseBuilt != nil {
-			close(p.baseBuilt)
-		}
-		if building.Add(-1) == 0 {
-			time.AfterFunc(busyStart, done)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return side, side.Start(ctx)
-	}
-	return p.onBoth(ctx,
-		func(ctx context.Context) (err error) {
-			p.BaseSide, err = launch(ctx, "base", p.Change.Base, p.Base)
-			return err
-		},
-		func(ctx context.Context) (err error) {
-			p.HeadSide, err = launch(ctx, "head", p.Change.Head, p.Head)
-			return err
-		})
-}
-
-func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
-	w := p.workspace
-	dir, err := w.scratch(name)
-	if err != nil {
-		return nil, err
-	}
-	network, err := w.network(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return service.Build(ctx, service.Spec{
-		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Headers: p.Auth.Headers, Network: network,
-		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
-		// Base's commit is on the target branch, but its recipe may be borrowed from head.
-		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
-		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
-		ExtraEnv: p.telemetryEnv(ctx, name),
-	})
 }
 
 // onBoth works on the sides at once. Head's failure fails the run, and so ends base's work, while
