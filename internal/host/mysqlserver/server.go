@@ -93,7 +93,8 @@ func (s *Server) start(ctx context.Context, network *sandbox.Network) error {
 	}
 	return s.Launch(ctx, s.home.Command(found.Server, slices.Concat(args, serving, []string{
 		"--port=" + strconv.Itoa(s.Port()), "--init-file=" + s.initFile(),
-		"--socket=" + filepath.Join(s.runDir(), "socket"), "--pid-file=" + filepath.Join(s.runDir(), "pid"),
+		// Among the data, so that restoring it also removes the locks of a server that was killed.
+		"--socket=" + filepath.Join(s.DataDir(), "socket"), "--pid-file=" + filepath.Join(s.DataDir(), "pid"),
 	})...))
 }
 
