@@ -25,12 +25,24 @@ func (s *Side) Snapshot(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if s.snapshot != nil {
-			_ = os.RemoveAll(s.snapshot.copies) // Close would remove it too
-		}
-		s.snapshot = saved
+		s.replaceSnapshot(saved)
 		return s.resume(ctx, keepData)
 	})
+}
+
+// Reset forgets the snapshot, and restarts the side on what the build and the seed give.
+func (s *Side) Reset(ctx context.Context) error {
+	return s.bringUp(ctx, func() error {
+		s.replaceSnapshot(nil)
+		return s.startSeeded(ctx)
+	})
+}
+
+func (s *Side) replaceSnapshot(next *snapshot) {
+	if s.snapshot != nil {
+		_ = os.RemoveAll(s.snapshot.copies) // Close would remove it too
+	}
+	s.snapshot = next
 }
 
 // RestartProcess gives the side new processes on the data that it has now, and so clears its caches.

@@ -135,6 +135,17 @@ func TestARestartReturnsToTheSnapshot(t *testing.T) {
 	}
 }
 
+func TestResetUndoesASnapshotOnWhichTheServiceCannotStart(t *testing.T) {
+	t.Parallel()
+	side := started(t, newSpec(t, config.Service{Seed: "echo row >> data", Start: "! grep -q bad data && " + serve}, nil))
+	in(t, side, "echo bad >> data")
+	if side.Snapshot(t.Context()) == nil {
+		t.Fatal("the service started")
+	}
+	must(t, errors.Join(side.Reset(t.Context()), side.Restart(t.Context())))
+	wantIn(t, side, "cat data", "row")
+}
+
 func TestASeedThatFillsMemoryRunsAtEveryStart(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]string{"alone": serve, "beside a database": sqlite("shop.db", "CREATE TABLE IF NOT EXISTS users (id int)") + " && " + serve} {

@@ -19,6 +19,9 @@ func (p *Pair) RestartProcesses(ctx context.Context) error {
 // Snapshot saves both sides' data for Restart, and gives them new processes.
 func (p *Pair) Snapshot(ctx context.Context) error { return p.restart(ctx, (*service.Side).Snapshot) }
 
+// Reset forgets the snapshot, and restarts both sides on what the build and the seed give.
+func (p *Pair) Reset(ctx context.Context) error { return p.restart(ctx, (*service.Side).Reset) }
+
 func (p *Pair) restart(ctx context.Context, how func(*service.Side, context.Context) error) error {
 	began := time.Now()
 	defer func() { p.workspace.log.Restarts += time.Since(began) }()
