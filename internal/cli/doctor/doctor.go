@@ -66,7 +66,7 @@ func (c *Checkup) Run(ctx context.Context) (healthy bool, err error) {
 		c.checkSources(ctx, cfg, root)
 	}
 	if valid && tree != nil {
-		c.checkFiles(cfg, tree)
+		c.checkFiles(ctx, cfg, tree)
 	}
 	switch {
 	case !c.Try:

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -108,7 +109,7 @@ func (c *Checkup) checkSecrets(cfg config.Config) {
 	}
 }
 
-func (c *Checkup) checkFiles(cfg config.Config, tree fs.FS) {
+func (c *Checkup) checkFiles(ctx context.Context, cfg config.Config, tree fs.FS) {
 	committed := func(key, name string) bool {
 		_, err := fs.Stat(tree, path.Clean(name))
 		if err != nil {
@@ -118,16 +119,16 @@ func (c *Checkup) checkFiles(cfg config.Config, tree fs.FS) {
 	}
 	committed("script", cfg.Script)
 	if cfg.Target != nil {
-		c.checkSpec(config.Service{OpenAPI: cfg.Target.OpenAPI}, tree)
+		c.checkSpec(ctx, config.Service{OpenAPI: cfg.Target.OpenAPI}, tree)
 	}
 	for _, s := range cfg.Services {
 		if committed(keyOf(s, "dir"), s.Dir) {
-			c.checkSpec(s, tree)
+			c.checkSpec(ctx, s, tree)
 		}
 	}
 }
 
-func (c *Checkup) checkSpec(s config.Service, tree fs.FS) {
+func (c *Checkup) checkSpec(ctx context.Context, s config.Service, tree fs.FS) {
 	file, inRepository := path.Join(s.Dir, s.OpenAPI), !strings.HasPrefix(s.OpenAPI, "/")
 	if s.OpenAPI == "" {
 		file, inRepository = openapi.Find(tree, s.Dir)
@@ -138,10 +139,16 @@ func (c *Checkup) checkSpec(s config.Service, tree fs.FS) {
 		}
 		return
 	}
-	spec, err := openapi.Load(tree, file)
+	spec, err := openapi.Read(ctx, tree, file)
 	if err != nil {
 		c.report(Failed, "spec", "%v", err)
 		return
 	}
 	c.report(OK, "spec", "%s has %s", file, operations(len(spec.Operations)))
+	if c.Try {
+		return // the trial reports the warnings
+	}
+	for _, warning := range spec.Warnings {
+		c.report(Warning, "spec", "%s", warning)
+	}
 }

@@ -93,7 +93,11 @@ func (p *Pair) trafficSide(url string, side *service.Side) (traffic.Side, error)
 		return traffic.Side{}, fmt.Errorf("`auth`: %w", err)
 	}
 	p.Redactor.Add(auth.Secrets()...)
-	return traffic.Side{URL: url, Auth: auth, Lookup: lookup}, nil
+	result := traffic.Side{URL: url, Auth: auth, Lookup: lookup}
+	if p.urls != nil {
+		result.Listener = p.urls.URL
+	}
+	return result, nil
 }
 
 // fixedHeaders are the credentials that need no login, for a service that guards its spec.

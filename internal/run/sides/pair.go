@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/service"
+	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/change"
@@ -32,6 +33,9 @@ type Pair struct {
 	BaseSide, HeadSide *service.Side
 	// baseURL and headURL are set when deployed sides are up.
 	baseURL, headURL string
+
+	// urls answers the URLs that generated requests hold. It is nil unless local sides are up.
+	urls *traffic.Listener
 
 	// baseBuilt is closed when base's first build has ended.
 	baseBuilt chan struct{}
@@ -57,7 +61,12 @@ func (p *Pair) Up(ctx context.Context) error {
 	if p.Change.Settings.Target != nil {
 		return p.reachTarget(ctx)
 	}
-	err := p.buildAndStart(ctx)
+	socket, err := p.workspace.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	p.urls = traffic.Serve(socket)
+	err = p.buildAndStart(ctx)
 	if p.Added {
 		p.BaseSide = p.HeadSide
 	} else if err == nil {
@@ -146,5 +155,6 @@ func (p *Pair) Close() {
 		}
 	}
 	closing.Wait()
-	p.BaseSide, p.HeadSide = nil, nil
+	p.urls.Close()
+	p.BaseSide, p.HeadSide, p.urls = nil, nil, nil
 }
