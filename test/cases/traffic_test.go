@@ -38,15 +38,15 @@ func TestHeavyAHeadThatIsSlowerOnlyOnALargePageFails(t *testing.T) {
 	paging := func(msEach float64) string {
 		return app(fmt.Sprintf(`
 def handle(request):
-	size = min(int(request.path.partition("limit=")[2] or 10), 100)
+	size = min(int(request.path.partition("limit=")[2] or 10), 50)
 	time.sleep(0.005 + (size - 10) * %g / 1000)
 	return Reply([{"id": n} for n in range(size)])
 `, msEach))
 	}
 	change{
-		base: files{"app.py": paging(0), "openapi.yaml": specStart + "paths: {/books: {get: {parameters: [{name: limit, in: query, schema: {maximum: 100}}]}}}"},
-		head: files{"app.py": paging(1)},
-	}.expect(t, report.Regression, "limit=100")
+		base: files{"app.py": paging(0), "openapi.yaml": specStart + "paths: {/books: {get: {parameters: [{name: limit, in: query, schema: {maximum: 50}}]}}}"},
+		head: files{"app.py": paging(2)},
+	}.expect(t, report.Regression, "limit=50")
 }
 
 func TestHeavyAnEndpointThatStallsBothSidesDoesNotHideARegression(t *testing.T) {

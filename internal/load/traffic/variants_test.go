@@ -16,13 +16,13 @@ import (
 	"github.com/loadgate/loadgate/internal/load/traffic/request"
 )
 
-// ticketList serves a list of so many rows. It refuses a page of more than 100, and `archived`.
+// ticketList serves a list of so many rows. It refuses a page of more than 50, and `archived`.
 func ticketList(rows *atomic.Int32, secret string) *logged {
 	return &logged{answer: func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		limit, _ := strconv.Atoi(cmp.Or(query.Get("limit"), "10"))
 		offset, _ := strconv.Atoi(query.Get("offset"))
-		if limit > 100 || query.Has("archived") {
+		if limit > 50 || query.Has("archived") {
 			reply(w, 400, nil)
 			return
 		}
@@ -51,7 +51,7 @@ func TestVariantsThatTheChangeTouchesAreTested(t *testing.T) {
 		spec: fmt.Sprintf(ticketSpec, ""), headSpec: fmt.Sprintf(ticketSpec, ", {name: added, in: query}"), base: base, head: head, count: 6,
 		adjust: reaches("def tickets(offset, sort, withTags, archived, city, stamp, added):", ""),
 	}.validated(t)
-	want := []string{"", "?sort=votes", "?with_tags=true", "?city=…", "?stamp=…", "?limit=100"}
+	want := []string{"", "?sort=votes", "?with_tags=true", "?city=…", "?stamp=…", "?limit=50"}
 	variants := func() []string {
 		return strings.Split(strings.ReplaceAll(strings.Join(names(ready.plan.Operations), " "), "GET /tickets", ""), " ")
 	}
@@ -78,7 +78,7 @@ func TestVariantsThatTheChangeTouchesAreTested(t *testing.T) {
 
 func TestAVariantIsKeptWhenItBreaksHeadAndNotWhenHeadRefusesIt(t *testing.T) {
 	t.Parallel()
-	for status, want := range map[int][]string{500: {"GET /tickets", "GET /tickets?limit=100"}, 400: {"GET /tickets"}} {
+	for status, want := range map[int][]string{500: {"GET /tickets", "GET /tickets?limit=50"}, 400: {"GET /tickets"}} {
 		head := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Query().Has("limit") {
 				reply(w, status, nil)
