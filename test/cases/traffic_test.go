@@ -88,3 +88,23 @@ def handle(request):
 		t.Errorf("left out %+v, and measured %+v", result.LeftOut, result.Endpoints)
 	}
 }
+
+func TestHeavyAServiceCanFetchTheURLsThatItIsGiven(t *testing.T) {
+	fetching := func(ms int) string {
+		return app(fmt.Sprintf(`
+import json, urllib.request
+
+def handle(request):
+	if request.command != "POST":
+		return Reply([])
+	url = json.loads(request.body)["url"]
+	if not url.startswith("http://127.0.0.1:"):
+		return Reply({"error": "it would be fetched from " + url}, 422)
+	page = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read()
+	time.sleep(%d / 1000)
+	return Reply({"size": len(page)})
+`, ms))
+	}
+	const bookmarks = "paths: {/bookmarks: {post: {requestBody: {content: {application/json: {example: {url: 'https://wiki.acme.test/page'}}}}}}}"
+	change{base: files{"app.py": fetching(5), "openapi.yaml": specStart + bookmarks}, head: files{"app.py": fetching(100)}}.expect(t, report.Regression, "POST /bookmarks is")
+}
