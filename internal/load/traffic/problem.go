@@ -19,6 +19,9 @@ import (
 // on base is the measurement's business, and so is a new endpoint that breaks.
 func (p *Plan) problem(op *Operation, outcomes Outcomes) *Problem {
 	base, head := outcomes.Base, outcomes.Head
+	if op.Variant != "" && !op.Proven && base == nil {
+		return &Problem{Message: "base does not take it on the filled database", OnBase: true, Final: true}
+	}
 	if outcomes.Untried != "" {
 		return &Problem{Message: "it was not tried, because " + outcomes.Untried, Remedy: untriedRemedy, CausedByHead: outcomes.ByHead}
 	}

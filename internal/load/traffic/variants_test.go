@@ -91,6 +91,23 @@ func TestAVariantIsKeptWhenItBreaksHeadAndNotWhenHeadRefusesIt(t *testing.T) {
 	}
 }
 
+func TestAVariantThatFailsOnceThereAreRowsIsNotMeasured(t *testing.T) {
+	t.Parallel()
+	var filled atomic.Bool
+	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if filled.Load() && r.URL.Query().Has("limit") {
+			reply(w, 500, nil)
+		} else {
+			reply(w, 200, []object{})
+		}
+	})
+	ready := rig{spec: fmt.Sprintf(ticketSpec, ""), base: service, head: service}.validated(t)
+	filled.Store(true)
+	if all := ready.again().plan.Operations; len(all) != 2 || all[0].Problem != nil || all[1].Problem == nil || !all[1].Problem.OnBase {
+		t.Errorf("got %+v", all)
+	}
+}
+
 func plannedVariants(t *testing.T, in traffic.Input) []string {
 	t.Helper()
 	plan := planOf(t, in)

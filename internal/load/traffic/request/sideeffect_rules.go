@@ -88,15 +88,19 @@ func (c clues) sends() bool {
 	return byPath || c.says(sendWords) || c.has(recipientField) && c.has(subjectField) || invitations.MatchString(last) && c.has(mailboxField)
 }
 
+const callsHook = `(test|ping|trigger|redeliver|rerun)s?`
+
 var (
 	urlField    = regexp.MustCompile(`(^| )(url|uri|link)s?$`)
 	calledField = anyWord(`(callback|web ?hook|hook|notify|notification|postback|feed|remote|fetch|import|upstream|proxy) (url|uri)s?|callback|web ?hook`)
 	// fetchVerbs fetch when they come with a URL, and fetchWords with or without one.
 	fetchVerbs = anyWord(`fetch(es)?|imports?|downloads?|previews?|proxy|proxies|web ?hooks?|feeds?|subscribes?|checks?|tests?|pings?|probes?|` +
 		`screenshots?|clones?|mirrors?|discovers?|metadata|ingests?`)
-	fetchWords = anyWord(`(from|by|via) (a |an |the |remote )*(url|uri)|(fetch(es)?|imports?|creates?|parses?|downloads?) (a |an |the )?(url|uri)$|` +
-		`scrapes?|crawls?|unfurls?|(refresh(es)?|polls?|syncs?)` + upTo + `feeds?|feeds? (refresh|sync)|(tests?|pings?|triggers?|redelivers?)` + upTo + `web ?hooks?|web ?hooks? (test|ping|trigger|redeliver)`)
+	fetchWords = anyWord(`(from|by|via) (a |an |the |remote )*(url|uri)|(fetch(es)?|imports?|parses?|downloads?) (a |an |the )?(url|uri)$|` +
+		`scrapes?|crawls?|unfurls?|(refresh(es)?|polls?|syncs?)` + upTo + `feeds?|feeds? (refresh|sync)|` + callsHook + upTo + `(web ?)?hooks?|(web ?)?hooks? ` + callsHook)
 	fetchPaths = exactly(`proxy|scrape|crawl|unfurl|fetch (content|url|page|feed|remote|original)`)
+	// createdFromURL is for paths alone, since "create a URL" is also what a shortener does.
+	createdFromURL = regexp.MustCompile(`\w (create|import) url( |$)`)
 	// looksUp are the reads for which a URL is only a key.
 	looksUp = anyWord(`(get|find|search|list|lookup|look up|fetch(es)?)` + upTo + `by (url|uri)`)
 )
@@ -109,6 +113,6 @@ func (c clues) fetches() bool {
 	if c.Safe() {
 		return byPath || c.needs(urlField) && (c.says(fetchVerbs) || c.says(fetchWords))
 	}
-	return byPath || c.says(fetchWords) || c.needs(calledField) || c.needs(urlField) && c.says(fetchVerbs) ||
+	return byPath || createdFromURL.MatchString(c.titles[0]) || c.says(fetchWords) || c.needs(calledField) || c.needs(urlField) && c.says(fetchVerbs) ||
 		c.has(urlField) && fetchVerbs.MatchString(c.segment(0))
 }

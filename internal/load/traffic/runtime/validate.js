@@ -42,10 +42,7 @@ class Validator {
     this.waiting = operations.length;
     for (const operation of operations) {
       this.waiting--;
-      const isVariant = Boolean(PLAN.recipes[operation.head].variant);
-      const obstacle = this.obstacle();
-      if (obstacle) outcomes.set(operation, isVariant && PLAN.operations.includes(operation) ? {} : obstacle);
-      else outcomes.set(operation, isVariant ? tryVariant(this, operation) : this.tryOne(operation));
+      outcomes.set(operation, this.obstacle() ?? (PLAN.recipes[operation.head].variant ? tryVariant(this, operation) : this.tryOne(operation)));
     }
     return outcomes;
   }

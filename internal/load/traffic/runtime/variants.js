@@ -17,7 +17,6 @@ function tryVariant(validator, operation) {
   const site = `query.${parameter}`;
   const { node } = recipes[0].parameters.find((p) => p.in === 'query' && p.name === parameter);
   const picks = node.reference ? 1 : optionCount(node);
-  const before = recipes.map((recipe) => recipe.tuning);
   for (let pick = 0; pick < picks; pick++) {
     const tunings = recipes.map(({ variant }) => ({ ...knobsOf(PLAN.recipes[variant.recipe].tuning ?? {}, (knob) => !knob.endsWith(`:${site}`)), [`pick:${site}`]: pick }));
     const ask = (/** @type {number} */ serial) => sides.map(([probe, index], i) => probe.ask(index, tunings[i], serial));
@@ -30,7 +29,6 @@ function tryVariant(validator, operation) {
     if (tooSlow || !meets(onBase, demand) || !(breaksHead || meets(onHead, demand))) continue;
     if (validator.obstacle() || ask(first + 1)[0].successes > 0) return { base: { works: true, successes: 1 }, head: { works: !breaksHead, successes: onHead.successes } };
   }
-  recipes.forEach((recipe, i) => (recipe.tuning = before[i]));
   return {};
 }
 
