@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -22,6 +23,8 @@ type census struct {
 
 // census leaves out a database that cannot be read, such as one whose tables need a module of the service's.
 func (s *stores) census(ctx context.Context) census {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // the service may hold a table's lock for ever
+	defer cancel()
 	if len(s.open) == 0 {
 		defer s.close() // an open connection changes when SQLite writes its log back
 	}
@@ -61,11 +64,29 @@ type amount struct {
 	shown bool
 }
 
-func (s *Side) amount(ctx context.Context) amount {
+func (s *Side) amount() amount {
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
 	seeded := s.seeding
-	return amount{s.stores.census(ctx), seeded.inFiles, seeded.overHTTP, seeded.inTables || seeded.inFiles.shows() || seeded.overHTTP.shows()}
+	return amount{*seeded.whenReady, seeded.inFiles, seeded.overHTTP, seeded.inTables || seeded.inFiles.shows() || seeded.overHTTP.shows()}
+}
+
+// amountNow is amount with the rows counted again.
+func (s *Side) amountNow(ctx context.Context) amount {
+	now := s.amount()
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	now.census = s.stores.census(ctx)
+	return now
+}
+
+// gapBetween counts a gap only if it was there when each side became ready, and is there still. A
+// background job adds rows to the side that has been up for longer, and may still be loading on either.
+func gapBetween(ctx context.Context, base, head *Side) gap {
+	if head.amount().against(base.amount()).text == "" {
+		return gap{}
+	}
+	return head.amountNow(ctx).against(base.amountNow(ctx))
 }
 
 // gap is how head's amount differs from base's.

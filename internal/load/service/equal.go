@@ -34,23 +34,25 @@ func (e *UnequalData) Error() string {
 // its own seed when that gives as much as base's, as after an honest change for a new schema. Otherwise,
 // or when the amount cannot be seen, it is started again with base's, and borrowed is true.
 func EqualiseData(ctx context.Context, base, head *Side) (borrowed bool, err error) {
-	want, own := base.amount(ctx), head.amount(ctx)
-	found := own.against(want)
+	want, found := base.amount(), gapBetween(ctx, base, head)
 	if found.text == "" && want.shown {
 		return false, ctx.Err()
 	}
-	loan, err := lendSeed(base, head)
+	loan, seedText, err := lendSeed(base, head)
 	if err != nil {
 		return false, err
 	}
 	unequal := &UnequalData{Difference: found.text}
+	if !want.shown && want.databases == 0 {
+		if difference := otherData(base, head, seedText); difference != "" {
+			return false, &UnequalData{Difference: difference}
+		}
+	}
 	if loan != nil {
-		if unequal.Obstacle = tryLoan(ctx, head, *loan, own, want); unequal.Obstacle == "" {
+		if unequal.Obstacle = tryLoan(ctx, base, head, *loan); unequal.Obstacle == "" {
 			return true, ctx.Err()
 		}
 		unequal.Difference = cmp.Or(found.text, "head changes how the service is seeded, and the amount that it seeds cannot be seen")
-	} else if found.text == "" && want.databases == 0 {
-		unequal.Difference = otherData(base, head)
 	}
 	switch {
 	case ctx.Err() != nil || unequal.Difference == "":
@@ -64,18 +66,22 @@ func EqualiseData(ctx context.Context, base, head *Side) (borrowed bool, err err
 }
 
 // tryLoan starts head with base's seed, and says what is wrong with the outcome, if anything.
-func tryLoan(ctx context.Context, head *Side, loan seedRecipe, own, want amount) (obstacle string) {
+func tryLoan(ctx context.Context, base, head *Side, loan seedRecipe) (obstacle string) {
+	want, own := base.amount(), head.amount()
 	if err := head.reseed(ctx, loan); err != nil {
 		message, _, _ := strings.Cut(err.Error(), "\n")
 		return "fails: " + message
 	}
-	got := head.amount(ctx)
-	if found := got.against(want); found.text != "" && !found.slight {
+	got := head.amount()
+	if found := gapBetween(ctx, base, head); found.text != "" && !found.slight {
 		return "does not mend that"
 	}
 	// A seed may also migrate. Base's would then hide what head does to the schema, such as dropping an index.
-	if own.hasTables() && !reflect.DeepEqual(got.schema(), own.schema()) || got.overHTTP.records < want.overHTTP.records && !want.shown {
-		return "does not give head's tables, or is refused by its API"
+	if own.hasTables() && !reflect.DeepEqual(got.schema(), own.schema()) {
+		return "does not give head's tables"
+	}
+	if !want.shown && got.overHTTP.records < want.overHTTP.records {
+		return "is refused by its API"
 	}
 	return ""
 }
@@ -88,21 +94,22 @@ var (
 )
 
 // otherData finds the changes to the config by which a service that loads its own data, with no database
-// to count it in, would load less.
-func otherData(base, head *Side) string {
+// to count it in, would load less. A variable that the text of base's seed names is the seed's affair.
+func otherData(base, head *Side, seedText string) string {
 	theirs, ours := base.spec.Service, head.spec.Service
 	// A service that has only moved leaves no folder behind.
-	if theirs.Dir != ours.Dir && theirs.Dir != "" && exists(filepath.Join(head.files.dir(), theirs.Dir)) {
+	if theirs.Dir != ours.Dir && theirs.Dir != "" && theirs.Seed == "" && exists(filepath.Join(head.files.dir(), theirs.Dir)) {
 		return fmt.Sprintf("head runs the service in %s, though it still has base's folder %s, and the data that each holds cannot be counted",
 			format.Quote(cmp.Or(ours.Dir, ".")), format.Quote(theirs.Dir))
 	}
 	all := maps.Collect(maps.All(theirs.Env))
 	maps.Copy(all, ours.Env)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		before, wasNumber := strconv.Atoi(theirs.Env[name])
-		after, isNumber := strconv.Atoi(ours.Env[name])
-		cut := wasNumber == nil && isNumber == nil && before >= 10 && after <= before/2
-		if theirs.Env[name] != ours.Env[name] && !tuningVariable.MatchString(name) && (cut || dataVariable.MatchString(name)) {
+		before, beforeErr := strconv.Atoi(theirs.Env[name])
+		after, afterErr := strconv.Atoi(ours.Env[name])
+		cut := beforeErr == nil && afterErr == nil && before >= 10 && after <= before/2
+		if theirs.Env[name] != ours.Env[name] && !tuningVariable.MatchString(name) && (cut || dataVariable.MatchString(name)) &&
+			!regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(seedText) {
 			return fmt.Sprintf("head changes %s, which may set how much data the service holds, and that data cannot be counted", format.Quote("env."+name))
 		}
 	}

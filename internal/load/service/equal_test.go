@@ -48,6 +48,7 @@ func TestBothSidesGetTheSameAmountOfData(t *testing.T) {
 		"another folder":      {inFolder("big", "sh seed.sh"), inFolder("small", "sh seed.sh"), "borrowed", countRows, "500"},
 		"fewer requests":      {seed(posts("40", "items")), seed(posts("4", "items")), "borrowed", countItems, "40"},
 		"one smaller request": {seed(`curl -sf -d '' "localhost:$PORT/items?count=500"`), seed(`curl -sf -d '' "localhost:$PORT/items?count=5"`), "borrowed", countItems, "500"},
+		"one smaller number":  {withEnv("echo $ROWS > count", "ROWS", "500"), withEnv("echo $ROWS > count", "ROWS", "5"), "borrowed", "cat count", "500"},
 		"a shorter file":      {seed("seq 500 > books"), seed("seq 5 > books"), "borrowed", "tail -1 books", "500"},
 
 		"a new schema":      {seed(rows("titles", "500")), seed(rows("books", "500") + ";" + rows("shelves", "20")), "own", countRows, "500"},
@@ -63,7 +64,10 @@ func TestBothSidesGetTheSameAmountOfData(t *testing.T) {
 			base: seed(rows("books", "500") + ";" + sqlite("shop.db", "CREATE INDEX by_id ON books (id)")), head: seed(rows("books", "5")), outcome: "does not give head's tables",
 		},
 		"env that the service reads": {base: withEnv("", "BOOKS", "500"), head: withEnv("", "BOOKS", "5"), outcome: "head changes `env.BOOKS`"},
-		"a folder with other data":   {base: inFolder("big", ""), head: inFolder("small", ""), outcome: "still has base's folder `big`"},
+		"env behind a request": {
+			base: withEnv(posts("1", "items"), "SEED_ROWS", "500"), head: withEnv(posts("1", "items"), "SEED_ROWS", "5"), outcome: "head changes `env.SEED_ROWS`",
+		},
+		"a folder with other data": {base: inFolder("big", ""), head: inFolder("small", ""), outcome: "still has base's folder `big`"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -79,4 +83,13 @@ func TestBothSidesGetTheSameAmountOfData(t *testing.T) {
 			wantIn(t, head, c.count, c.want)
 		})
 	}
+}
+
+func TestRowsThatBaseAddedWhileHeadWasBuildingAreNotHeadsFault(t *testing.T) {
+	t.Parallel()
+	spec := newSpec(t, config.Service{Seed: sqlite("shop.db", "CREATE TABLE heartbeats (id int)")}, nil)
+	base := started(t, spec)
+	in(t, base, sqlite("shop.db", "INSERT INTO heartbeats VALUES (0)"+strings.Repeat(", (1)", 200)))
+	_, err := EqualiseData(t.Context(), base, started(t, spec))
+	must(t, err)
 }

@@ -99,4 +99,9 @@ func TestMavenSharesDownloadsButNotTheProjectsArtifacts(t *testing.T) {
 	const read = `cd "${MAVEN_OPTS##*=}"; echo $(cat com/example/shop/jar com/example/tool/jar org/library/jar; ls ~/.m2/repository/com/example)`
 	wantIn(t, base, read, "base base base tool")
 	wantIn(t, head, read, "head base base tool")
+
+	spec.Scope = "owner/name"
+	base, head = pairOf(t, spec)
+	wantIn(t, base, read, "base base base tool")
+	wantIn(t, head, read, "head base base tool")
 }

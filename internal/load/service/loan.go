@@ -35,45 +35,50 @@ func ownSeed(service config.Service) seedRecipe {
 
 var shellWord = regexp.MustCompile(`[\w./+-]+`)
 
-// lendSeed returns base's seed in a form that head can run. It is nil when head's is the same, as far
-// as the command, the files that it names, the env and the folder show.
-func lendSeed(base, head *Side) (loan *seedRecipe, err error) {
+// lendSeed returns base's seed in a form that head can run, or nil when head's is the same, as far as
+// the command, the files that it names, the env and the folder show. text is the command and those files.
+func lendSeed(base, head *Side) (loan *seedRecipe, text string, err error) {
 	theirs, ours := base.spec.Service, head.spec.Service
 	if theirs.Seed == "" {
-		return nil, nil
+		return nil, "", nil
 	}
-	loan = &seedRecipe{env: theirs.Env}
+	loan, text = &seedRecipe{env: theirs.Env}, theirs.Seed
 	if loan.lent, err = os.MkdirTemp(head.files.temp.Path, "lent"); err != nil {
-		return nil, err
+		return nil, "", err
 	}
+	headFiles, err := os.OpenRoot(head.files.dir())
+	if err != nil {
+		return nil, "", err
+	}
+	defer headFiles.Close()
 	err = betweenFolders(base.files.dir(), loan.lent, func(baseFiles, lent *os.Root) error {
-		return betweenFolders(head.files.dir(), loan.lent, func(headFiles, _ *os.Root) error {
-			loan.script = shellWord.ReplaceAllStringFunc(theirs.Seed, func(word string) string {
-				onBase, onHead := path.Join(theirs.Dir, word), path.Join(ours.Dir, word)
-				built := base.files.asBuilt.Files[base.files.dir()][onBase].Stamp
-				// A file that has changed since the build is what the seed writes, not what it reads.
-				info, err := baseFiles.Lstat(onBase)
-				if err != nil || path.IsAbs(word) || !info.Mode().IsRegular() || !info.ModTime().Equal(built.time()) ||
-					contentHash(baseFiles, onBase) == contentHash(headFiles, onHead) {
+		loan.script = shellWord.ReplaceAllStringFunc(theirs.Seed, func(word string) string {
+			onBase := path.Join(theirs.Dir, word)
+			built := base.files.asBuilt.Files[base.files.dir()][onBase].Stamp
+			// A file that has changed since the build is what the seed writes, not what it reads.
+			info, err := baseFiles.Lstat(onBase)
+			if err != nil || path.IsAbs(word) || !info.Mode().IsRegular() || !info.ModTime().Equal(built.time()) {
+				return word
+			}
+			text += "\n" + string(readStart(baseFiles, onBase, 1<<20))
+			if contentHash(baseFiles, onBase) == contentHash(headFiles, path.Join(ours.Dir, word)) {
+				return word
+			}
+			dir, file := path.Split(word)
+			if name := path.Join(ours.Dir, dir, lentPrefix+file); !slices.Contains(loan.names, name) {
+				if copyFileAs(baseFiles, lent, onBase, name, info.Mode(), info.ModTime()) != nil {
 					return word
 				}
-				dir, file := path.Split(word)
-				name := path.Join(ours.Dir, dir, lentPrefix+file)
-				if !slices.Contains(loan.names, name) {
-					if copyFileAs(baseFiles, lent, onBase, name, info.Mode(), info.ModTime()) != nil {
-						return word
-					}
-					loan.names = append(loan.names, name)
-				}
-				return dir + lentPrefix + file
-			})
-			return nil
+				loan.names = append(loan.names, name)
+			}
+			return dir + lentPrefix + file
 		})
+		return nil
 	})
 	if err != nil || loan.script == ours.Seed && theirs.Dir == ours.Dir && maps.Equal(theirs.Env, ours.Env) {
-		return nil, err
+		return nil, text, err
 	}
-	return loan, nil
+	return loan, text, nil
 }
 
 // contentHash is empty for what is not a readable file.

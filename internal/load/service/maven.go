@@ -34,15 +34,29 @@ type mavenLinks struct {
 // prepareMaven returns the variable that gives a Maven project its own repository.
 func (c *checkout) prepareMaven(committed inventory, env []string) ([]string, error) {
 	c.maven = mavenLinks{shared: mavenRepository(env), own: filepath.Join(c.installDir(), "maven"), private: c.mavenArtifacts(committed)}
-	if len(c.maven.private) == 0 {
+	if len(c.maven.private) == 0 || c.box != nil && c.spec.Scope == "" { // such a box shares no repository
+		c.maven = mavenLinks{}
 		return nil, nil
 	}
-	err := errors.Join(os.MkdirAll(c.maven.shared, 0o755), os.Mkdir(c.maven.own, 0o700))
+	err := errors.Join(c.makeSharedRepository(), os.Mkdir(c.maven.own, 0o700))
 	if err == nil {
 		err = c.betweenRepositories(func(shared, own *os.Root) error { return c.maven.link(shared, own, ".") })
 	}
 	options := strings.TrimSpace(mavenRepositoryFlag.ReplaceAllString(getenv(env, "MAVEN_OPTS"), ""))
 	return []string{"MAVEN_OPTS=" + strings.TrimSpace(options+" -Dmaven.repo.local="+c.maven.own)}, err
+}
+
+// makeSharedRepository follows no link out of a server's caches.
+func (c *checkout) makeSharedRepository() error {
+	if c.spec.Scope == "" {
+		return os.MkdirAll(c.maven.shared, 0o755)
+	}
+	caches, err := os.OpenRoot(c.caches.dir())
+	if err != nil {
+		return err
+	}
+	defer caches.Close()
+	return caches.MkdirAll(filepath.Join("maven", "repository"), 0o755)
 }
 
 // betweenRepositories opens both. On a server a build has written the shared one, and may have left a link there.

@@ -26,6 +26,8 @@ type seeding struct {
 	seedRecipe
 	order             seedOrder
 	inFiles, overHTTP tally
+	// whenReady is what the databases held after the first start with this seed.
+	whenReady *census
 	// inTables says that it changed the tables of a database, and hasDatabases that there are any.
 	inTables, hasDatabases bool
 	// volatile says that its work may end with the processes, so that it must run at every start.

@@ -113,6 +113,9 @@ func (s *Side) launch(ctx context.Context, order seedOrder) error {
 			return err
 		}
 	}
+	if s.seeding.whenReady == nil {
+		s.seeding.whenReady = new(s.stores.census(ctx))
+	}
 	s.running.Store(running)
 	return nil
 }
