@@ -36,7 +36,7 @@ var ErrUnusable = errors.New("the model's reply held no values that fit the spec
 // Author asks a model about one plan.
 type Author struct {
 	Writer *llm.Client
-	// Plan is as NewPlan made it, since a stored plan has lost its schemas.
+	// Plan is as traffic.New made it, since a stored plan has lost its schemas.
 	Plan *traffic.Plan
 	// Guidance is from the k6 MCP server, and may be empty.
 	Guidance string

@@ -147,9 +147,6 @@ type Book struct {
 	Stalling []int `json:"stalling,omitempty"`
 }
 
-// NewPlan is New for callers that have yet to pass their context.
-func NewPlan(in Input) (*Plan, error) { return New(context.Background(), in) }
-
 // New plans the requests of the picks, in their order.
 func New(ctx context.Context, in Input) (*Plan, error) {
 	p := newPlanner(in)
