@@ -19,6 +19,8 @@ githubAPIURL: ""
 # The accounts to serve. When empty, all that install the App.
 owners: []
 retention: ""
+# How long a removed repository's memory, lessons and acceptances are kept. When empty, 30d.
+removalGrace: ""
 # The contents of LOADGATE_GRANTS_FILE, and the telemetry sources by name. Write secrets as ${NAME},
 # and supply those through env or envFrom.
 grants: {}
@@ -49,10 +51,11 @@ worker:
   runs: 2
   # false runs pull requests' code with no sandbox, for a cluster that cannot grant what it needs.
   sandbox: true
-  # No CPU limit, since throttling would be measured as the service's latency.
+  # No CPU limit, since throttling would be measured as the service's latency. Each command of a
+  # pull request may use 40% of the memory limit, divided by `runs`.
   resources:
     requests: {cpu: "2", memory: 4Gi}
-    limits: {memory: 8Gi}
+    limits: {memory: 16Gi}
   # Git mirrors and build caches.
   dataSize: 50Gi
   env: []
@@ -62,7 +65,14 @@ worker:
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
+  # Workers are kept on separate nodes, unless this has a required podAntiAffinity of its own.
   affinity: {}
+  # One fresh pod for each run, and none while the queue is empty, in place of the Deployment. It needs
+  # KEDA, which must reach the database. Each pod starts with empty caches.
+  jobs:
+    enabled: false
+    max: 20
+    pollingSeconds: 5
   # Needs an adapter that serves the gauge as an external metric.
   autoscaling:
     enabled: false
@@ -79,7 +89,7 @@ ingress:
   host: ""
   tlsSecret: ""
   annotations: {}
-  # /metrics and the route that gives workers their tokens must stay inside the cluster.
+  # The route that gives workers their tokens must stay inside the cluster.
   paths: [/webhook, /runs]
 
 disruptionBudget:

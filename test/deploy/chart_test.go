@@ -63,6 +63,23 @@ func TestHeavyChartIsAcceptedByKubernetes(t *testing.T) {
 		}
 	}
 
+	// The cluster has no KEDA, so it is shown the Job that KEDA would make.
+	jobs := render(t, "loadgate", "privileged", "--set=worker.jobs.enabled=true")
+	var scaled struct {
+		Spec struct {
+			Job yaml.Node `yaml:"jobTargetRef"`
+		}
+	}
+	check(t, yaml.Unmarshal([]byte(jobs["ScaledJob worker"].text), &scaled))
+	job := jobs["ScaledJob worker"]
+	job.APIVersion, job.Kind = "batch/v1", "Job"
+	job.text = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: run}\n" + string(must(yaml.Marshal(map[string]*yaml.Node{"spec": &scaled.Spec.Job})))
+	check(t, c.dryRun(job))
+	expectParts(t, job.text, "--once")
+	if _, both := jobs["Deployment worker"]; both || strings.Contains(jobs["Deployment receiver"].text, "--once") {
+		t.Error("with jobs, there is a Deployment of workers, or a receiver that exits")
+	}
+
 	restricted := render(t, "loadgate", "restricted")
 	check(t, c.dryRun(restricted["Deployment receiver"]))
 	if err := c.dryRun(restricted["Deployment worker"]); err == nil || !strings.Contains(err.Error(), "PodSecurity") {
@@ -98,6 +115,30 @@ func TestHeavyChartKeepsTheKeyFromWorkers(t *testing.T) {
 	}
 }
 
+func TestHeavyChartLetsTheSandboxsLimitsBiteFirst(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string][3]string{
+		"worker.runs=2": {"3276MB", "6400MB", "20480MB"},
+		"worker.runs=1,worker.resources.limits.memory=2.5G,worker.dataSize=1000Mi": {"953MB", "250MB", "400MB"},
+	} {
+		expectParts(t, render(t, "loadgate", "default", "--set="+values)["Deployment worker"].text,
+			"LOADGATE_SANDBOX_MEMORY, value: "+want[0], "LOADGATE_SANDBOX_DISK, value: "+want[1], "LOADGATE_CACHE_LIMIT, value: "+want[2])
+	}
+}
+
+func TestHeavyChartKeepsWorkersApartAndMetricsInside(t *testing.T) {
+	t.Parallel()
+	manifests := render(t, "loadgate", "default", everything)
+	expectParts(t, manifests["Deployment worker"].text, "podAntiAffinity", "maxSurge: 0")
+	for _, role := range []string{"receiver", "worker"} {
+		expectParts(t, manifests["Deployment "+role].text, `prometheus.io/port: "9810"`, `LOADGATE_METRICS_LISTEN, value: ":9810"`)
+		expectParts(t, manifests["NetworkPolicy "+role].text, "{port: 9810}")
+	}
+	if strings.Contains(manifests["Service receiver"].text, "9810") {
+		t.Error("the Service exposes the metrics")
+	}
+}
+
 func TestHeavyChartWritesAValidSourcesFile(t *testing.T) {
 	t.Parallel()
 	var files struct{ Data map[string]string }
@@ -115,12 +156,14 @@ func TestHeavyChartWritesAValidSourcesFile(t *testing.T) {
 func TestHeavyChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for value, says := range map[string]string{
-		"secrets.shared=loadgate-app":                      "must not get the App's key",
-		"envFrom[0].secretRef.name=loadgate-app":           "must not get the App's key",
-		"worker.volumes[0].secret.secretName=loadgate-app": "must not get the App's key",
-		"worker.replcas=2":                                 "replcas",
-		"worker.sandbox=off":                               "sandbox",
-		"ingress.enabled=true":                             "ingress.host",
+		"secrets.shared=loadgate-app":                              "must not get the App's key",
+		"envFrom[0].secretRef.name=loadgate-app":                   "must not get the App's key",
+		"worker.volumes[0].secret.secretName=loadgate-app":         "must not get the App's key",
+		"worker.replcas=2":                                         "replcas",
+		"worker.sandbox=off":                                       "sandbox",
+		"worker.jobs.enabled=true,worker.autoscaling.enabled=true": "not both",
+		"worker.jobs.enabled=true,secrets.shared=loadgate-app":     "must not get the App's key",
+		"ingress.enabled=true":                                     "ingress.host",
 	} {
 		if out, err := command(t, "helm", "template", chart, "--set", value).CombinedOutput(); err == nil || !strings.Contains(string(out), says) {
 			t.Errorf("%s: %v\n%.300s", value, err, out)

@@ -6,6 +6,14 @@
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* Takes a quantity such as 8Gi and a share of it, and gives that share in the server's megabytes. */}}
+{{- define "loadgate.share" -}}
+{{- $quantity := toString (first .) -}}
+{{- $unit := regexFind "[A-Za-z]*$" $quantity -}}
+{{- $bytes := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- divf (mulf (trimSuffix $unit $quantity) (get $bytes $unit) (last .)) 1048576 | int | max 1 }}MB
+{{- end }}
+
 {{/* The templates below take a list: the root context, and "receiver" or "worker". */}}
 
 {{- define "loadgate.selector" -}}
@@ -27,7 +35,7 @@ labels:
 {{- define "loadgate.podMetadata" -}}
 {{- $values := (first .).Values -}}
 {{- $checksum := list $values.grants $values.sources | toJson | sha256sum -}}
-{{- $ours := dict "checksum/files" $checksum "prometheus.io/scrape" "true" "prometheus.io/port" "8080" -}}
+{{- $ours := dict "checksum/files" $checksum "prometheus.io/scrape" "true" "prometheus.io/port" "9810" -}}
 labels:
   {{- include "loadgate.selector" . | nindent 2 }}
 annotations:
@@ -52,16 +60,25 @@ imagePullSecrets:
   - name: {{ . | quote }}
   {{- end }}
 {{- end }}
-{{ pick (get $values (last .)) "nodeSelector" "tolerations" "affinity" | toYaml }}
+{{ pick (get $values (last .)) "nodeSelector" "tolerations" | toYaml }}
+{{- $affinity := deepCopy (get $values (last .)).affinity }}
+{{- if eq (last .) "worker" }}
+{{- /* Pods do not share the machine lock, so two on one node would disturb each other's measurements. */}}
+{{- $workers := dict "matchLabels" (dict "app.kubernetes.io/name" "loadgate" "app.kubernetes.io/component" "worker") }}
+{{- $apart := list (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $workers) }}
+{{- $affinity = merge $affinity (dict "podAntiAffinity" (dict "requiredDuringSchedulingIgnoredDuringExecution" $apart)) }}
+{{- end }}
+affinity: {{ toJson $affinity }}
 {{- end }}
 
 {{- define "loadgate.container" -}}
 {{- $values := (first .).Values -}}
 {{- $role := get $values (last .) -}}
 imagePullPolicy: {{ $values.image.pullPolicy }}
-args: [serve]
+args: [serve{{ if and (eq (last .) "worker") $values.worker.jobs.enabled }}, --once{{ end }}]
 ports:
   - {name: http, containerPort: 8080}
+  - {name: metrics, containerPort: 9810}
 # Migrations run before the server answers.
 startupProbe:
   httpGet: {path: /healthz, port: http}
@@ -95,6 +112,7 @@ volumeMounts:
 {{- $publicURL := $values.publicURL -}}
 {{- if $values.ingress.enabled }}{{ $publicURL = $publicURL | default (printf "https://%s" $values.ingress.host) }}{{ end -}}
 - {name: LOADGATE_ROLE, value: {{ last . }}}
+- {name: LOADGATE_METRICS_LISTEN, value: ":9810"}
 {{- range list "LOADGATE_DATABASE_URL" "LOADGATE_WORKER_TOKEN" }}
 - name: {{ . }}
   valueFrom:
@@ -105,6 +123,7 @@ volumeMounts:
   "LOADGATE_GITHUB_API_URL" $values.githubAPIURL
   "LOADGATE_OWNERS" (join "," $values.owners)
   "LOADGATE_RETENTION" $values.retention
+  "LOADGATE_REMOVAL_GRACE" $values.removalGrace
   "LOADGATE_GRANTS_FILE" (ternary "" "/etc/loadgate/grants.yml" (empty $values.grants))
   "LOADGATE_SOURCES_FILE" (ternary "" "/etc/loadgate/sources.yml" (empty $values.sources)) }}
 {{- if $value }}

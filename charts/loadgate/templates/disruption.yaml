@@ -1,5 +1,6 @@
 {{- if .Values.disruptionBudget.enabled }}
-{{- range list "receiver" "worker" }}
+{{- /* A budget cannot count the pods of Jobs. */}}
+{{- range ternary (list "receiver") (list "receiver" "worker") .Values.worker.jobs.enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

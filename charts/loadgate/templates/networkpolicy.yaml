@@ -12,7 +12,7 @@ spec:
       {{- include "loadgate.selector" $receiver | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 8080}]
+    - ports: [{port: 8080}, {port: 9810}]
       {{- with .receiverFrom }}
       from:
         - podSelector:
@@ -32,7 +32,7 @@ spec:
   policyTypes: [Ingress, Egress]
   {{- with .workerFrom }}
   ingress:
-    - ports: [{port: 8080}]
+    - ports: [{port: 9810}]
       from: {{ toJson . }}
   {{- end }}
   egress:

@@ -35,17 +35,25 @@ const (
 	placesPerRefresh = 10
 )
 
+// claimsPerLook spares workers that start together from ordering the line again for each run they miss.
+const claimsPerLook = 32
+
 // ClaimNext takes the first run in line for the term. ok is false when none is ready.
 func (q Queue) ClaimNext(ctx context.Context, term time.Duration) (_ *Lease, ok bool, _ error) {
 	for {
-		var id string
-		err := q.pool.QueryRow(ctx, line+`SELECT id FROM line WHERE available_at <= now() ORDER BY place LIMIT 1`).Scan(&id)
-		if _, ok, err := optional(id, err); !ok {
+		rows, err := q.pool.Query(ctx, line+`SELECT id::text FROM line WHERE available_at <= now() ORDER BY place LIMIT $1`, claimsPerLook)
+		if err != nil {
 			return nil, false, err
 		}
-		// Another worker may get there first.
-		if lease, ok, err := q.Claim(ctx, id, term); ok || err != nil {
-			return lease, ok, err
+		front, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		if len(front) == 0 {
+			return nil, false, err
+		}
+		// Other workers may get there first.
+		for _, id := range front {
+			if lease, ok, err := q.Claim(ctx, id, term); ok || err != nil {
+				return lease, ok, err
+			}
 		}
 	}
 }

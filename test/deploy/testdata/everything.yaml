@@ -3,6 +3,7 @@ image: {repository: acme/loadgate, tag: 1.2.3, pullSecrets: [pull]}
 githubAPIURL: https://github.example.com/api/v3/
 owners: [acme, "1234"]
 retention: 14d
+removalGrace: 90d
 grants:
   repositories:
     acme/*: {secrets: {API_KEY: "${SHOP_KEY}"}}
