@@ -21,7 +21,7 @@ func TestResumedRunGetsOnlyWhatTheServerWouldGrant(t *testing.T) {
 		sandbox, want string
 	}{{false, "off", "granted"}, {true, "", ""}} {
 		environ := []string{"TZ=UTC", "KEY=the user's", "LOADGATE_GRANTS_FILE=" + file, "LOADGATE_SANDBOX=" + c.sandbox}
-		local := run.Options{DataDir: t.TempDir(), Environ: environ, Secret: readVariables(environ).lookup}
+		local := run.Options{DataDir: t.TempDir(), Environ: environ, Secret: lookupIn(environ)}
 		o, err := Confine(t.Context(), environ, local.Resuming(state.Served{Repository: "acme/shop", Fork: c.fork}))
 		if err != nil {
 			t.Fatal(err)

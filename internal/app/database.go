@@ -15,8 +15,8 @@ import (
 // database returns the URL of the operator's database, or starts the server's own and keeps it up
 // until stop is called.
 func (s *Server) database(ctx context.Context) (url string, stop func(), _ error) {
-	if s.Settings.databaseURL != "" {
-		return s.Settings.databaseURL, func() {}, nil
+	if s.Settings.machine.DatabaseURL != "" {
+		return s.Settings.machine.DatabaseURL, func() {}, nil
 	}
 	reserve := filepath.Join(s.Settings.dataDir, "reserve")
 	s.tendReserve(reserve)

@@ -48,11 +48,9 @@ func TestShutdownHandsTheRunBack(t *testing.T) {
 func TestRunWhoseWorkersKeepDyingEndsInAFailedCheck(t *testing.T) {
 	w := unstarted(t)
 	w.start()
-	conn := w.connect()
-	defer conn.Close(t.Context())
 	for attempt, run := 1, w.open(); ; attempt, run = attempt+1, w.nextWalk() {
 		// This is what a killed worker leaves behind: a running run that nobody renews.
-		_, err := conn.Exec(t.Context(), `UPDATE runs SET epoch = epoch + 1, lease_until = now()`)
+		_, err := w.db.Exec(t.Context(), `UPDATE runs SET epoch = epoch + 1, lease_until = now()`)
 		w.check(err)
 		run.finish(report.Pass)
 		if attempt == 3 {

@@ -16,11 +16,11 @@ const defaultMetricsListen = "127.0.0.1:9810"
 // listen opens the public listener and that of /metrics.
 func (s *Server) listen(ctx context.Context) (public, metrics net.Listener, err error) {
 	var config net.ListenConfig
-	if public, err = config.Listen(ctx, "tcp", s.Settings.listen); err != nil {
+	if public, err = config.Listen(ctx, "tcp", s.Settings.env.Listen); err != nil {
 		return nil, nil, fmt.Errorf("%w; set LOADGATE_LISTEN to a free address, such as :8080", err)
 	}
-	metrics, err = config.Listen(ctx, "tcp", cmp.Or(s.Settings.metricsListen, defaultMetricsListen))
-	if err != nil && s.Settings.metricsListen == "" {
+	metrics, err = config.Listen(ctx, "tcp", cmp.Or(s.Settings.env.MetricsListen, defaultMetricsListen))
+	if err != nil && s.Settings.env.MetricsListen == "" {
 		// A second server on one machine must still start.
 		s.Log.Warn("/metrics is served on another port; LOADGATE_METRICS_LISTEN chooses one", "error", err)
 		metrics, err = config.Listen(ctx, "tcp", "127.0.0.1:0")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,30 +14,29 @@ import (
 
 	"github.com/loadgate/loadgate/internal/app/setup"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
-	"github.com/loadgate/loadgate/internal/load/k6"
 )
 
 func (s *Server) checkMachine(ctx context.Context) error {
 	if err := os.MkdirAll(s.Settings.dataDir, 0o700); err != nil {
 		return fmt.Errorf("%w; set LOADGATE_DATA_DIR to a folder that the server can write", err)
 	}
-	if s.Settings.workers == 0 {
+	if s.Settings.env.Workers == 0 {
 		return nil
 	}
 	if _, err := exec.LookPath("git"); err != nil {
 		return errors.New("git is not on PATH: install git 2.32 or later")
 	}
-	_, err := k6.Find(ctx)
+	_, err := s.findK6(ctx)
 	return err
 }
 
 // openSandbox returns nil when none is wanted. Where none can be had the server still starts, so
 // that each check concludes with the reason instead of never appearing.
 func (s *Server) openSandbox(ctx context.Context, databaseURL string, listening []net.Addr) *sandbox.Sandbox {
-	if s.Settings.workers == 0 {
+	if s.Settings.env.Workers == 0 {
 		return nil
 	}
-	if s.Settings.sandboxOff {
+	if s.Settings.sandboxOff() {
 		s.Log.Warn("LOADGATE_SANDBOX is off: pull requests' code runs as the server's user, and can read whatever that user can")
 		return nil
 	}
@@ -52,13 +50,15 @@ func (s *Server) openSandbox(ctx context.Context, databaseURL string, listening 
 
 // confinement names the server's own files and ports.
 func (s Settings) confinement(databaseURL string, listening ...net.Addr) sandbox.Options {
-	options := sandbox.Options{DataDir: s.dataDir, Hidden: []string{s.dataDir}, Lookup: s.variables.lookup}
-	for _, name := range []string{"LOADGATE_GITHUB_PRIVATE_KEY_FILE", "LOADGATE_GRANTS_FILE", "LOADGATE_SOURCES_FILE", "PGPASSFILE", "PGSSLKEY"} {
-		if file, err := filepath.Abs(s.variables.get(name)); err == nil && s.variables.get(name) != "" {
+	options := sandbox.Options{DataDir: s.dataDir, Hidden: []string{s.dataDir}, Lookup: s.lookup}
+	passwords, _ := s.lookup("PGPASSFILE")
+	clientKey, _ := s.lookup("PGSSLKEY")
+	for _, name := range []string{s.env.PrivateKeyFile, s.env.GrantsFile, s.machine.SourcesFile, passwords, clientKey} {
+		if file, err := filepath.Abs(name); err == nil && name != "" {
 			options.Hidden = append(options.Hidden, file)
 		}
 	}
-	if key := s.variables.get("LOADGATE_GITHUB_PRIVATE_KEY_FILE"); key != "" {
+	if key := s.env.PrivateKeyFile; key != "" {
 		// `loadgate setup` writes the webhook's secret there.
 		options.Hidden = append(options.Hidden, filepath.Join(filepath.Dir(key), setup.SettingsFile))
 	}
@@ -76,10 +76,8 @@ func (s Settings) confinement(databaseURL string, listening ...net.Addr) sandbox
 		}
 	}
 	// Registries use the default ports too.
-	if receiver, err := url.Parse(s.receiverURL); err == nil {
-		if port, _ := strconv.Atoi(receiver.Port()); port != 0 && port != 80 && port != 443 {
-			options.ClosedPorts = append(options.ClosedPorts, port)
-		}
+	if port, _ := strconv.Atoi(s.env.ReceiverURL.Parsed().Port()); port != 0 && port != 80 && port != 443 {
+		options.ClosedPorts = append(options.ClosedPorts, port)
 	}
 	return options
 }

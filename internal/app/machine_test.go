@@ -41,7 +41,7 @@ func TestCodeRunsInASandboxOrNotAtAll(t *testing.T) {
 }
 
 func TestSandboxIsToldOfTheFilesThatSetupWrote(t *testing.T) {
-	settings := Settings{dataDir: "/data", variables: variables{"LOADGATE_GITHUB_PRIVATE_KEY_FILE": "/opt/tools/loadgate.pem"}}
+	settings, _, _ := parseSettings([]string{"LOADGATE_GITHUB_PRIVATE_KEY_FILE=/opt/tools/loadgate.pem"}, "/data")
 	got := settings.confinement("host=db")
 	if want := []string{"/data", "/opt/tools/loadgate.pem", "/opt/tools/loadgate.env"}; !slices.Equal(got.Hidden, want) || got.DataDir != "/data" {
 		t.Errorf("the hidden files are %v, want %v; the data folder is %q", got.Hidden, want, got.DataDir)

@@ -116,10 +116,8 @@ func (tm *team) command(number int, comment string, parts ...string) string {
 func (tm *team) close(number int, merged bool) {
 	tm.t.Helper()
 	tm.deliver(tm.Change(number, "closed", func(p *githubtest.Pull) { p.Closed, p.Merged = true, merged }))
-	conn := tm.connect()
-	defer conn.Close(tm.t.Context())
 	tm.await("the closing", func() (done bool) {
-		tm.check(conn.QueryRow(tm.t.Context(), `
+		tm.check(tm.db.QueryRow(tm.t.Context(), `
 			SELECT NOT EXISTS (SELECT FROM requests) AND NOT EXISTS (SELECT FROM river_job WHERE kind = 'errand' AND state <> 'completed')`).Scan(&done))
 		return done
 	})
@@ -168,10 +166,8 @@ func TestALessonComesBackWithTheNextRegression(t *testing.T) {
 	tm.measurements <- ordersSlowerBy(0)
 	tm.deliver(pushed)
 	tm.awaitReportOf(first, fix)
-	conn := tm.connect()
-	defer conn.Close(t.Context())
 	var kept string
-	tm.check(conn.QueryRow(t.Context(), `SELECT concat(array(SELECT args FROM river_job), array(SELECT data FROM memory_nodes))`).Scan(&kept))
+	tm.check(tm.db.QueryRow(t.Context(), `SELECT concat(array(SELECT args FROM river_job), array(SELECT data FROM memory_nodes))`).Scan(&kept))
 	expectNoParts(t, kept, "granted-key", "a mistake")
 	tm.expectChecks("failure", "success")
 	tm.exec(`DELETE FROM pulls`)

@@ -11,13 +11,6 @@ import (
 	"github.com/loadgate/loadgate/internal/app/web"
 )
 
-func (s *Settings) readOperatorToken(v variables) error {
-	if s.operatorToken = v.get("LOADGATE_OPERATOR_TOKEN"); s.operatorToken != "" && len(s.operatorToken) < minTokenLength {
-		return fmt.Errorf("LOADGATE_OPERATOR_TOKEN must have %d characters or more; `openssl rand -hex 32` makes one", minTokenLength)
-	}
-	return nil
-}
-
 func (s *Server) openPages(ctx context.Context, store *store.Store, metrics *metrics.Metrics) (web.Site, error) {
 	key, err := store.LinkKey(ctx)
 	if err != nil {
@@ -25,7 +18,7 @@ func (s *Server) openPages(ctx context.Context, store *store.Store, metrics *met
 	}
 	readers := &linkReaders{settings: s.Settings, maxAge: 60 * s.beat, known: map[int64]visibility{}}
 	return web.Site{
-		Store: store, Key: key, Retention: s.Settings.retention, OperatorToken: s.Settings.operatorToken,
+		Store: store, Key: key, Retention: time.Duration(s.Settings.env.Retention), OperatorToken: s.Settings.env.OperatorToken,
 		LinkShowsAll: readers.maySeeAll, StuckRuns: metrics.StuckRuns, Log: s.Log,
 	}, nil
 }
@@ -67,8 +60,8 @@ func (r *linkReaders) maySeeAll(ctx context.Context, pull store.Pull) bool {
 
 // runURL makes every link to a run's page. It is empty when the server has no public address.
 func (rt routes) runURL(runID string) string {
-	if rt.settings.publicURL == "" {
+	if rt.settings.env.PublicURL == "" {
 		return ""
 	}
-	return rt.settings.publicURL + "/runs/" + rt.pages.RunLink(runID)
+	return string(rt.settings.env.PublicURL) + "/runs/" + rt.pages.RunLink(runID)
 }

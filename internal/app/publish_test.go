@@ -171,8 +171,6 @@ func TestWriteThatLandsAfterItsConnectionBrokeIsNotRepeated(t *testing.T) {
 	run := w.open()
 	w.expectChecks("in_progress")
 	var broken atomic.Bool
-	conn := w.connect()
-	defer conn.Close(t.Context())
 	land := make(chan func(), 1)
 	w.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/comments") || broken.Swap(true) {
@@ -187,7 +185,7 @@ func TestWriteThatLandsAfterItsConnectionBrokeIsNotRepeated(t *testing.T) {
 	})
 	run.finish(report.Pass)
 	w.await("a pass that waits", func() (waited bool) {
-		w.check(conn.QueryRow(t.Context(), `
+		w.check(w.db.QueryRow(t.Context(), `
 			SELECT EXISTS (SELECT FROM river_job WHERE kind = 'publish' AND (metadata ->> 'snoozes')::int > 1)`).Scan(&waited))
 		return waited && broken.Load()
 	})

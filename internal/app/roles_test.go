@@ -167,10 +167,8 @@ func TestRetentionPrunesRunsAndMirrorsThatAreNotInUse(t *testing.T) {
 	}
 	run.finish(report.Pass)
 	w.await("the run and its mirror go", func() bool {
-		conn := w.connect()
-		defer conn.Close(t.Context())
 		var kept bool
-		w.check(conn.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM runs)`).Scan(&kept))
+		w.check(w.db.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM runs)`).Scan(&kept))
 		return !kept && gone(run.Repo)
 	})
 	w.expectChecks("success")

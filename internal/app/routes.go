@@ -38,12 +38,12 @@ func (rt routes) handler() (http.Handler, error) {
 		return router, nil
 	}
 
-	receiver, err := webhook.New(rt.settings.webhookSecret, rt.accept)
+	receiver, err := webhook.New(rt.settings.env.WebhookSecret, rt.accept)
 	if err != nil {
 		return nil, err
 	}
 	router.Post("/webhook", receiver.ServeHTTP)
-	if token := rt.settings.workerToken; token != "" {
+	if token := rt.settings.env.WorkerToken; token != "" {
 		router.Mount(keyproxy.Prefix, keyproxy.Handler(keyproxy.Direct{Store: rt.store, App: rt.settings.app}, token))
 	}
 	rt.pages.Mount(timed)

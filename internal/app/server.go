@@ -15,6 +15,7 @@ import (
 	"github.com/loadgate/loadgate/internal/app/triage"
 	"github.com/loadgate/loadgate/internal/app/worker"
 	"github.com/loadgate/loadgate/internal/host/disk"
+	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/run"
 )
 
@@ -28,12 +29,13 @@ type Server struct {
 	walk, trial               worker.Walk
 	lease, beat, stopPatience time.Duration
 	checkDisk                 func() error
+	findK6                    func(context.Context) (k6.Program, error)
 }
 
 // New returns a server that has yet to start.
 func New(settings Settings, log *slog.Logger) *Server {
 	return &Server{
-		Settings: settings, Log: log, walk: run.Run, trial: run.Run,
+		Settings: settings, Log: log, walk: run.Run, trial: run.Run, findK6: k6.Find,
 		lease: worker.DefaultLease, beat: worker.DefaultBeat, stopPatience: worker.DefaultStopPatience,
 		checkDisk: func() error { return disk.Check(settings.dataDir, os.TempDir()) },
 	}
@@ -74,7 +76,7 @@ func (s *Server) Run(ctx context.Context) error {
 	pool.Shared.Sandbox = s.openSandbox(ctx, databaseURL, []net.Addr{public.Addr(), private.Addr()})
 
 	s.Log.Info("listening", "address", public.Addr().String(), "metrics", private.Addr().String(),
-		"role", s.Settings.role, "workers", s.Settings.workers, "data", s.Settings.dataDir)
+		"role", s.Settings.role, "workers", s.Settings.env.Workers, "data", s.Settings.dataDir)
 	if s.OnReady != nil {
 		s.OnReady(public.Addr(), private.Addr())
 	}
@@ -101,15 +103,15 @@ func (s *Server) pool(rt routes) worker.Pool {
 		App:          s.Settings.app,
 		GitHub:       keyproxy.Direct{Store: rt.store, App: s.Settings.app},
 		Grants:       s.Settings.grants,
-		Shared:       run.Options{DataDir: s.Settings.dataDir, Environ: s.Settings.environ, Integrations: s.Settings.integrations},
+		Shared:       run.Options{DataDir: s.Settings.dataDir, Environ: s.Settings.environ, MachineLock: s.Settings.machine.Lock, Integrations: s.Settings.integrations},
 		RunURL:       rt.runURL,
-		Workers:      s.Settings.workers,
-		Alone:        s.Settings.databaseURL == "",
+		Workers:      s.Settings.env.Workers,
+		Alone:        s.Settings.machine.DatabaseURL == "",
 		Lease:        s.lease,
 		Beat:         s.beat,
-		Retention:    s.Settings.retention,
-		RemovalGrace: s.Settings.removalGrace,
-		CacheLimit:   s.Settings.cacheLimit,
+		Retention:    time.Duration(s.Settings.env.Retention),
+		RemovalGrace: time.Duration(s.Settings.env.RemovalGrace),
+		CacheLimit:   int64(s.Settings.env.CacheLimit),
 		StopPatience: s.stopPatience,
 		Once:         s.Settings.once,
 		Walk:         s.walk,
@@ -125,7 +127,7 @@ func (s *Server) work(ctx context.Context, pool worker.Pool) error {
 	if s.Settings.role != workerRole {
 		return pool.Run(ctx)
 	}
-	receiver := keyproxy.Client{URL: s.Settings.receiverURL, Token: s.Settings.workerToken}
+	receiver := keyproxy.Client{URL: string(s.Settings.env.ReceiverURL), Token: s.Settings.env.WorkerToken}
 	pool.GitHub = receiver
 	for {
 		err := receiver.Hello(ctx)

@@ -73,6 +73,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"LOADGATE_GITHUB_WEBHOOK_SECRET= ",
 		"LOADGATE_GITHUB_API_URL=github.test",
 		"LOADGATE_PUBLIC_URL=loadgate.test",
+		"LOADGATE_PUBLIC_URL=https://me:hunter2@loadgate.test",
 		"LOADGATE_WORKERS=-1",
 		"LOADGATE_ROLE=boss",
 		"LOADGATE_WORKER_TOKEN=hunter2",
@@ -81,7 +82,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"LOADGATE_RETENTION=30",
 		"LOADGATE_RETENTION=-1d",
 		"LOADGATE_REMOVAL_GRACE=soon",
-		"LOADGATE_CACHE_MB=5GB",
+		"LOADGATE_CACHE_LIMIT=5",
 		"LOADGATE_LOG_FORMAT=xml",
 		"LOADGATE_GRANTS_FILE=missing.yml",
 	} {

@@ -14,9 +14,7 @@ import (
 
 func (w *world) count(rows string) (n int) {
 	w.t.Helper()
-	conn := w.connect()
-	defer conn.Close(w.t.Context())
-	w.check(conn.QueryRow(w.t.Context(), `SELECT count(*) FROM `+rows).Scan(&n))
+	w.check(w.db.QueryRow(w.t.Context(), `SELECT count(*) FROM `+rows).Scan(&n))
 	return n
 }
 
@@ -34,7 +32,7 @@ func TestMirrorDropsTheRefsOfClosedPullRequests(t *testing.T) {
 }
 
 func TestCachesOverTheirLimitAreDeletedBeforeARun(t *testing.T) {
-	w := scripted(t, "LOADGATE_CACHE_MB=1")
+	w := scripted(t, "LOADGATE_CACHE_LIMIT=1MB")
 	pack := filepath.Join(w.dataDir, "mirrors", "5.git", "pack")
 	w.check(os.MkdirAll(filepath.Dir(pack), 0o700))
 	for _, megabytes := range []int{0, 2} {

@@ -15,13 +15,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/loadgate/loadgate/internal/app/githubtest"
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/app/worker"
 	"github.com/loadgate/loadgate/internal/host/disk"
 	"github.com/loadgate/loadgate/internal/host/pgserver/pgtest"
+	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
@@ -29,20 +30,10 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, for leases and retries, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "10"); err != nil {
+	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
-	// No test here waits for a measurement of another package.
-	dir, err := os.MkdirTemp("", "lock")
-	if err == nil {
-		err = os.Setenv("LOADGATE_MACHINE_LOCK", filepath.Join(dir, "machine"))
-	}
-	if err != nil {
-		panic(err)
-	}
-	code := pgtest.Main(m)
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
+	os.Exit(pgtest.Main(m))
 }
 
 var migrated = pgtest.Template(func(ctx context.Context, url string) error {
@@ -59,8 +50,10 @@ type world struct {
 	t        *testing.T
 	environ  []string
 	database string
-	dataDir  string
-	walk     worker.Walk
+	// db is the test's own way into the database, and connects on first use.
+	db      *pgxpool.Pool
+	dataDir string
+	walk    worker.Walk
 	// tune, if set, adjusts each server before it starts.
 	tune func(*Server)
 	// full makes the disk look full.
@@ -119,7 +112,11 @@ func newWorld(t *testing.T, files map[string]string) *world {
 	w.walk, w.dataDir = w.scriptedWalk, t.TempDir()
 	w.environ = slices.Concat(os.Environ(), github.Environ(), []string{
 		"LOADGATE_DATABASE_URL=" + w.database, "LOADGATE_LISTEN=127.0.0.1:0", "LOADGATE_METRICS_LISTEN=127.0.0.1:0", "LOADGATE_SANDBOX=off",
+		"LOADGATE_MACHINE_LOCK=" + filepath.Join(t.TempDir(), "lock"),
 	})
+	w.db, err = pgxpool.New(t.Context(), w.database)
+	w.check(err)
+	t.Cleanup(w.db.Close)
 	w.commit("main", files)
 	return w
 }
@@ -164,6 +161,7 @@ func (w *world) start() {
 	s.trial = func(context.Context, pipeline.Journal, run.Options) (report.Report, error) {
 		return report.Report{}, nil
 	}
+	s.findK6 = func(context.Context) (k6.Program, error) { return k6.Program{}, nil }
 	if w.tune != nil {
 		w.tune(s)
 	}
@@ -296,28 +294,17 @@ func (w *world) states() []string {
 // oldest first, have exactly these statuses or conclusions.
 func (w *world) expectChecks(want ...string) {
 	w.t.Helper()
-	conn := w.connect()
-	defer conn.Close(w.t.Context())
 	w.await("the checks "+strings.Join(want, ", "), func() bool {
 		var busy bool
-		w.check(conn.QueryRow(w.t.Context(),
+		w.check(w.db.QueryRow(w.t.Context(),
 			`SELECT EXISTS (SELECT FROM requests) OR EXISTS (SELECT FROM pulls WHERE published_version < version)`).Scan(&busy))
 		return !busy && slices.Equal(w.states(), want)
 	})
 }
 
-func (w *world) connect() *pgx.Conn {
-	w.t.Helper()
-	conn, err := pgx.Connect(w.t.Context(), w.database)
-	w.check(err)
-	return conn
-}
-
 func (w *world) exec(statement string) {
 	w.t.Helper()
-	conn := w.connect()
-	defer conn.Close(w.t.Context())
-	_, err := conn.Exec(w.t.Context(), statement)
+	_, err := w.db.Exec(w.t.Context(), statement)
 	w.check(err)
 }
 

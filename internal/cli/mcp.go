@@ -8,13 +8,13 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/app"
 	"github.com/loadgate/loadgate/internal/cli/mcp"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/run"
 )
 
@@ -67,7 +67,7 @@ func newMCPServer(repo string, fix bool, stderr io.Writer) (*mcp.Server, error) 
 }
 
 func serveMCPOverHTTP(cmd *cobra.Command, server *mcp.Server, address string) error {
-	token := strings.TrimSpace(os.Getenv("LOADGATE_MCP_TOKEN"))
+	token := settings.Here().MCPToken
 	if token == "" {
 		return errors.New("--http needs a token, since a client can run code here: set LOADGATE_MCP_TOKEN to a secret, such as `openssl rand -hex 32` makes")
 	}

@@ -6,12 +6,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/app/audit"
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 const exitDamaged = 1
@@ -30,7 +30,7 @@ own Postgres under the data folder. It changes nothing. The start of an id will 
 	return cmd
 }
 
-func databaseURL() string { return strings.TrimSpace(os.Getenv("LOADGATE_DATABASE_URL")) }
+func databaseURL() string { return settings.Here().DatabaseURL }
 
 func openArchive() (*audit.Archive, error) {
 	data, err := dataDir()

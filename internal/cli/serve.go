@@ -37,7 +37,7 @@ Optional:
   LOADGATE_OWNERS          the organizations and users to serve, with commas (default all)
   LOADGATE_RETENTION       how long runs and unused caches are kept (default 30d)
   LOADGATE_REMOVAL_GRACE   how long a removed repository's memory is kept (default 30d)
-  LOADGATE_CACHE_MB        the size above which mirrors and caches are deleted
+  LOADGATE_CACHE_LIMIT     the size above which mirrors and caches are deleted
   LOADGATE_LOG_FORMAT      text or json (default text)
   LOADGATE_ROLE            all, receiver or worker (default all)
 

@@ -129,7 +129,7 @@ func (p Pool) checkCacheLimit() error {
 		})
 	}
 	if used > p.CacheLimit {
-		return fmt.Errorf("they take %d MB, which is over LOADGATE_CACHE_MB", used>>20)
+		return fmt.Errorf("they take %d MB, which is over LOADGATE_CACHE_LIMIT", used>>20)
 	}
 	return nil
 }

@@ -39,6 +39,7 @@ func TestHeavyOfficialClientWalksRewindsAndResumes(t *testing.T) {
 	repo.Commit(map[string]string{".loadgate.yml": `openapi: openapi.json
 service:
   start: touch "$STARTED/$$" && exec node server.js
+  env: {STARTED: "${STARTED}"}
 endpoints: {always: GET /orders}
 load: {max_warmup: 1s}
 `})

@@ -7,6 +7,7 @@ type Server struct {
 	WebhookSecret  string    `env:"LOADGATE_GITHUB_WEBHOOK_SECRET" spaces:"kept" doc:"The webhook's secret. Required"`
 	APIURL         string    `env:"LOADGATE_GITHUB_API_URL" envDefault:"https://api.github.com/" doc:"For Enterprise Server, https://HOST/api/v3/"`
 	Listen         string    `env:"LOADGATE_LISTEN" envDefault:":8080" doc:"The address to listen on"`
+	MetricsListen  string    `env:"LOADGATE_METRICS_LISTEN" doc:"The address of /metrics, which asks for no login. Unset: 127.0.0.1:9810, or a free port if that is taken"`
 	PublicURL      URL       `env:"LOADGATE_PUBLIC_URL" want:"like https://loadgate.example.com" doc:"Where people reach the server. Checks and comments then link to the run's page"`
 	OperatorToken  string    `env:"LOADGATE_OPERATOR_TOKEN" doc:"Opens the operator's page. 16 characters or more"`
 	Workers        int       `env:"LOADGATE_WORKERS" envDefault:"2" want:"a number from 0 to 1000" doc:"Runs at once. With 0 the server only receives and publishes"`
@@ -17,5 +18,7 @@ type Server struct {
 	ReceiverURL    URL       `env:"LOADGATE_RECEIVER_URL" want:"where this worker reaches the receiver, such as http://receiver:8080" doc:"Where a worker reaches the receiver"`
 	WorkerToken    string    `env:"LOADGATE_WORKER_TOKEN" doc:"Shared by receivers and workers. 16 characters or more"`
 	Retention      Retention `env:"LOADGATE_RETENTION" envDefault:"30d" want:"a time such as 30d or 12h, or 0 to keep everything" doc:"How long ended runs are kept. 0 keeps everything"`
+	RemovalGrace   Retention `env:"LOADGATE_REMOVAL_GRACE" envDefault:"30d" want:"a time such as 30d or 12h, or 0 to keep everything" doc:"How long a repository's memory, lessons and acceptances are kept once the App is removed from it. 0 keeps everything"`
+	CacheLimit     Size      `env:"LOADGATE_CACHE_LIMIT" want:"a size such as 20GB, above zero" doc:"The size above which idle mirrors and caches are deleted before a run. Unset: only when the disk is full"`
 	LogFormat      string    `env:"LOADGATE_LOG_FORMAT" envDefault:"text" doc:"text or json"`
 }
