@@ -16,10 +16,15 @@ import (
 	"github.com/golang-jwt/jwt/v4"
 	gh "github.com/google/go-github/v62/github"
 
+	"github.com/loadgate/loadgate/internal/host/httpclient"
 	"github.com/loadgate/loadgate/webhook"
 )
 
 const requestTimeout = 20 * time.Second
+
+// patientWith401 sends a request again for some seconds while it gets a 401. GitHub can refuse a token
+// that it has only just issued, and asking for another would start that wait again.
+var patientWith401 = httpclient.New(nil, 5, func(status int) bool { return status == http.StatusUnauthorized }).Transport
 
 // ErrBadKey is NewApp's error for a key that it cannot read.
 var ErrBadKey = errors.New("the private key is not an RSA key in PEM form; use the .pem file from the App's settings page")
@@ -81,7 +86,7 @@ func (a *App) repositoryClient(repo webhook.Repository) *gh.Client {
 	if client, ok := a.clients[repo]; ok {
 		return client
 	}
-	transport := ghinstallation.NewFromAppsTransport(a.appTransport(&youngTokens{}), repo.InstallationID)
+	transport := ghinstallation.NewFromAppsTransport(a.appTransport(patientWith401), repo.InstallationID)
 	transport.InstallationTokenOptions = tokenFor(repo)
 	a.clients[repo] = newClient(a.api, quotaReader{a, repo.InstallationID, transport})
 	return a.clients[repo]

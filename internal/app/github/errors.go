@@ -71,9 +71,11 @@ func Unreachable(err error) bool {
 }
 
 // Insist makes a call, and up to twice more while GitHub is unavailable. The call must be safe to repeat.
-func Insist(ctx context.Context, call func() error) error {
+func Insist(ctx context.Context, call func() error) error { return repeat(ctx, 2, Unavailable, call) }
+
+func repeat(ctx context.Context, retries int, again func(error) bool, call func() error) error {
 	err := call()
-	for retry := 0; retry < 2 && Unavailable(err); retry++ {
+	for retry := 0; retry < retries && again(err); retry++ {
 		select {
 		case <-ctx.Done():
 			return err

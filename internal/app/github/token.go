@@ -36,32 +36,29 @@ func (r *Repository) ReadToken(ctx context.Context) (ReadToken, error) {
 // that is a 404.
 var gitRefusal = regexp.MustCompile(`(?i)could not read Username|Authentication failed|repository .*not found|returned error: 40[13]`)
 
-// Use calls fetch, and again while GitHub has yet to learn of the token, which must be new.
-func (t ReadToken) Use(ctx context.Context, fetch func(token string) error) (err error) {
-	untilKnown(ctx, time.Now(), func() bool {
-		err = fetch(t.Value)
-		return err != nil && gitRefusal.MatchString(err.Error())
-	})
-	return err
+
+
+// Use calls fetch, and again for some seconds while GitHub has yet to learn of the token.
+func (t ReadToken) Use(ctx context.Context, fetch func(token string) error) error {
+	refused := func(err error) bool { return err != nil && gitRefusal.MatchString(err.Error()) }
+	return repeat(ctx, 5, refused, func() error { return fetch(t.Value) })
 }
 
-// AwaitKnown waits until GitHub takes the token, which must be new. It is for a token that is used
-// by code that will not try again.
+// AwaitKnown waits until GitHub takes a new token. It is for one whose user will not try again, and
+// who will also meet any error that this does.
 func (t ReadToken) AwaitKnown(ctx context.Context) {
-	untilKnown(ctx, time.Now(), func() bool {
-		return Status(t.call(func(client *gh.Client) error {
-			_, _, err := client.Apps.ListRepos(ctx, nil)
-			return err
-		})) == http.StatusUnauthorized
+	_ = t.call(patientWith401, func(client *gh.Client) error {
+		_, _, err := client.Apps.ListRepos(ctx, nil)
+		return err
 	})
 }
 
-func (t ReadToken) call(call func(*gh.Client) error) error {
+func (t ReadToken) call(transport http.RoundTripper, call func(*gh.Client) error) error {
 	api, err := url.Parse(t.API)
 	if err != nil {
 		return err
 	}
-	return call(newClient(api, http.DefaultTransport).WithAuthToken(t.Value))
+	return call(newClient(api, transport).WithAuthToken(t.Value))
 }
 
 // Revoke needs no key, and goes on when ctx has ended. A token that cannot be revoked still expires
@@ -70,7 +67,7 @@ func (t ReadToken) Revoke(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	err := Insist(ctx, func() error {
-		return t.call(func(client *gh.Client) error {
+		return t.call(http.DefaultTransport, func(client *gh.Client) error {
 			_, err := client.Apps.RevokeInstallationToken(ctx)
 			return err
 		})
