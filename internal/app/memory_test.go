@@ -195,7 +195,7 @@ func TestRunbooksAreCitedFromBase(t *testing.T) {
 	elsewhere := ordersSlowerBy(0.5)
 	elsewhere.Path = "/search"
 	_, comment = tm.propose(githubtest.Pull{Branch: "other"}, "search.go", elsewhere)
-	expectParts(t, comment, "Requests are slower", "Earlier runs could not be recalled", "This run could not be remembered")
+	expectParts(t, comment, "`GET /search` is slower", "Earlier runs could not be recalled", "This run could not be remembered")
 	tm.expectChecks("failure", "failure")
 }
 
