@@ -104,8 +104,9 @@ func (w *world) expectConcluded(want []string) {
 var (
 	commitID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 	figure   = regexp.MustCompile(`[-+−]?\b\d+([.,]\d+)*( ?(%|×|µs\b|ms\b|s\b))?`)
-	// unsteady matches what depends on the machine's speed or on k6's version: the diagnosis, and the citations.
-	unsteady = regexp.MustCompile(`(?s)\*\*Cause:\*\*.*?(<details><summary>Why each)|The script rests on.*?(</details>)|<details><summary>What to do next.*?</details>\n\n`)
+	// unsteady matches what depends on the machine's speed or on k6's version: the diagnosis, the citations, and
+	// which of an endpoint's requests came out worst.
+	unsteady = regexp.MustCompile(`(?s)\*\*Cause:\*\*.*?(<details><summary>Why each)|The script rests on.*?(</details>)|<details><summary>What to do next.*?</details>\n\n|\?country=\w+`)
 )
 
 // expectGolden compares the comment with testdata/NAME.md, commits, figures and the unsteady parts aside.

@@ -140,7 +140,8 @@ func excess(was, now report.Endpoint, strict bool) string {
 // covers the first only if its writer was shown the two replies too.
 func sameDoubt(was, now report.Endpoint) bool {
 	sawReplies := was.Replies != nil
-	return blocks(was) && (was.CausedByHead || sawReplies) && sawReplies == (now.Replies != nil) && !failsMore(was, now)
+	sameObstacle := was.CausedByHead && was.Obstacle == now.Obstacle
+	return (sameObstacle || was.Verdict == report.Regression && sawReplies) && sawReplies == (now.Replies != nil) && !failsMore(was, now)
 }
 
 // sameKind lets a slowdown through if the accepted figures showed one under another class, since an

@@ -124,6 +124,7 @@ func TestAcceptanceOfWhatHeadCausedAndOfScaling(t *testing.T) {
 	}{
 		"the same reply":                {doubted("", emptied), doubted("", emptied), true},
 		"another doubt":                 {doubted("", emptied), doubted("", unmeasurable), false},
+		"another obstacle":              {doubted("", unmeasurable), doubted("", with(unmeasurable, func(e *report.Endpoint) { e.Obstacle = "answered 404" })), false},
 		"noise, then head":              {regression(other, orders), regression(other, emptied), false},
 		"a regression, then no content": {regression(slow(10, 13, 0.1)), doubted("", emptied), false},
 		"no content, then a regression": {doubted("", emptied), regression(slow(10, 13, 0.1)), false},

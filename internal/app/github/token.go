@@ -36,8 +36,6 @@ func (r *Repository) ReadToken(ctx context.Context) (ReadToken, error) {
 // that is a 404.
 var gitRefusal = regexp.MustCompile(`(?i)could not read Username|Authentication failed|repository .*not found|returned error: 40[13]`)
 
-
-
 // Use calls fetch, and again for some seconds while GitHub has yet to learn of the token.
 func (t ReadToken) Use(ctx context.Context, fetch func(token string) error) error {
 	refused := func(err error) bool { return err != nil && gitRefusal.MatchString(err.Error()) }
