@@ -21,6 +21,8 @@ var (
 	rareLuck  = luck{typical: 0.25, tail: 1.00}
 	// compilingLuck applies to a runtime that needed a long warm-up.
 	compilingLuck = luck{typical: 0.60, tail: 2.00}
+	// earlyLuck applies until the sides have been watched in full, since a slow spell can last that long.
+	earlyLuck = luck{typical: 1, tail: 2}
 	// wideLuck applies to one of many operations. Its pairs come close together, and among so many
 	// some will fall within a slow spell of head's, such as a long collection.
 	wideLuck = luck{typical: 4, tail: 8}
@@ -58,8 +60,6 @@ func (s *session) allowances() []luck {
 		return []luck{rareLuck, usualLuck}
 	}
 }
-
-func (s *session) luck() luck { return s.allowances()[0] }
 
 // confirm measures small regressions again on new processes, whose verdict replaces the first.
 // Where the config fixes max_duration, the repeats share one more of it.

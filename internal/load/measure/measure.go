@@ -135,10 +135,8 @@ func newMeasurement(test Test, start startPlayer) *measurement {
 
 func (m *measurement) run(ctx context.Context) (Result, error) {
 	defer m.stopPlayer()
-	if m.halted = m.watch.crash(""); m.halted == nil {
-		if err := m.runPhases(ctx); err != nil && !errors.Is(err, errHalted) {
-			return Result{}, err
-		}
+	if err := m.runPhases(ctx); err != nil && !errors.Is(err, errHalted) {
+		return Result{}, err
 	}
 	m.result.End = time.Now().UTC()
 	m.conclude()
@@ -146,6 +144,9 @@ func (m *measurement) run(ctx context.Context) (Result, error) {
 }
 
 func (m *measurement) runPhases(ctx context.Context) error {
+	if err := m.checkAlive(); err != nil {
+		return err
+	}
 	paired := where(m.trials, func(t *trial) bool { return !t.headOnly() })
 	headOnly := where(m.trials, (*trial).headOnly)
 

@@ -2,7 +2,9 @@ package measure
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -20,6 +22,15 @@ import (
 
 // wait is long enough that a busy machine adds little to it.
 const wait = 20 * time.Millisecond
+
+// The tests with real requests mostly wait, so many more can run at once than there are cores.
+// The simulations only compute, and run before them.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 func sleeps(d time.Duration) http.HandlerFunc {
 	return func(http.ResponseWriter, *http.Request) { time.Sleep(d) }
@@ -108,7 +119,7 @@ func TestLockIsBlamedOnItsEndpointAlone(t *testing.T) {
 	}
 	result := expect(t, newTest(t, sleeps(wait), http.HandlerFunc(head), "/locked", "/neighbour"),
 		"/locked regression latency", "/neighbour pass shows no slowdown above")
-	if e := result.Endpoints[0]; e.Latency.Low < 1 || e.Head.P50 < 3*e.Base.P50 {
+	if e := result.Endpoints[0]; e.Latency.Estimate < 1 || e.Head.P50 < 3*e.Base.P50 {
 		t.Errorf("eight users behind one lock gave %+v, with %+v against %+v", e.Latency, e.Head, e.Base)
 	}
 }

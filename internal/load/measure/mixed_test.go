@@ -21,7 +21,6 @@ func whenBeside(victim, culprit int, harm func(*simulatedProcess, *request)) fun
 }
 
 func TestEndpointThatHoldsUpAnotherIsNamedWithIt(t *testing.T) {
-	t.Parallel()
 	for class, harm := range map[string]func(*simulatedProcess, *request){
 		"latency":  func(_ *simulatedProcess, r *request) { r.ms += 50 },
 		"errors":   func(_ *simulatedProcess, r *request) { r.status = 500 },
@@ -43,7 +42,6 @@ func TestEndpointThatHoldsUpAnotherIsNamedWithIt(t *testing.T) {
 }
 
 func TestNeighbourGetsARowOnlyWhenItRegresses(t *testing.T) {
-	t.Parallel()
 	wait := func(_ *simulatedProcess, r *request) { r.ms += 50 }
 	for name, c := range map[string]struct {
 		base, head func(*simulatedProcess, *request)
@@ -65,7 +63,6 @@ func TestNeighbourGetsARowOnlyWhenItRegresses(t *testing.T) {
 }
 
 func TestMixedPhaseOfHarmlessChangeIsShortAndRaisesNothing(t *testing.T) {
-	t.Parallel()
 	var mixed time.Duration
 	const runs = 30
 	for seed := range uint64(runs) {
@@ -90,7 +87,6 @@ func endpoints(names ...string) []endpoint.Endpoint {
 }
 
 func TestGroupsShareAResourceAndEachHasAWriter(t *testing.T) {
-	t.Parallel()
 	var operations []Operation
 	for i, e := range endpoints("GET /api/v1/books", "GET /api/v1/books/{id}", "GET /api/v1/books/{id}/loans", "GET /api/v1/books/top",
 		"POST /api/v1/books", "GET /api/v1/users", "PUT /api/v1/users/{id}", "GET /api/v1/stats", "GET /api/v1/tags") {
@@ -110,7 +106,6 @@ func TestGroupsShareAResourceAndEachHasAWriter(t *testing.T) {
 }
 
 func TestNeighboursAreOfThePicksResourceOrWrite(t *testing.T) {
-	t.Parallel()
 	all := endpoints("GET /users", "POST /users", "GET /books", "GET /books/{id}", "DELETE /books/{id}", "POST /books", "POST /tags", "POST /loans")
 	got := fmt.Sprint(Neighbours(endpoints("GET /books/{bookId}"), all))
 	if want := "[POST /books GET /books POST /users POST /tags]"; got != want {

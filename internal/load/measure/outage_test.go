@@ -18,7 +18,6 @@ func die(p *simulatedProcess)   { p.dead = true }
 func stall(p *simulatedProcess) { p.stalled = true }
 
 func TestOutageIsBlamedOnItsEndpointAndTheRestGoOn(t *testing.T) {
-	t.Parallel()
 	for name, c := range map[string]struct {
 		base, head    func(*simulatedProcess, *request)
 		want, finding string
@@ -42,7 +41,6 @@ func TestOutageIsBlamedOnItsEndpointAndTheRestGoOn(t *testing.T) {
 }
 
 func TestCrashKeepsItsLogAndItsCountThroughARestart(t *testing.T) {
-	t.Parallel()
 	s := newSimulator(1, calm, 5, 5)
 	s.head.handle = after(0, 0, die)
 	s.Operations[1].First = true
@@ -53,7 +51,6 @@ func TestCrashKeepsItsLogAndItsCountThroughARestart(t *testing.T) {
 }
 
 func TestCrashThatNoEndpointCausesAloneGoesOnAll(t *testing.T) {
-	t.Parallel()
 	s := newSimulator(1, calm, 5, 5, 5)
 	s.head.handle = func(p *simulatedProcess, _ *request) { p.dead = p.total > 1200 }
 	if got := unpassed(s.run(t)); got != "/0 regression crash;/1 regression crash;/2 regression crash;" {
@@ -61,8 +58,13 @@ func TestCrashThatNoEndpointCausesAloneGoesOnAll(t *testing.T) {
 	}
 }
 
+func TestHeadThatDiedBeforeTheLoadIsACrash(t *testing.T) {
+	s := newSimulator(1, calm, 5)
+	die(s.head.simulatedProcess)
+	expectRows(t, s.run(t), "/0 regression crash went down with head, which exited with status 2 on its first requests")
+}
+
 func TestHeadThatDiesOfEverythingIsNotRestartedForEachEndpoint(t *testing.T) {
-	t.Parallel()
 	s := newSimulator(1, calm, alike(100, 5)...)
 	s.head.handle = func(p *simulatedProcess, _ *request) { die(p) }
 	result := s.run(t)
@@ -72,7 +74,6 @@ func TestHeadThatDiesOfEverythingIsNotRestartedForEachEndpoint(t *testing.T) {
 }
 
 func TestStallThatDoesNotComeBack(t *testing.T) {
-	t.Parallel()
 	for onHead, want := range map[bool]string{true: "/1 inconclusive head went down;", false: ""} {
 		s := newSimulator(1, calm, 5, 5, 5)
 		side := map[bool]*simulatedSide{true: s.head, false: s.base}[onHead]
@@ -84,7 +85,6 @@ func TestStallThatDoesNotComeBack(t *testing.T) {
 }
 
 func TestDeployedHeadThatStallsEndsTheRun(t *testing.T) {
-	t.Parallel()
 	s := newSimulator(1, calm, 5, 5, 5)
 	s.Base, s.Head, s.Restart = nil, nil, nil
 	s.head.handle = after(1, 0, stall)

@@ -39,6 +39,8 @@ type rig struct {
 	player player
 	starts uint32
 
+	// latest names the endpoint of the latest round.
+	latest string
 	// outages are all that there have been. The sides must be restarted when down is set, and
 	// halted is the outage that ended the measurement.
 	outages      []*outage
@@ -84,15 +86,28 @@ func (r *rig) inspect(ctx context.Context, during string, played ...rounds.Pair)
 		r.result.Sent.Base.add(tallyOf(pair.Base))
 		r.result.Sent.Head.add(tallyOf(pair.Head))
 	}
+	r.latest = during
 	down := r.watch.crash(during, played...)
 	if down == nil {
 		down = r.stall(ctx, during, played)
 	}
 	if down != nil {
-		down.served = r.result.Sent.Head.Requests - r.result.Sent.Head.Failures
+		down.served = r.result.Sent.Head.successes()
 		r.outages, r.down = append(r.outages, down), down
 	}
 	return down
+}
+
+// checkAlive ends the measurement if a side has died since the latest round, or before any.
+func (r *rig) checkAlive() error {
+	if r.down != nil {
+		return nil
+	}
+	if died := r.watch.crash(r.latest); died != nil {
+		died.served = r.result.Sent.Head.successes()
+		return r.halt(died)
+	}
+	return nil
 }
 
 // getReady restarts the sides if one is down, and starts k6 if it is not running.

@@ -100,7 +100,7 @@ func (s *session) fund(t *trial) {
 // One that can no longer change the run's verdict, and looks harmless, gets less.
 func (s *session) longestTrial(t *trial) time.Duration {
 	switch {
-	case s.decided && !t.suspect():
+	case s.decided && !s.repeat && !t.suspect():
 		return s.Load.MaxDuration / 4
 	case s.wide():
 		// Of many operations one is always unlucky, and would make the whole run inconclusive.

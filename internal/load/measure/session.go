@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,16 +29,16 @@ type session struct {
 	warmth
 	// repeat marks a session that checks what an earlier one found.
 	repeat bool
-	// watching means that nothing may pass yet.
+	// watching means that nothing but a sure regression is settled yet.
 	watching bool
-	// decided means that a regression has been found which no repeat will be asked to confirm.
+	// decided means that a sure regression has been found.
 	decided bool
 	leak    *leak
 }
 
 func (m *measurement) newSession(trials []*trial, budget time.Duration) *session {
 	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor}
-	slices.SortStableFunc(s.trials, func(a, b *trial) int { return trueFirst(a.First, b.First) })
+	slices.SortStableFunc(s.trials, func(a, b *trial) int { return cmp.Or(trueFirst(a.First, b.First), trueFirst(!a.Broad, !b.Broad)) })
 	for _, t := range trials {
 		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty
 		if t.backgroundLoad {
@@ -52,22 +53,26 @@ func (s *session) wide() bool { return len(s.trials) > fewTrials }
 
 func (s *session) run(ctx context.Context) error {
 	err := s.measure(ctx)
+	if err == nil {
+		err = s.checkAlive()
+	}
 	for _, t := range s.open() {
 		t.judgement = t.series.Judge(s.rules(true))
 	}
 	return err
 }
 
-// measure watches a few operations from the start. Of many, it watches at the end those that seem
-// to hold on to memory.
+// measure begins by watching the operations under most suspicion. Where that is not all of them, it
+// ends by watching those that seem to hold on to memory.
 func (s *session) measure(ctx context.Context) error {
-	if !s.wide() {
-		if err := s.watchUnderLoad(ctx, s.trials); err != nil {
-			return err
-		}
-		return s.settleAll(ctx)
+	watched := s.trials
+	if s.wide() {
+		watched = where(s.trials[:fewTrials], func(t *trial) bool { return t.First || !t.Broad })
 	}
-	if err := s.settleAll(ctx); err != nil || s.decided || s.repeat || s.Head == nil {
+	if err := s.watchUnderLoad(ctx, watched); err != nil {
+		return err
+	}
+	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.repeat || s.leak != nil || s.Head == nil {
 		return err
 	}
 	s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
@@ -77,7 +82,7 @@ func (s *session) measure(ctx context.Context) error {
 func (s *session) open() []*trial { return where(s.trials, func(t *trial) bool { return !t.settled }) }
 
 func (s *session) rules(last bool) stats.Rules {
-	return stats.Rules{Thresholds: s.Thresholds, Endpoints: len(s.trials), Many: s.wide(), Last: last}
+	return stats.Rules{Thresholds: s.Thresholds, Endpoints: len(s.trials), Many: s.wide(), Repeat: s.repeat, Last: last}
 }
 
 // step plays the trial's next pair, and looks at its evidence when that is due.
@@ -116,21 +121,30 @@ func (s *session) step(ctx context.Context, t *trial) error {
 // review settles the trial if its evidence is due for a look and gives a verdict, or if it has had
 // all the time that one operation may take.
 func (s *session) review(t *trial) {
-	// A process can be slow for a moment, and the first pairs of a lone operation would all fall within it.
+	// A process can be very slow for a moment, and the first pairs could all fall within it.
 	tooSoon := s.watching && s.spent < s.watchFor/2 && !t.hopeless()
 	last := t.spent >= s.longestTrial(t)
 	if t.settled || !last && (tooSoon || !t.due()) {
 		return
 	}
 	t.look(s.rules(last))
-	if last || t.regressed() || t.hopeless() || t.judgement.Verdict == report.Pass && !s.watching {
+	// While the watch lasts, more pairs cost nothing, and may put a small regression beyond luck.
+	if last || t.hopeless() || s.sure(t) || !s.watching && t.judgement.Verdict != report.Inconclusive {
 		s.settle(t)
 	}
 }
 
+// sure reports whether the trial shows a regression that this session need not look at further.
+func (s *session) sure(t *trial) bool {
+	if s.watching && s.spent < s.watchFor && earlyLuck.explains(t.judgement) {
+		return false
+	}
+	return t.regressed() && (s.repeat || !s.allowances()[0].explains(t.judgement))
+}
+
 func (s *session) settle(t *trial) {
 	headWentDown := t.outage != nil && t.outage.OnHead() && !t.outage.once
-	s.decided = s.decided || headWentDown || t.regressed() && (s.repeat || !s.luck().explains(t.judgement))
+	s.decided = s.decided || headWentDown || s.sure(t)
 	if t.settled {
 		return
 	}

@@ -40,6 +40,8 @@ func (t *Tally) add(more Tally) {
 	t.Failures += more.Failures
 }
 
+func (t *Tally) successes() int { return t.Requests - t.Failures }
+
 func tallyOf(r rounds.Round) Tally { return Tally{Requests: r.Requests(), Failures: len(r.Failures)} }
 
 // Point is one pair of rounds, or several that follow one another.
@@ -66,8 +68,8 @@ func momentOf(r rounds.Round) Moment {
 }
 
 func (m *Moment) absorb(next Moment) {
-	if successes := next.Requests - next.Failures; successes > 0 {
-		weight := float64(successes) / float64(successes+m.Requests-m.Failures)
+	if successes := next.successes(); successes > 0 {
+		weight := float64(successes) / float64(successes+m.successes())
 		m.P50 += (next.P50 - m.P50) * weight
 		m.P95 += (next.P95 - m.P95) * weight
 	}

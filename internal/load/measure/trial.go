@@ -122,10 +122,11 @@ func (t *trial) loadable() bool {
 	return t.outage == nil && t.series.Head.Succeeded > 0 && t.emptyPairs == 0 && t.judgement.Class != report.Timeouts
 }
 
-// share is the time that the trial has had, against what it is due. A suspect is due more.
+// share is the time that the trial has had, against what it is due. A suspect with long pairs is
+// due more, so that enough of them fit. Short pairs are better spread out, across slow spells.
 func (t *trial) share() float64 {
-	const suspectWeight = 4
-	if t.suspect() {
+	const suspectWeight, longPair = 4, time.Second / 4
+	if t.suspect() && t.pairTime > longPair {
 		return t.spent.Seconds() / (t.Weight * suspectWeight)
 	}
 	return t.spent.Seconds() / t.Weight

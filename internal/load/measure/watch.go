@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -63,8 +64,8 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 	}
 	s.watching = false
 	for _, t := range trials {
-		if t.judgement.Verdict == report.Pass {
-			// What passed while it was being watched is judged on all its pairs.
+		if t.judgement.Verdict != report.Inconclusive {
+			// A verdict that waited for the watch to end is given on all the pairs.
 			t.nextLook = 1
 		}
 		s.review(t)
@@ -103,14 +104,11 @@ func (s *session) watchedEnough(leaks *leakWatch, spent time.Duration, loaded []
 	return !leaks.following
 }
 
-// likeliestToLeak picks the operations during which head gained most on base, and the two that rank highest.
+// likeliestToLeak picks the operations during which head gained most on base.
 func likeliestToLeak(trials []*trial) []*trial {
-	const byRank = 2
 	likeliest := where(trials, func(t *trial) bool { return t.loadable() && !t.New })
-	if len(likeliest) > fewTrials {
-		slices.SortStableFunc(likeliest[byRank:], func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
-		likeliest = likeliest[:fewTrials]
-	}
+	slices.SortStableFunc(likeliest, func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
+	likeliest = likeliest[:min(len(likeliest), fewTrials)]
 	for _, t := range likeliest {
 		// They share the watch evenly, whatever time each has had.
 		t.spent = 0
@@ -127,7 +125,7 @@ func traceLeak(trend stats.MemoryTrend, trials []*trial) *leak {
 		if t.worthWatching() {
 			found.watched = append(found.watched, t.Operation)
 		}
-		total += max(t.memory.bytes, -t.memory.bytes)
+		total += math.Abs(t.memory.bytes)
 		standsOut = standsOut && (t.Endpoint == top.Endpoint || t.memory.perRequest() < top.memory.perRequest()/4)
 	}
 	if standsOut && top.memory.bytes > 0.7*total {

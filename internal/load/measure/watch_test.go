@@ -7,7 +7,6 @@ import (
 )
 
 func TestLeakIsBlamedOnItsEndpoint(t *testing.T) {
-	t.Parallel()
 	for _, endpoints := range []int{1, 3, 60} {
 		s := newSimulator(1, calm, alike(endpoints, 5)...)
 		culprit := endpoints * 2 / 3
@@ -21,7 +20,6 @@ func TestLeakIsBlamedOnItsEndpoint(t *testing.T) {
 }
 
 func TestLeakOfEveryRequestGoesOnEveryEndpoint(t *testing.T) {
-	t.Parallel()
 	// The first endpoint is so quick that it gets most of the requests.
 	s := newSimulator(1, calm, 1, 20, 20)
 	s.head.handle = func(p *simulatedProcess, _ *request) { p.memory += 8 << 10 }
@@ -29,14 +27,12 @@ func TestLeakOfEveryRequestGoesOnEveryEndpoint(t *testing.T) {
 }
 
 func TestLeakIsNotMissedBesideAClearSlowdown(t *testing.T) {
-	t.Parallel()
 	s := newSimulator(1, calm, 5)
 	s.head.handle = func(p *simulatedProcess, r *request) { p.memory, r.ms = p.memory+16<<10, 2*r.ms }
 	expectRows(t, s.run(t), "/0 regression memory")
 }
 
 func TestSmallLeakMustShowOnNewProcessesToo(t *testing.T) {
-	t.Parallel()
 	for lasting, want := range map[bool]string{true: "/0 regression memory;", false: ""} {
 		s := newSimulator(1, calm, 5)
 		s.head.handle = func(p *simulatedProcess, _ *request) {

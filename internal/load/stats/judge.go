@@ -36,6 +36,8 @@ type Rules struct {
 	Endpoints int
 	// Many means that the endpoint is one of so many that each must be cheap to pass.
 	Many bool
+	// Repeat means that the endpoint has been found slower before, so a pass takes more evidence.
+	Repeat bool
 	// Last means that no more pairs will come, so a mere hint no longer delays a verdict.
 	Last bool
 }

@@ -87,6 +87,8 @@ func (s *Series) judgeTypical(differences []float64, threshold float64, rules Ru
 		return doubted(Typical, true)
 	case trimmed.high(rules.passAlpha()) >= passBound(threshold):
 		return doubted(Typical, hints(trimmed, threshold))
+	case rules.Repeat && !rules.Last && trimmed.high(rules.passAlpha()) >= (threshold+passBound(threshold))/2:
+		return doubted(Typical, false)
 	// A speed-up is never confirmed on new processes, so it has to be beyond one process's luck.
 	case exceeds(trimmed.negated(), passBound(threshold), alpha):
 		return passed(Typical, s.Head.Share(s.Head.Failed()) <= s.Base.Share(s.Base.Failed())+rules.Errors)
