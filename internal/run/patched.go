@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/host/lock"
 	"github.com/loadgate/loadgate/internal/load/replies"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -31,7 +31,7 @@ func tryPatched(ctx context.Context, s *state.Service, w *sides.Workspace, commi
 	if err := pair.Up(ctx); err != nil {
 		return fix, errors.New("with the model's patch, " + state.StopFor(err, w.Redactor).Reason)
 	}
-	if err := compareReplies(ctx, s.Plan, pair, seed, before); err != nil {
+	if err := checkShapes(ctx, s.Plan, pair, seed, before); err != nil {
 		return fix, err
 	}
 	if fix.Tested, err = runOwnTests(ctx, pair); err != nil {
@@ -46,12 +46,21 @@ func tryPatched(ctx context.Context, s *state.Service, w *sides.Workspace, commi
 	if err := measureSides(ctx, patched, pair, seed); err != nil {
 		return fix, fmt.Errorf("the model's patch could not be measured: %w", err)
 	}
+	if patched.Result == nil {
+		return fix, errors.New("with the model's patch, no endpoint's handler runs")
+	}
+	for _, after := range patched.Result.Endpoints {
+		at := indexOfEndpoint(s.Result.Endpoints, after)
+		if after.CausedByHead && (at < 0 || s.Result.Endpoints[at].Replies == nil) {
+			return fix, fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(after.Method+" "+after.Path), after.Finding)
+		}
+	}
 	fix.Endpoints, err = judgeFix(s.Name, s.Result.Endpoints, patched.Result.Endpoints)
 	return fix, err
 }
 
 // headsShapes starts head again, so that it holds the same data as the patched head will.
-func headsShapes(ctx context.Context, s *state.Service, w *sides.Workspace, seed uint32) (map[replies.Key]replies.Shape, error) {
+func headsShapes(ctx context.Context, s *state.Service, w *sides.Workspace, seed uint32) (map[int]replies.Shape, error) {
 	alone := w.WithHead(w.Change.Head)
 	defer alone.Close()
 	pair := alone.Pair(s.Name)
@@ -59,43 +68,53 @@ func headsShapes(ctx context.Context, s *state.Service, w *sides.Workspace, seed
 	if err := pair.Up(ctx); err != nil {
 		return nil, err
 	}
-	return sample(ctx, s.Plan, pair, seed, "head")
+	return shapesOf(ctx, s.Plan, pair, seed, rounds.Head)
 }
 
-func sample(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, sides ...string) (map[replies.Key]replies.Shape, error) {
+// shapesOf samples each operation that can be exercised, and keys the shapes by its index.
+func shapesOf(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, side rounds.Side) (map[int]replies.Shape, error) {
 	dir, env, err := pair.WriteScript(plan)
 	if err != nil {
 		return nil, err
 	}
-	release, err := lock.Share(ctx)
+	release, err := pair.ShareMachine(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	request := replies.Request{K6: pair.K6(), Dir: dir, Env: env, Sides: sides, Seed: seed, Timeout: pair.Change.Settings.Load.Timeout}
-	for _, op := range measurable(plan, pair.Change.Settings) {
-		request.Operations = append(request.Operations, op.Index)
+	player, err := rounds.Start(ctx, rounds.Options{
+		K6: pair.K6(), Dir: dir, Env: env, Seed: seed, Users: 1, Timeout: pair.Change.Settings.Load.Timeout, Redactor: pair.Redactor,
+	})
+	if err != nil {
+		return nil, err
 	}
-	return replies.Sample(ctx, request)
+	defer player.Close()
+	shapes := map[int]replies.Shape{}
+	for _, op := range measurable(plan, pair.Change.Settings) {
+		// Base's 404 for an endpoint that it lacks must not excuse the patch's.
+		if op.New && side == rounds.Base {
+			continue
+		}
+		if shapes[op.Index], err = replies.ShapeOf(ctx, player, rounds.Operation{Endpoint: op.Endpoint, Index: op.Index}, side); err != nil {
+			return nil, err
+		}
+	}
+	return shapes, nil
 }
 
-func compareReplies(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, head map[replies.Key]replies.Shape) error {
-	sides := []string{"head", "base"}
-	if pair.Added {
-		sides = sides[:1]
+// checkShapes fails when the patched head does not answer as head did.
+func checkShapes(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed uint32, head map[int]replies.Shape) error {
+	var base map[int]replies.Shape
+	patched, err := shapesOf(ctx, plan, pair, seed, rounds.Head)
+	if err == nil && !pair.Added {
+		base, err = shapesOf(ctx, plan, pair, seed, rounds.Base)
 	}
-	shapes, err := sample(ctx, plan, pair, seed, sides...)
 	if err != nil {
 		return fmt.Errorf("the patched head's replies could not be sampled: %w", err)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(head), func(a, b replies.Key) int { return a.Operation - b.Operation }) {
-		op, base := plan.Operations[key.Operation], shapes[replies.Key{Side: "base", Operation: key.Operation}]
-		// Base's 404 for an endpoint that it lacks must not excuse the patch's.
-		if op.New {
-			base = replies.Shape{}
-		}
-		if difference := replies.Difference(base, head[key], shapes[key]); difference != "" {
-			return fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(op.String()), difference)
+	for _, index := range slices.Sorted(maps.Keys(head)) {
+		if difference := replies.Difference(base[index], head[index], patched[index]); difference != "" {
+			return fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(plan.Operations[index].Endpoint.String()), difference)
 		}
 	}
 	return nil
@@ -106,7 +125,7 @@ func runOwnTests(ctx context.Context, pair *sides.Pair) (ran bool, err error) {
 	if command == "" {
 		return false, nil
 	}
-	release, err := lock.Share(ctx)
+	release, err := pair.ShareMachine(ctx)
 	if err != nil {
 		return false, err
 	}

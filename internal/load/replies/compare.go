@@ -1,76 +1,201 @@
+// Package replies checks that base and head do the same work for a request, since otherwise their
+// times mean nothing. It compares what they answer before the timed rounds and during them.
 package replies
 
 import (
-	"fmt"
-	"net/http"
+	"cmp"
+	"context"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/load/k6"
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
-func succeeds(status int) bool { return status >= http.StatusOK && status < http.StatusBadRequest }
+const (
+	users = 4
+	// firstRequests is all that an operation costs when nothing is amiss.
+	firstRequests = 3
+	// A closer look is several rounds, with the sides going first in turn.
+	closerRequests = 12
+	closerRounds   = 8
+	// mostStalls keeps a head that stalls on everything from using up the run here.
+	mostStalls = 3
+)
 
-func (s Shape) succeeded() bool { return slices.ContainsFunc(s.Statuses, succeeds) }
+// Input is two sides that are up, and the validated traffic for them.
+type Input struct {
+	K6   k6.Program
+	Plan *traffic.Plan
+	// Script writes the plan for the sides as they now are, and returns its folder and variables.
+	Script func() (dir string, env []string, err error)
+	// BaseSpec and HeadSpec may be nil.
+	BaseSpec, HeadSpec *openapi.Spec
+	Seed               uint32
+	Timeout            time.Duration
+	Redactor           *redact.Redactor
 
-// Difference says how the patched head's replies differ from head's, as a clause, or is empty.
-// Base stands in where head only fails. Failing less is no difference.
-func Difference(base, head, patched Shape) string {
-	model := head
-	if !head.succeeded() {
-		model = base
-	}
-	for _, status := range patched.Statuses {
-		known := slices.Contains(model.Statuses, status) || !succeeds(status) && slices.Contains(slices.Concat(head.Statuses, base.Statuses), status)
-		if !known && (model.succeeded() || !succeeds(status)) {
-			return answers(status)
-		}
-	}
-	if !model.succeeded() {
-		return ""
-	}
-	if !patched.succeeded() {
-		return "no longer succeeds"
-	}
-	if field := changedField(model.Fields, patched.Fields); field != "" {
-		return field
-	}
-	// A list that head made longer may go back to base's length, as when a limit is restored.
-	least := model.Items
-	if base.Items > 0 {
-		least = min(least, base.Items)
-	}
-	if patched.Items < least*0.9 {
-		return fmt.Sprintf("returns %.0f items where it returned %.0f", patched.Items, model.Items)
-	}
-	return ""
+	// Restart gives both sides new processes, and PIDs lists a side's. Both are nil for deployed sides.
+	Restart func(context.Context) error
+	PIDs    func(rounds.Side) []int
 }
 
-func answers(status int) string {
-	if status == 0 {
-		return "gives no answer"
-	}
-	return fmt.Sprintf("answers %d, which it did not before", status)
+// comparer carries out Compare.
+type comparer struct {
+	Input
+	player *rounds.Player
+	// pages holds what was asked for outside the rounds.
+	pages map[pageKey]rounds.Reply
 }
 
-func changedField(before, after []string) string {
-	for _, field := range before {
-		path, kind, _ := strings.Cut(field, " ")
-		stays := slices.Contains(after, field) || kind == "null" && hasPath(after, path)
-		if !stays {
-			return fmt.Sprintf("no longer returns %s as %s", format.Quote(path), kind)
-		}
-	}
-	for _, field := range after {
-		path, _, _ := strings.Cut(field, " ")
-		// Nothing is known of what lies under an array that was empty.
-		if dot := strings.LastIndex(path, "."); dot > 0 && !strings.HasSuffix(path, "]") && !hasPath(before, path) && slices.Contains(before, path[:dot]+" object") {
-			return "returns the new field " + format.Quote(path)
-		}
-	}
-	return ""
+type pageKey struct {
+	side    rounds.Side
+	address string
 }
 
-func hasPath(fields []string, path string) bool {
-	return slices.ContainsFunc(fields, func(field string) bool { return strings.HasPrefix(field, path+" ") })
+// Compare sends a few requests of each operation to both sides. An operation whose handler runs on
+// neither gets its Problem in the plan. The result must observe the timed rounds, and then Finish.
+func Compare(ctx context.Context, in Input) (*Comparison, error) {
+	result := &Comparison{watches: map[int]*watch{}, comparer: &comparer{Input: in, pages: map[pageKey]rounds.Reply{}}}
+	var reads, writes []*watch
+	for index, op := range in.Plan.Operations {
+		if op.Problem != nil || op.Neighbour {
+			continue
+		}
+		w := &watch{
+			Operation: rounds.Operation{Endpoint: op.Endpoint, Index: index}, redactor: in.Redactor, headAlone: op.New || op.HeadOnly,
+			base: promiseOf(in.BaseSpec, op.Endpoint), head: promiseOf(in.HeadSpec, op.Endpoint),
+		}
+		result.watches[index] = w
+		switch {
+		case !op.Sound && !w.headAlone: // It fails on head, which is for the measurement to show.
+		case op.Safe() || op.Method == endpoint.Any:
+			reads = append(reads, w)
+		case w.headAlone:
+			result.postponed = append(result.postponed, w)
+		default:
+			writes = append(writes, w)
+		}
+	}
+	// Reads go first, while nothing can have made the sides' data differ.
+	return result, result.comparer.examineAll(ctx, slices.Concat(reads, writes))
+}
+
+func (c *comparer) examineAll(ctx context.Context, watches []*watch) error {
+	defer c.stopPlayer()
+	stalls := 0
+	for _, w := range watches {
+		stalled, err := c.examine(ctx, w)
+		if err != nil {
+			return err
+		}
+		if !stalled {
+			continue
+		}
+		stalls++
+		if c.Restart != nil {
+			c.stopPlayer()
+			if c.Restart(ctx) != nil {
+				break // The measurement reports a side that is down.
+			}
+		}
+		if stalls == mostStalls {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *comparer) stopPlayer() {
+	if c.player != nil {
+		c.player.Close()
+		c.player = nil
+	}
+}
+
+// play keeps the bodies of one untimed round on each side.
+func (c *comparer) play(ctx context.Context, w *watch, order rounds.Order) (rounds.Pair, error) {
+	if c.player == nil {
+		dir, env, err := c.Script()
+		if err != nil {
+			return rounds.Pair{}, err
+		}
+		// Values that must be unique may not come again.
+		c.Seed++
+		c.player, err = rounds.Start(ctx, rounds.Options{K6: c.K6, Dir: dir, Env: env, Seed: c.Seed, Users: users, Timeout: c.Timeout, Redactor: c.Redactor})
+		if err != nil {
+			return rounds.Pair{}, err
+		}
+	}
+	order.Bodies, order.Limit = rounds.AllBodies, time.Second
+	return c.player.Play(ctx, w.Operation, order)
+}
+
+func (c *comparer) get(ctx context.Context, op rounds.Operation, side rounds.Side, address string) (rounds.Reply, error) {
+	const mostPages = 64
+	key := pageKey{side, address}
+	if page, ok := c.pages[key]; ok {
+		return page, nil
+	}
+	page, err := c.player.Get(ctx, op, side, address)
+	if len(c.pages) < mostPages {
+		c.pages[key] = page
+	}
+	return page, err
+}
+
+// examine compares one operation's replies, and reports whether a side stalled on it.
+func (c *comparer) examine(ctx context.Context, w *watch) (stalled bool, err error) {
+	sides := []rounds.Side{rounds.Base, rounds.Head}
+	if w.headAlone {
+		sides = sides[1:]
+	}
+	pair, err := c.play(ctx, w, rounds.Order{Sides: sides, Users: 1, Requests: firstRequests})
+	if err != nil || pair.Base.Stalled || pair.Head.Stalled {
+		return err == nil, err
+	}
+	w.noteHead(pair.Head.Kept)
+	if exercised, err := c.findStandIns(ctx, w, pair); err != nil || !exercised {
+		return false, err
+	}
+	w.compare(pair.Base.Kept, pair.Head.Kept, false)
+
+	for round := 0; round < closerRounds && w.inDoubt(); round++ {
+		slices.Reverse(sides)
+		if pair, err = c.play(ctx, w, rounds.Order{Sides: sides, Requests: closerRequests}); err != nil || pair.Base.Stalled || pair.Head.Stalled {
+			return err == nil, err
+		}
+		w.compare(pair.Base.Kept, pair.Head.Kept, false)
+	}
+	if w.accepts && !w.headAlone {
+		w.backlog, err = c.findBacklog(ctx, w)
+	}
+	return false, err
+}
+
+// findStandIns reports whether the operation's handler runs on either side, and sets its Problem if not.
+func (c *comparer) findStandIns(ctx context.Context, w *watch, pair rounds.Pair) (exercised bool, err error) {
+	fromHead := successes(pair.Head.Kept)
+	onBase, err := inquiry{c, w.Operation, rounds.Base, w.base}.standIn(ctx, successes(pair.Base.Kept))
+	if err != nil {
+		return false, err
+	}
+	onHead, err := inquiry{c, w.Operation, rounds.Head, w.head}.standIn(ctx, fromHead)
+	if err != nil {
+		return false, err
+	}
+	switch op := &c.Plan.Operations[w.Index]; {
+	case onHead != nil && (onBase != nil || w.headAlone):
+		op.Problem = &traffic.Problem{Status: fromHead[0].Status, Message: onHead.message, Remedy: cmp.Or(onHead.remedy, c.Plan.AuthRemedy), OnBase: !op.New}
+		return false, nil
+	case onHead != nil && digestOf(fromHead[0]).kind != kindError:
+		w.standIn = lookOf(fromHead[0])
+	case onBase != nil:
+		w.headAlone = true
+	}
+	return true, nil
 }

@@ -100,7 +100,7 @@ func (r *Rig) Operation(name string) rounds.Operation {
 func spec(t testing.TB, paths string) *openapi.Spec {
 	t.Helper()
 	text := "openapi: 3.0.3\ninfo: {title: test, version: '1'}\npaths:\n  " + strings.ReplaceAll(paths, "\n", "\n  ")
-	loaded, err := openapi.Load(fstest.MapFS{"spec.yaml": {Data: []byte(text)}}, "spec.yaml")
+	loaded, err := openapi.Read(t.Context(), fstest.MapFS{"spec.yaml": {Data: []byte(text)}}, "spec.yaml")
 	check(t, err)
 	return loaded
 }
