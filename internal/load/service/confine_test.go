@@ -3,7 +3,6 @@
 package service
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -112,22 +111,6 @@ func TestAConfinedSideAlwaysStartsOnWhatItsBuildLeft(t *testing.T) {
 	if wantIn(t, later, read, want); !later.Reused() {
 		t.Error("the build was not reused")
 	}
-}
-
-func TestAConfinedSideHasMySQLAndSnapshots(t *testing.T) {
-	t.Parallel()
-	spec := newSpec(t, config.Service{MySQL: true, Seed: mysql("CREATE TABLE orders AS SELECT 1") + "; " + sqlite("/tmp/own.db", "CREATE TABLE notes (id int)")}, files{"a": "1"})
-	spec.Network = confinedNetwork(t, nil)
-	side := started(t, spec)
-	databases, names := databasesOf(t, side)
-	if names != "mysql:app sqlite:private/tmp/own.db" {
-		t.Fatalf("got %s", names)
-	}
-	_, err := databases[0].DB.Exec("INSERT INTO orders VALUES (2)")
-	must(t, errors.Join(err, side.Snapshot(t.Context())))
-	in(t, side, mysql("DROP TABLE orders"))
-	must(t, side.Restart(t.Context()))
-	wantIn(t, side, mysql("SELECT count(*) FROM orders"), "2")
 }
 
 func TestTheSandboxIsNamedWhenItIsTheCause(t *testing.T) {

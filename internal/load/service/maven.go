@@ -148,3 +148,9 @@ func (c *checkout) shareMavenDownloads(ctx context.Context) {
 		})
 	})
 }
+
+// isDownload tells a dependency in the shared Maven repository from one of the project's own artifacts.
+func (c *checkout) isDownload(path string) bool {
+	name, inside := strings.CutPrefix(path, mavenRepository(c.spec.inherited())+"/")
+	return inside && !slices.ContainsFunc(c.maven.private, func(private string) bool { return strings.HasPrefix(name, private+"/") })
+}

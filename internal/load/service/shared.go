@@ -2,8 +2,6 @@ package service
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -33,7 +30,7 @@ func SharedCode(base, head *Side) string {
 	}
 	baseUses := base.outsideFiles()
 	for _, file := range head.outsideFiles() {
-		if !slices.Contains(baseUses, file) || head.isDownload(file) {
+		if !slices.Contains(baseUses, file) || head.files.isDownload(file) {
 			continue
 		}
 		if base.builds.wrote(file) || head.builds.wrote(file) {
@@ -64,76 +61,6 @@ func (p period) wrote(path string) bool {
 	}
 	changed := time.Unix(status.Ctim.Unix())
 	return changed.After(p.from.Add(-clockLag)) && changed.Before(p.to)
-}
-
-// runsOwn reports whether one of the service's processes runs the side's own program of that name.
-func (s *Side) runsOwn(program string) bool {
-	own := filepath.Join(s.files.installDir(), "bin", program)
-	target, _ := filepath.EvalSymlinks(own)
-	return slices.ContainsFunc(s.codePaths(), func(path string) bool { return path == own || path == target })
-}
-
-// codePaths lists where the service's code may come from: its processes' programs, arguments and open
-// files, the paths in its start command, and the folders that the config has it search for modules.
-func (s *Side) codePaths() []string {
-	pids := s.PIDs()
-	paths := slices.Collect(maps.Keys(openFiles(pids)))
-	add := func(dir, text string) {
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=:;&|<>", r) }) {
-			if !filepath.IsAbs(word) {
-				word = filepath.Join(dir, word)
-			}
-			paths = append(paths, filepath.Clean(word))
-		}
-	}
-	add(s.files.serviceDir(), s.spec.Service.Start)
-	for _, pid := range pids {
-		running := &process.Process{Pid: int32(pid)}
-		// A process that has ended meanwhile gives errors, and nothing to add.
-		program, _ := running.Exe()
-		arguments, _ := running.Cmdline()
-		dir, _ := running.Cwd()
-		variables, _ := running.Environ()
-		paths = append(paths, strings.TrimSuffix(program, " (deleted)"), dir)
-		add(dir, arguments)
-		for _, name := range modulePaths {
-			add(dir, getenv(variables, name))
-		}
-	}
-	return paths
-}
-
-// outsideFiles are the files at or under codePaths that lie outside the side's own folders.
-func (s *Side) outsideFiles() (files []string) {
-	const mostInFolder = 2000
-	paths := s.codePaths()
-	slices.Sort(paths)
-	for _, start := range slices.Compact(paths) {
-		start, err := filepath.EvalSymlinks(start)
-		isOwn := func(dir string) bool { return strings.HasPrefix(start+"/", dir+"/") }
-		// A folder that holds the side's own is one for anything, such as /tmp, and not the service's.
-		holdsOwn := func(dir string) bool { return start == "/" || strings.HasPrefix(dir, start+"/") }
-		if own := []string{s.files.slot.dir, s.files.temp.Path, s.spec.WorkDir}; err != nil || slices.ContainsFunc(own, isOwn) || slices.ContainsFunc(own, holdsOwn) {
-			continue
-		}
-		seen := 0
-		_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-			if seen++; seen > mostInFolder {
-				return fs.SkipAll
-			}
-			if err == nil && entry.Type().IsRegular() && !sharedByDesign.MatchString(path) && !notCode.MatchString(path) {
-				files = append(files, path)
-			}
-			return nil
-		})
-	}
-	return files
-}
-
-// isDownload tells a dependency in the shared Maven repository from one of the project's own artifacts.
-func (s *Side) isDownload(path string) bool {
-	name, inside := strings.CutPrefix(path, mavenRepository(s.spec.inherited())+"/")
-	return inside && !slices.ContainsFunc(s.files.maven.private, func(private string) bool { return strings.HasPrefix(name, private+"/") })
 }
 
 var outerFolder = regexp.MustCompile(`addsitedir\('(.*)'\)`)

@@ -1,0 +1,75 @@
+package service
+
+import (
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// runsOwn reports whether one of the service's processes runs the side's own program of that name.
+func (p *processes) runsOwn(program string) bool {
+	own := filepath.Join(p.shell.files.installDir(), "bin", program)
+	target, _ := filepath.EvalSymlinks(own)
+	return slices.ContainsFunc(p.codePaths(), func(path string) bool { return path == own || path == target })
+}
+
+// codePaths lists where the service's code may come from: its processes' programs, arguments and open
+// files, the paths in its start command, and the folders that the config has it search for modules.
+func (p *processes) codePaths() []string {
+	pids := p.PIDs()
+	paths := slices.Collect(maps.Keys(openFiles(pids)))
+	add := func(dir, text string) {
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=:;&|<>", r) }) {
+			if !filepath.IsAbs(word) {
+				word = filepath.Join(dir, word)
+			}
+			paths = append(paths, filepath.Clean(word))
+		}
+	}
+	add(p.shell.files.serviceDir(), p.spec.Service.Start)
+	for _, pid := range pids {
+		running := &process.Process{Pid: int32(pid)}
+		// A process that has ended meanwhile gives errors, and nothing to add.
+		program, _ := running.Exe()
+		arguments, _ := running.Cmdline()
+		dir, _ := running.Cwd()
+		variables, _ := running.Environ()
+		paths = append(paths, strings.TrimSuffix(program, " (deleted)"), dir)
+		add(dir, arguments)
+		for _, name := range modulePaths {
+			add(dir, getenv(variables, name))
+		}
+	}
+	return paths
+}
+
+// outsideFiles are the files at or under codePaths that lie outside the side's own folders.
+func (p *processes) outsideFiles() (files []string) {
+	const mostInFolder = 2000
+	paths := p.codePaths()
+	slices.Sort(paths)
+	for _, start := range slices.Compact(paths) {
+		start, err := filepath.EvalSymlinks(start)
+		isOwn := func(dir string) bool { return strings.HasPrefix(start+"/", dir+"/") }
+		// A folder that holds the side's own is one for anything, such as /tmp, and not the service'p.
+		holdsOwn := func(dir string) bool { return start == "/" || strings.HasPrefix(dir, start+"/") }
+		if own := []string{p.shell.files.slot.dir, p.shell.files.temp.Path, p.spec.WorkDir}; err != nil || slices.ContainsFunc(own, isOwn) || slices.ContainsFunc(own, holdsOwn) {
+			continue
+		}
+		seen := 0
+		_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
+			if seen++; seen > mostInFolder {
+				return fs.SkipAll
+			}
+			if err == nil && entry.Type().IsRegular() && !sharedByDesign.MatchString(path) && !notCode.MatchString(path) {
+				files = append(files, path)
+			}
+			return nil
+		})
+	}
+	return files
+}
