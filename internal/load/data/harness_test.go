@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"os"
@@ -139,11 +140,16 @@ func must[T any](t failer) func(T, error) T {
 
 func prepare(t testing.TB, sides ...database) *data.Filler {
 	t.Helper()
-	var databases []data.Database
+	return must[*data.Filler](t)(data.Prepare(t.Context(), oneEach(sides...), options))
+}
+
+// oneEach gives each side one database.
+func oneEach(sides ...database) data.Sides {
+	var databases [][]data.Database
 	for _, side := range sides {
-		databases = append(databases, side.Database)
+		databases = append(databases, []data.Database{side.Database})
 	}
-	return must[*data.Filler](t)(data.Prepare(t.Context(), databases, options))
+	return func(context.Context) ([][]data.Database, error) { return databases, nil }
 }
 
 // fill takes both steps, and returns the large one's result by table.

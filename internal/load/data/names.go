@@ -61,3 +61,6 @@ var (
 	futureTime   = anyWord(`expire|expiry|expiration|until|next|due|deadline`)
 	jsonColumn   = lastWord(`json|payload|metadata|meta|config|data|setting|attribute|property|param`)
 )
+
+// IsMigrationTable reports whether a table is a migration tool's or an ORM's own bookkeeping.
+func IsMigrationTable(name string) bool { return migrationTable.MatchString(stem(name)) }

@@ -87,7 +87,7 @@ func checkRandomSchema(t *testing.T, kind data.Kind, seed uint64) {
 		if seed%2 == 0 {
 			earlier := options
 			earlier.Seed, earlier.Now = seed+100, options.Now.AddDate(0, 1, 0)
-			filler := must[*data.Filler](t)(data.Prepare(t.Context(), []data.Database{db.Database}, earlier))
+			filler := must[*data.Filler](t)(data.Prepare(t.Context(), oneEach(db), earlier))
 			must[data.Result](t)(filler.Small(t.Context(), data.Restraints{}))
 		}
 		if fillAll(t, 1000+random.IntN(1000), db); t.Failed() {

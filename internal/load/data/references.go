@@ -60,23 +60,23 @@ func (s *side) has(r *reference) bool {
 		!slices.ContainsFunc(r.ParentColumns, func(name string) bool { return parent.Column(name) == nil })
 }
 
-func (f *Filler) findReferences(ctx context.Context) {
-	for _, s := range f.sides {
+func (g *group) findReferences(ctx context.Context) {
+	for _, s := range g.sides {
 		for _, own := range s.catalog.Tables {
 			for _, key := range own.ForeignKeys {
-				if parent := tableNamed(f.tables, key.Parent); parent != nil {
-					tableNamed(f.tables, own.Name).addReference(parent, key.Columns, key.ParentColumns)
+				if parent := tableNamed(g.tables, key.Parent); parent != nil {
+					tableNamed(g.tables, own.Name).addReference(parent, key.Columns, key.ParentColumns)
 				}
 			}
 		}
 	}
-	for _, t := range f.tables {
+	for _, t := range g.tables {
 		for _, c := range t.columns {
 			if t.refers(c.Name) || c.Generated || c.Array || len(c.choices) > 0 || c.stem == "id" || migrationTable.MatchString(t.stem) {
 				continue
 			}
-			for _, guess := range f.guessParents(t, c) {
-				if f.holds(ctx, t, c, guess) {
+			for _, guess := range g.guessParents(t, c) {
+				if g.holds(ctx, t, c, guess) {
 					t.addReference(guess.parent, []string{c.Name}, []string{guess.key.Name})
 					break
 				}
@@ -95,7 +95,7 @@ type guess struct {
 
 // guessParents goes by names, likeliest first: related_memo_id may name a related_memo or a memo, and
 // feature_name the name of a feature. Last come all keys that could hold the same UUID.
-func (f *Filler) guessParents(t *table, c *column) []guess {
+func (g *group) guessParents(t *table, c *column) []guess {
 	var guesses []guess
 	add := func(parent *table, key *column, weak bool) {
 		if key != nil && key != c && key.Class == c.Class && slices.Contains([]Class{Integer, Text, UUID, Binary}, c.Class) &&
@@ -108,11 +108,11 @@ func (f *Filler) guessParents(t *table, c *column) []guess {
 		noun, ending = c.stem[:at], c.stem[at+1:]
 	}
 	isID := idColumn.MatchString(ending)
-	if kind := f.variantOf(t, noun); isID && kind != "" {
+	if kind := g.variantOf(t, noun); isID && kind != "" {
 		noun = kind
 	}
 	for words := strings.Split(noun, "_"); ending != "" && len(words) > 0; words = words[1:] {
-		for _, parent := range f.tablesCalled(strings.Join(words, "_")) {
+		for _, parent := range g.tablesCalled(strings.Join(words, "_")) {
 			if key := parent.column(ending); key != nil && parent.isUnique(key.Name) {
 				add(parent, key, parent == t && !isID)
 			} else if isID {
@@ -120,18 +120,18 @@ func (f *Filler) guessParents(t *table, c *column) []guess {
 			}
 		}
 	}
-	for _, parent := range f.tablesCalled(c.stem) {
+	for _, parent := range g.tablesCalled(c.stem) {
 		add(parent, parent.soleKey(), parent == t || parent.stem != c.stem || c.Class == Integer)
 	}
 	if noun == "parent" && isID {
 		add(t, t.soleKey(), false)
 	}
-	for _, parent := range f.tables {
+	for _, parent := range g.tables {
 		if personColumn.MatchString(c.stem) && parent.holdsUsers() {
 			add(parent, parent.soleKey(), !isID && c.Class == Text)
 		}
 	}
-	for _, parent := range f.tables {
+	for _, parent := range g.tables {
 		if isID && c.Class != Integer && parent.cloned && t.cloned && !t.isUnique(c.Name) {
 			add(parent, parent.soleKey(), true)
 		}
@@ -141,13 +141,13 @@ func (f *Filler) guessParents(t *table, c *column) []guess {
 
 // variantOf returns the table that the templates name in noun_type, for a noun_id that can point to
 // several. Templates that name another are dropped.
-func (f *Filler) variantOf(t *table, noun string) (kind string) {
+func (g *group) variantOf(t *table, noun string) (kind string) {
 	at := slices.IndexFunc(t.columns, func(c *column) bool { return c.stem == noun+"_type" })
 	if at < 0 {
 		return ""
 	}
 	name := t.columns[at].Name
-	for _, s := range f.sides {
+	for _, s := range g.sides {
 		if templates := s.templates[t.name]; len(templates) > 0 {
 			newest := templates[0]
 			kind = stem(newest[name].text)
@@ -158,9 +158,9 @@ func (f *Filler) variantOf(t *table, noun string) (kind string) {
 }
 
 // tablesCalled returns the table of that name, or else those with a prefix, such as shop_order.
-func (f *Filler) tablesCalled(noun string) []*table {
+func (g *group) tablesCalled(noun string) []*table {
 	var prefixed []*table
-	for _, t := range f.tables {
+	for _, t := range g.tables {
 		if t.stem == noun {
 			return []*table{t}
 		}
@@ -180,18 +180,18 @@ func (t *table) soleKey() *column {
 }
 
 // holds checks a guess against the templates: one of their values must exist in the parent.
-func (f *Filler) holds(ctx context.Context, t *table, c *column, g guess) bool {
+func (g *group) holds(ctx context.Context, t *table, c *column, guessed guess) bool {
 	tried := false
-	for _, s := range f.sides {
-		parent := s.catalog.Table(g.parent.name)
+	for _, s := range g.sides {
+		parent := s.catalog.Table(guessed.parent.name)
 		for _, template := range s.templates[t.name] {
 			if value := template[c.Name]; parent == nil || value.text == "" || value.text == "0" {
 				continue
 			}
-			if tried = true; s.find(ctx, parent, []string{g.key.Name}, template, []string{c.Name}) != nil {
+			if tried = true; s.find(ctx, parent, []string{guessed.key.Name}, template, []string{c.Name}) != nil {
 				return true
 			}
 		}
 	}
-	return !tried && !g.weak
+	return !tried && !guessed.weak
 }

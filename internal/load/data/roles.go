@@ -49,23 +49,23 @@ func (t *table) reasonToLeave() string {
 	return ""
 }
 
-func (f *Filler) assignRoles(ctx context.Context, logins []string) {
-	for _, t := range f.tables {
+func (g *group) assignRoles(ctx context.Context, logins []string) {
+	for _, t := range g.tables {
 		if t.leftAlone = t.reasonToLeave(); t.holdsUsers() {
 			t.role = users
 		}
 	}
-	for _, t := range f.tables {
+	for _, t := range g.tables {
 		if t.role == users {
-			for _, s := range f.sides {
+			for _, s := range g.sides {
 				s.putCallerFirst(ctx, t, logins)
 			}
 		}
 	}
-	for _, t := range f.tables {
+	for _, t := range g.tables {
 		if t.isScope = t.isSharedScope(); t.role == ordinary && t.leftAlone == "" && t.holdsTenants() {
 			t.role = tenants
-			for _, s := range f.sides {
+			for _, s := range g.sides {
 				s.putCallerFirst(ctx, t, nil)
 			}
 		}

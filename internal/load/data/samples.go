@@ -185,7 +185,7 @@ func (s *side) example(t *table, column *Column) (cell, bool) {
 		return cell{}, false
 	}
 	for _, other := range s.catalog.Tables {
-		if len(s.templates[other.Name]) == 0 || migrationTable.MatchString(stem(other.Name)) {
+		if len(s.templates[other.Name]) == 0 || IsMigrationTable(other.Name) {
 			continue
 		}
 		for _, like := range other.Columns {

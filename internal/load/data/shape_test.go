@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func TestALoginNamesTheCaller(t *testing.T) {
 	db := open(t, data.SQLite, helpDesk)
 	named := options
 	named.Logins = []string{"new@example.com"}
-	filler := must[*data.Filler](t)(data.Prepare(t.Context(), []data.Database{db.Database}, named))
+	filler := must[*data.Filler](t)(data.Prepare(t.Context(), oneEach(db), named))
 	must[data.Result](t)(filler.Large(t.Context(), data.Size{Rows: 5000}))
 	db.expect("count(*) FROM tickets WHERE owner_id = 3", 150, 210)
 }
@@ -168,4 +169,25 @@ func TestWideRowsAreFewAndFilesAreNotCopied(t *testing.T) {
 		INSERT INTO uploads VALUES (1, zeroblob(1000000), hex(zeroblob(5000)))`)
 	fillAll(t, 2000, db)
 	db.expect("sum(length(file) + length(preview)) FROM uploads WHERE id > 1", 100_000, 2000*2048)
+}
+
+func TestEachDatabaseIsFilledWithItsCounterpart(t *testing.T) {
+	t.Parallel()
+	named := func(name, schema string) database {
+		db := open(t, data.SQLite, schema)
+		db.Name = name
+		return db
+	}
+	const orders, pages = "CREATE TABLE orders (id SERIAL_KEY, n int)", "CREATE TABLE pages (id SERIAL_KEY)"
+	base, head := named("old.db", orders), named("new.db", orders+";\nCREATE INDEX by_n ON orders (n)")
+	basePages, headPages := named("pages.db", pages), named("pages.db", pages)
+	filler := must[*data.Filler](t)(data.Prepare(t.Context(), func(context.Context) ([][]data.Database, error) {
+		return [][]data.Database{{basePages.Database, base.Database}, {head.Database, headPages.Database}}, nil
+	}, options))
+	must[data.Result](t)(filler.Large(t.Context(), data.Size{Rows: 2000, Focus: []string{"orders"}}))
+	if base.text("SELECT * FROM orders ORDER BY id") != head.text("SELECT * FROM orders ORDER BY id") {
+		t.Error("a renamed database got other rows")
+	}
+	base.expect("count(*) FROM orders", 2000, 2100)
+	headPages.expect("count(*) FROM pages", 20, 200)
 }

@@ -13,10 +13,12 @@ import (
 // side is one of the databases that get the same rows.
 type side struct {
 	Database
-	dialect dialect
-	catalog Catalog
-	seed    uint64
-	now     time.Time
+	// position is that of its side in the list of sides.
+	position int
+	dialect  dialect
+	catalog  Catalog
+	seed     uint64
+	now      time.Time
 	// templates and anchors are by table name.
 	templates, anchors map[string][]row
 	// conn holds the transaction in which a step's rows are added.

@@ -44,13 +44,13 @@ const (
 func (t *table) fanOut() float64 { return []float64{1, 3, 6, 8}[min(t.depth, 3)] }
 
 // shareRows sets how many rows each table wants, for about size.Rows in all.
-func (f *Filler) shareRows(size Size) {
+func (g *group) shareRows(size Size) {
 	share := func(near, far float64) (total int) {
-		for _, t := range f.tables {
-			t.wanted = f.wanted(t, size, near, far)
+		for _, t := range g.tables {
+			t.wanted = g.wanted(t, size, near, far)
 		}
-		f.fitSizes()
-		for _, t := range f.tables {
+		g.fitSizes()
+		for _, t := range g.tables {
 			total += t.size.total()
 		}
 		return total
@@ -59,13 +59,17 @@ func (f *Filler) shareRows(size Size) {
 		share(0, 0)
 		return
 	}
+	// What a limit takes from one table does not go to the others.
+	limits := size.Limits
+	size.Limits = nil
 	near := min(1, float64(size.Rows)/2/float64(max(share(1, 0), 1)))
 	const steps = 16 // of a far row
 	far := sort.Search(steps*size.Rows, func(far int) bool { return share(near, float64(far)/steps) >= size.Rows })
+	size.Limits = limits
 	share(near, float64(far)/steps)
 }
 
-func (f *Filler) wanted(t *table, asked Size, near, far float64) size {
+func (g *group) wanted(t *table, asked Size, near, far float64) size {
 	limit, limited := asked.Limits[t.name]
 	if t.leftAlone != "" || limited && limit == 0 {
 		return size{}
@@ -116,8 +120,8 @@ func (t *table) companionOf() *table {
 }
 
 // fitSizes cuts what the tables want down to what their keys allow. In a cycle that takes several passes.
-func (f *Filler) fitSizes() {
-	for _, t := range f.tables {
+func (g *group) fitSizes() {
+	for _, t := range g.tables {
 		if t.size = t.wanted; t.tactic == givenUp {
 			t.size = size{}
 		}
@@ -125,7 +129,7 @@ func (f *Filler) fitSizes() {
 	}
 	for changed := true; changed; {
 		changed = false
-		for _, t := range f.tables {
+		for _, t := range g.tables {
 			before := t.size
 			t.fit()
 			changed = changed || t.size != before
