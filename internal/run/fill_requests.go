@@ -1,0 +1,220 @@
+package run
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+)
+
+// A request that the fill has made dearer than these leaves too few samples to time. The tables then shrink
+// until it should cost a fifth of them.
+const (
+	dearestRequest = 500 * time.Millisecond
+	dearestSetUp   = 10 * time.Second
+	largestReply   = 2 << 20
+	shrinkMargin   = 5
+	// stalledExcess stands in for the cost of a request that never ended.
+	stalledExcess = 1000
+	// longestSearch is how long further harm is looked for, once it is sure that the fill will be done again.
+	longestSearch = 15 * time.Second
+	// trialRequests is how many must all fail, or all be slow, before the fill is blamed.
+	trialRequests = 4
+)
+
+// trial is the best that an operation did in a few requests.
+type trial struct {
+	works, stalled  bool
+	took, preparing time.Duration
+	reply           rounds.Reply
+}
+
+// excess is the trial's cost over what can be measured, allowing for what it cost before the fill.
+func (t trial) excess(before trial) float64 {
+	return max(
+		float64(t.took)/float64(dearestRequest+3*before.took),
+		float64(t.preparing)/float64(dearestSetUp+3*before.preparing),
+		float64(t.reply.Size())/float64(largestReply+3*before.reply.Size()))
+}
+
+// harm is an operation that worked before the fill, and now fails or costs too much.
+type harm struct {
+	operation int
+	failed    bool
+	excess    float64
+}
+
+func (f *filling) startPlayer(ctx context.Context, plan *traffic.Plan) (*rounds.Player, error) {
+	dir, env, err := f.pair.WriteScript(plan)
+	if err != nil {
+		return nil, err
+	}
+	return rounds.Start(ctx, rounds.Options{
+		K6: f.pair.K6(), Dir: dir, Env: env, Seed: f.nextSeed(), Users: 1, Timeout: f.pair.Change.Settings.Load.Timeout, Redactor: f.pair.Redactor,
+	})
+}
+
+// createRows has the caller make a row of each resource on both sides, for the filler to clone, and then
+// notes how the operations fare with no more than that.
+func (f *filling) createRows(ctx context.Context) error {
+	plan := f.s.Plan.CreatorPlan()
+	creators := len(plan.Operations)
+	plan.Operations = append(plan.Operations, f.s.Plan.Operations...)
+	player, err := f.startPlayer(ctx, plan)
+	if err != nil {
+		return err
+	}
+	defer player.Close()
+	for position, op := range plan.Operations {
+		played, index := rounds.Operation{Endpoint: op.Endpoint, Index: position}, position-creators
+		_, known := f.before[index]
+		switch {
+		case index < 0:
+			_, err = player.Play(ctx, played, rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Requests: 1})
+		case !known && op.Problem == nil && len(witnesses(op)) > 0:
+			f.before[index], err = try(ctx, player, played, witnesses(op), trial{took: time.Hour})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// witnesses are the sides that an operation is sent to. The first shows what the fill did: base, where it has
+// the operation, so that nothing the change does can shrink the data. A write goes to both sides or neither.
+func witnesses(op traffic.Operation) []rounds.Side {
+	onlyHead := op.New || op.HeadOnly
+	switch {
+	case onlyHead && op.Safe():
+		return []rounds.Side{rounds.Head}
+	case onlyHead:
+		return nil
+	case op.Safe():
+		return []rounds.Side{rounds.Base}
+	}
+	return []rounds.Side{rounds.Base, rounds.Head}
+}
+
+// try sends an operation until it has worked at a cost that can be measured, a few times at most.
+func try(ctx context.Context, player *rounds.Player, op rounds.Operation, sides []rounds.Side, before trial) (best trial, _ error) {
+	for range trialRequests {
+		pair, err := player.Play(ctx, op, rounds.Order{Sides: sides, Requests: 1, Bodies: rounds.AllBodies})
+		if err != nil {
+			return best, err
+		}
+		round := pair.On(sides[0])
+		if round.Stalled || round.TimedOut > 0 {
+			return trial{stalled: true}, nil
+		}
+		if len(round.Latencies) == 0 {
+			continue
+		}
+		this := trial{works: true, took: time.Duration(round.Latencies[0] * float64(time.Millisecond)), preparing: pair.Preparing}
+		if len(round.Kept) > 0 {
+			this.reply = round.Kept[0]
+		}
+		if !best.works || this.excess(before) < best.excess(before) {
+			best = this
+		}
+		// A little too slow may be chance.
+		if excess := best.excess(before); excess <= 1 || excess > shrinkMargin {
+			break
+		}
+	}
+	return best, nil
+}
+
+// confirm sends each operation again, on the filled data.
+func (f *filling) confirm(ctx context.Context) (harms []harm, _ error) {
+	player, err := f.startPlayer(ctx, f.s.Plan)
+	if err != nil {
+		return nil, err
+	}
+	defer player.Close()
+	var empty []int
+	listsRows := map[string]bool{}
+	began := time.Now()
+	for index, op := range f.s.Plan.Operations {
+		if len(harms) > 0 && time.Since(began) > longestSearch {
+			break
+		}
+		before, known := f.before[index]
+		if known && !before.works || !known && op.Problem != nil || len(witnesses(op)) == 0 {
+			continue
+		}
+		if op.Problem != nil { // validation has met the failure already
+			if op.Problem.OnBase || op.New {
+				harms = append(harms, harm{operation: index, failed: true})
+			}
+			continue
+		}
+		after, err := try(ctx, player, rounds.Operation{Endpoint: op.Endpoint, Index: index}, witnesses(op), before)
+		switch {
+		case err != nil:
+			return nil, err
+		case after.stalled:
+			// The side is still at work, and the operations after this one would be blamed for it.
+			return append(harms, harm{operation: index, excess: stalledExcess}), nil
+		case !after.works:
+			harms = append(harms, harm{operation: index, failed: true})
+			if _, died := f.pair.BaseSide.Exited(); died {
+				return harms, nil
+			}
+		case after.excess(before) > 1 && f.shrinkingHelps(index, after.excess(before)):
+			harms = append(harms, harm{operation: index, excess: after.excess(before)})
+		case op.Method == http.MethodGet && isEmptyList(after.reply.Body):
+			empty = append(empty, index)
+		default:
+			listsRows[op.Key()] = true
+		}
+	}
+	f.s.Fill.EmptyLists = slices.DeleteFunc(empty, func(index int) bool { return listsRows[f.s.Plan.Operations[index].Key()] })
+	return harms, nil
+}
+
+// shrinkingHelps is false once fewer rows have failed to halve an operation's cost: it is that of a full page.
+func (f *filling) shrinkingHelps(operation int, excess float64) bool {
+	earlier, shrunk := f.excesses[operation]
+	return !shrunk || excess < earlier/2
+}
+
+// isEmptyList recognises [], and an envelope such as {"items": [], "total": 0}, but not a thing that has
+// a name and an empty list of tags.
+func isEmptyList(body string) bool {
+	if !gjson.Valid(body) {
+		return false
+	}
+	lists, content := weigh("", gjson.Parse(body))
+	return lists && !content
+}
+
+var (
+	contentField = regexp.MustCompile(`(?i)^(id|uuid|name|title|slug)$`)
+	totalField   = regexp.MustCompile(`(?i)count|^total$`)
+	asideField   = regexp.MustCompile(`(?i)^(errors|warnings|_?links)$`)
+)
+
+// weigh reports whether a value holds a list, and whether it holds anything but an envelope.
+func weigh(field string, value gjson.Result) (lists, content bool) {
+	switch {
+	case asideField.MatchString(field):
+		return false, false
+	case value.IsArray():
+		return true, value.Get("0").Exists()
+	case !value.IsObject():
+		return false, contentField.MatchString(field) || totalField.MatchString(field) && value.Num > 0
+	}
+	value.ForEach(func(key, member gjson.Result) bool {
+		isList, isContent := weigh(key.Str, member)
+		lists, content = lists || isList, isContent
+		return !content
+	})
+	return lists, content
+}

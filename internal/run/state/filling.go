@@ -1,0 +1,100 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/report"
+)
+
+// Filling is what the run put into a service's databases.
+type Filling struct {
+	// Fill is nil when nothing was to be filled.
+	Fill *Fill `json:"fill,omitempty"`
+}
+
+type Fill struct {
+	// Tables are those that got rows or refused them.
+	Tables []FilledTable `json:"tables,omitempty"`
+	// Setbacks say where earlier attempts harmed an endpoint, and what was held back for it.
+	Setbacks []Setback `json:"setbacks,omitempty"`
+	// EmptyLists are the operations, by index, of the endpoints that still list nothing.
+	EmptyLists []int `json:"empty_lists,omitempty"`
+	// Problem says, in a clause, why the databases were left as they were.
+	Problem string `json:"problem,omitempty"`
+}
+
+type FilledTable struct {
+	Name    string `json:"name"`
+	Rows    int    `json:"rows"`
+	Added   int    `json:"added"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+type Setback struct {
+	Endpoint string `json:"endpoint"`
+	// Failed is false when the endpoint only became too slow, or its reply too large, to measure.
+	Failed bool     `json:"failed,omitempty"`
+	Tables []string `json:"tables"`
+}
+
+// ApplyFill adds to the timing's result what the fill did, and doubts a pass that a list got with no rows.
+func (s *Service) ApplyFill() {
+	if s.Result == nil || s.Fill == nil {
+		return
+	}
+	s.Result.Notes = append(s.Result.Notes, s.Fill.notes()...)
+	for i := range s.Result.Endpoints {
+		row := &s.Result.Endpoints[i]
+		if row.Verdict == report.Pass && slices.Contains(s.Fill.EmptyLists, row.Operation) &&
+			slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery && p.Method == row.Method && p.Path == row.Path }) {
+			doubt(row, "empty list", "has a changed query, and listed nothing even on the filled database, so work for each row would not show; "+
+				"`params` under `requests` that match some rows, or a `service.seed` that adds them, would settle it")
+		}
+	}
+}
+
+func (f *Fill) notes() []string {
+	if f.Problem != "" {
+		return []string{"The database was not filled: " + f.Problem + "."}
+	}
+	var notes, refusals []string
+	tables, rows := 0, 0
+	for _, table := range f.Tables {
+		if table.Refusal != "" {
+			refusals = append(refusals, fmt.Sprintf("%s (%s)", format.Quote(table.Name), format.Quote(table.Refusal)))
+		} else {
+			tables, rows = tables+1, rows+table.Added
+		}
+	}
+	if tables > 0 {
+		notes = append(notes, fmt.Sprintf("Each side got %s in %s.", format.Count(rows, "made-up row"), format.Count(tables, "table")))
+	}
+	if len(refusals) > 0 {
+		notes = append(notes, "Could not fill "+firstFew(refusals)+".")
+	}
+	for _, setback := range f.Setbacks {
+		names := make([]string, len(setback.Tables))
+		for i, name := range setback.Tables {
+			names[i] = format.Quote(name)
+		}
+		note := "The fill was cut back in %s, since on more rows %s is too slow or too large to measure, even without the change."
+		if setback.Failed {
+			note = "The fill was cut back in %s, since %s failed on the made-up rows."
+		}
+		if note = fmt.Sprintf(note, firstFew(names), format.Quote(setback.Endpoint)); !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func firstFew(items []string) string {
+	const most = 5
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}

@@ -1,0 +1,36 @@
+package state
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/report"
+)
+
+func TestTheReportSaysWhatTheFillDid(t *testing.T) {
+	t.Parallel()
+	s := Service{Result: &measure.Result{}}
+	s.Fill = &Fill{
+		Tables:     []FilledTable{{Name: "a", Added: 1000}, {Name: "b", Added: 234}, {Name: "odd", Refusal: "no room"}},
+		Setbacks:   []Setback{{Endpoint: "GET /a", Failed: true, Tables: []string{"a"}}},
+		EmptyLists: []int{0, 1},
+	}
+	for index, path := range []string{"/empty", "/empty-and-no-query", "/full"} {
+		s.Picks = append(s.Picks, Pick{Endpoint: endpoint.Endpoint{Method: "GET", Path: path}, TouchesQuery: index != 1})
+		s.Result.Endpoints = append(s.Result.Endpoints,
+			measure.Measured{Endpoint: report.Endpoint{Method: "GET", Path: path, Verdict: report.Pass}, Operation: index})
+	}
+	s.ApplyFill()
+	for index, want := range []report.Verdict{report.Inconclusive, report.Pass, report.Pass} {
+		if row := s.Result.Endpoints[index]; row.Verdict != want {
+			t.Errorf("%s is %s, want %s", row.Path, row.Verdict, want)
+		}
+	}
+	for _, phrase := range []string{"1,234 made-up rows in 2 tables", "Could not fill `odd` (`no room`)", "in `a`, since `GET /a` failed"} {
+		if notes := strings.Join(s.Result.Notes, " "); !strings.Contains(notes, phrase) {
+			t.Errorf("%q lacks %q", notes, phrase)
+		}
+	}
+}

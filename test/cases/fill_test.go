@@ -1,0 +1,146 @@
+//go:build heavy
+
+package cases
+
+import (
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/host/pgserver"
+	"github.com/loadgate/loadgate/internal/load/data"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/report"
+)
+
+// deskSpec can create tickets and list them. Nothing creates their notes.
+const deskSpec = `openapi: 3.0.3
+info: {title: desk, version: '1'}
+paths:
+  /tickets:
+    get: {responses: {200: {description: ok}}}
+    post:
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [title], properties: {title: {type: string}}}}}}
+      responses: {201: {description: made}}
+`
+
+// desk is a service with no seed, whose caller is user 2. listing is the body of a function of db.
+func desk(listing string) string {
+	return app(`import json, os, sqlite3, threading
+lock = threading.Lock()
+db = sqlite3.connect(os.environ.get("DESK_FILE", "desk.db"), check_same_thread=False, isolation_level=None)
+db.executescript("""
+	CREATE TABLE IF NOT EXISTS users (id integer PRIMARY KEY, name text UNIQUE);
+	CREATE TABLE IF NOT EXISTS tickets (id integer PRIMARY KEY, owner_id int NOT NULL, title text NOT NULL, layout text NOT NULL);
+	CREATE TABLE IF NOT EXISTS notes (id integer PRIMARY KEY, ticket_id int NOT NULL, body text NOT NULL);
+	CREATE INDEX IF NOT EXISTS by_owner ON tickets (owner_id);
+	CREATE INDEX IF NOT EXISTS by_ticket ON notes (ticket_id);
+	INSERT OR IGNORE INTO users VALUES (1, 'root'), (2, 'me');
+""")
+
+def listing():
+	` + strings.ReplaceAll(strings.TrimSpace(listing), "\n\t\t", "\n\t") + `
+
+def handle(request):
+	with lock:
+		if request.command == "POST":
+			made = db.execute("INSERT INTO tickets VALUES (NULL, 2, ?, '[1]')", [json.loads(request.body)["title"]])
+			return Reply({"id": made.lastrowid}, 201)
+		try:
+			return Reply(listing() if request.path.startswith("/tickets") else "ok")
+		except ValueError as error:
+			return Reply(str(error), 500)
+`)
+}
+
+const (
+	// deskConfig keeps the timing short, and forgives the noise of a busy machine.
+	deskConfig = "endpoints: {always: [GET /tickets]}\nload: {vus: 2, max_duration: 4s}\nthresholds: {latency: 300%, tail: 900%, floor: 50ms}\n"
+	deskStart  = "service: {start: python3 server.py}\n"
+	joinedPage = `
+		rows = db.execute("SELECT title, layout, (SELECT count(*) FROM notes WHERE ticket_id = t.id) FROM tickets t WHERE owner_id = 2 LIMIT 30")
+		return [[title, json.loads(layout), notes] for title, layout, notes in rows]`
+)
+
+func deskChange(configured, before, after string) change {
+	return change{
+		base: files{config.FileName: deskConfig + configured, "openapi.yaml": deskSpec, "app.py": desk(before)},
+		head: files{"app.py": desk(after)},
+	}
+}
+
+// harmless changes a listing's query and nothing that it does.
+func harmless(configured, listing string) change {
+	return deskChange(configured, listing, strings.Replace(listing, "SELECT ", "SELECT ALL ", 1))
+}
+
+func TestHeavyAQueryPerRowIsFoundWithNoSeed(t *testing.T) {
+	t.Parallel()
+	deskChange(deskStart, joinedPage, `
+		rows = db.execute("SELECT id, title, layout FROM tickets WHERE owner_id = 2 LIMIT 30").fetchall()
+		return [[title, json.loads(layout), db.execute("SELECT count(*) FROM notes WHERE ticket_id = ?", [id]).fetchone()[0]] for id, title, layout in rows]`,
+	).expect(t, report.Regression, "for each row", "made-up rows in 3 tables")
+}
+
+func TestHeavyAListWithNoLimitOnBaseGetsFewerRows(t *testing.T) {
+	t.Parallel()
+	harmless(deskStart, `
+		titles = [title for title, in db.execute("SELECT title FROM tickets")]
+		return [title.ljust(200) for title in titles]`,
+	).expect(t, report.Pass, "cut back in `tickets`", "too slow or too large")
+}
+
+func TestHeavyRowsThatBreakAnEndpointAreTakenBack(t *testing.T) {
+	t.Parallel()
+	result := harmless(deskStart, `
+		notes = [json.loads(body) for body, in db.execute("SELECT body FROM notes LIMIT 5")]
+		return notes + db.execute("SELECT title FROM tickets WHERE owner_id = 2 LIMIT 30").fetchall()`,
+	).expect(t, report.Pass, "`notes`", "failed on the made-up rows")
+	if row := result.Endpoints[0]; !strings.Contains(row.MeasuredOn, ",") {
+		t.Errorf("measured on %q, want thousands of tickets", row.MeasuredOn)
+	}
+}
+
+func TestHeavyTheFillCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	result := harmless(deskStart+"data: {fill: false}\n", joinedPage).expect(t, report.Pass)
+	if on := result.Endpoints[0].MeasuredOn; !regexp.MustCompile(`^\d\d? tickets`).MatchString(on) {
+		t.Errorf("measured on %q, want the few tickets that requests made", on)
+	}
+}
+
+func TestHeavyDatabasesThatTheRunDidNotMakeAreNotFilled(t *testing.T) {
+	t.Parallel()
+	server, err := pgserver.Start(t.Context(), pgserver.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Stop()
+	elsewhere, err := server.Open("postgres")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer elsewhere.Close()
+	if _, err := elsewhere.Exec("CREATE TABLE tickets (id serial PRIMARY KEY, title text)"); err != nil {
+		t.Fatal(err)
+	}
+	outside := filepath.Join(t.TempDir(), "desk.db")
+	c := harmless(fmt.Sprintf("service: {start: python3 server.py, postgres: true, env: {DESK_FILE: %q, DATABASE_URL: %q}}\n", outside, server.URL("postgres")), joinedPage)
+	c.expect(t, report.Inconclusive, "never used the Postgres")
+
+	file, err := data.OpenSQLite(outside)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.DB.Close()
+	// The service itself writes to neither of these tables.
+	for table, db := range map[string]*sql.DB{"tickets": elsewhere, "notes": file.DB} {
+		var rows int
+		if err := db.QueryRow("SELECT count(*) FROM " + table).Scan(&rows); err != nil || rows != 0 {
+			t.Errorf("%s has %d rows (%v)", table, rows, err)
+		}
+	}
+}
