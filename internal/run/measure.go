@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -28,7 +27,7 @@ func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *side
 }
 
 func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
-	if len(measurable(s.Plan, pair.Change.Settings)) == 0 {
+	if len(s.Plan.Operations) == 0 {
 		return nil
 	}
 	if err := pair.Up(ctx); err != nil {
@@ -45,11 +44,18 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 			return err
 		}
 	}
+	small, err := fillSides(ctx, s, pair, seed)
+	if err != nil {
+		return err
+	}
+	if len(measurable(s.Plan, pair.Change.Settings)) == 0 {
+		return nil
+	}
 	counted, err := countSides(ctx, s, pair, seed+1000)
 	if err != nil {
 		return err
 	}
-	judgeCounts(ctx, s, pair, counters.Pass{}, counted)
+	judgeCounts(ctx, s, pair, small, counted)
 	observer := newProbe(ctx, pair)
 	defer observer.Close()
 	result, err := timeSides(ctx, s, pair, seed, observer)
@@ -58,6 +64,7 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 	}
 	s.Result = &result
 	s.ApplyCounts()
+	s.ApplyFill()
 	keepEvidence(s, pair, observer)
 	return nil
 }

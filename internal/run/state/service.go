@@ -29,6 +29,7 @@ type Service struct {
 	Log string `json:"log,omitempty"`
 	Script
 	Telemetry
+	Filling
 	Counting
 	Diagnosing
 }
