@@ -143,7 +143,7 @@ func (j jail) Launch(s proc.Supervisor) (int, func(), error) {
 		[]string{"--symlink", "/proc/self/fd/" + executableFD, supervisor},
 		j.box.mounts, []string{"--", supervisor},
 	)
-	job := launchRequest{Args: args, Env: s.Env, Ports: network.allowedPorts()}
+	job := launchRequest{Args: args, Env: s.Env}
 	return network.keeper.launch(job, []*os.File{s.Stdout, s.Stderr, s.Orders, s.Reports, s.Executable})
 }
 
@@ -167,8 +167,8 @@ func (b *Box) Advice(output string) string {
 	case b == nil:
 	case b.network.reach == closed && unreachable.MatchString(output):
 		return "; in the server's sandbox only `build` has a network, so download there, and start what the service calls under `needs`"
-	case b.network.reach == relayed && refused.MatchString(output):
-		return "; in the server's sandbox a build reaches other machines on ports 22, 80, 443 and 9418, and what the operator names in " + hostsVariable
+	case b.network.reach == registries && refused.MatchString(output):
+		return "; in the server's sandbox a build reaches public addresses on ports 22, 80, 443 and 9418, and what the operator names in " + hostsVariable
 	case readOnly.MatchString(output):
 		return "; in the server's sandbox only the checkout, $HOME and /tmp can be written"
 	case notFound.MatchString(output):

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,29 +59,4 @@ func syscallFilter() (*os.File, error) {
 		return nil, err
 	}
 	return reader, errors.Join(binary.Write(writer, binary.NativeEndian, append(program, allow)), writer.Close())
-}
-
-// restrictPorts lets this thread and its children connect to these TCP ports alone. It does nothing
-// given none, or before Linux 6.7, whose Landlock brought rules for ports.
-func restrictPorts(ports []int) error {
-	if len(ports) == 0 {
-		return nil
-	}
-	handled := struct{ files, network uint64 }{network: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
-	if errno != 0 {
-		return nil
-	}
-	defer unix.Close(int(ruleset))
-	const portRule = 2
-	for _, port := range ports {
-		rule := struct{ access, port uint64 }{unix.LANDLOCK_ACCESS_NET_CONNECT_TCP, uint64(port)}
-		if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, portRule, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
-			return fmt.Errorf("allow port %d: %w", port, errno)
-		}
-	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
-		return fmt.Errorf("restrict the ports: %w", errno)
-	}
-	return nil
 }

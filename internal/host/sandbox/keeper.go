@@ -43,8 +43,6 @@ type socketRequest struct{ Family, Type int }
 // when the program has ended.
 type launchRequest struct {
 	Args, Env []string
-	// Ports, if any, are the only ones to connect to.
-	Ports []int
 }
 
 type reply struct {

@@ -28,7 +28,7 @@ func init() {
 	}
 }
 
-func startKeeper(extent reach) (*keeper, error) {
+func startKeeper() (*keeper, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -39,14 +39,10 @@ func startKeeper(extent reach) (*keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	namespaces := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS)
-	if extent != shared {
-		namespaces |= unix.CLONE_NEWNET
-	}
 	process := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{keeperName}, Env: proc.HelperEnviron(), Dir: "/", ExtraFiles: []*os.File{theirs},
 		SysProcAttr: &syscall.SysProcAttr{
-			Setsid: true, Cloneflags: namespaces,
+			Setsid: true, Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET,
 			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
 			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 		},
@@ -113,7 +109,7 @@ func serve(question request, files []*os.File) (answer reply, given []*os.File, 
 	return answer, given, err
 }
 
-// run has a thread to itself, which ends with the program: the restrictions are the thread's, and
+// run has a thread to itself, which ends with the program: the keyring is the thread's, and
 // so is the parent with which bubblewrap dies.
 func run(job launchRequest, files []*os.File, onStart func(pid int, err error)) {
 	runtime.LockOSThread()
@@ -132,9 +128,6 @@ func run(job launchRequest, files []*os.File, onStart func(pid int, err error)) 
 }
 
 func start(job launchRequest, files []*os.File) (*exec.Cmd, error) {
-	if err := restrictPorts(job.Ports); err != nil {
-		return nil, err
-	}
 	filter, err := syscallFilter()
 	if err != nil {
 		return nil, err

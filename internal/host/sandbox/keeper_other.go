@@ -7,6 +7,6 @@ import (
 	"syscall"
 )
 
-func startKeeper(reach) (*keeper, error) { return nil, errors.ErrUnsupported }
+func startKeeper() (*keeper, error) { return nil, errors.ErrUnsupported }
 
 func (*keeper) substitute(string, string, syscall.RawConn) error { return errors.ErrUnsupported }

@@ -44,11 +44,6 @@ func (b *Box) layOut() ([]string, error) {
 	for path, text := range b.systemFiles() {
 		l.addFile(path, text)
 	}
-	if b.network.reach == shared {
-		for _, path := range []string{"/etc/hosts", "/etc/resolv.conf"} {
-			l.mounts[path] = []string{"--ro-bind-try", path, path}
-		}
-	}
 	b.written = append(slices.Clone(b.contents.Writable), b.home())
 	for _, path := range b.written {
 		l.mounts[path] = []string{"--bind", path, path}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"time"
 )
@@ -15,9 +14,9 @@ import (
 type reach int
 
 const (
-	closed  reach = iota // loopback alone
-	relayed              // loopback, and what the relay passes on
-	shared               // the machine's own network
+	closed     reach = iota // loopback alone
+	registries              // also public addresses and the named hosts
+	targets                 // also the hosts given to Allow, and the machine's proxy
 )
 
 // Network is where confined programs meet. Nil is the machine's own, with no confinement.
@@ -29,28 +28,29 @@ type Network struct {
 	life   context.Context
 	end    context.CancelFunc
 	closed sync.Once
-
-	mu sync.Mutex
-	// ports are those that a shared network's programs may connect to.
-	ports []int
+	// gateway is nil on a closed network.
+	gateway *gateway
 }
 
 // NewNetwork returns a network whose programs reach one another and its listeners, and nothing else.
 func (s *Sandbox) NewNetwork(ctx context.Context) (*Network, error) { return s.newNetwork(ctx, closed) }
 
-// ShareNetwork returns the machine's network, for k6 against deployed sides. Where the kernel can
-// enforce it, programs connect only to the ports of the web, of the listeners and of Allow.
-func (s *Sandbox) ShareNetwork(ctx context.Context) (*Network, error) {
-	n, err := s.newNetwork(ctx, shared)
-	if n != nil {
-		const dns = 53
-		n.ports = slices.DeleteFunc([]int{dns, 80, 443}, func(port int) bool { return slices.Contains(s.closedPorts, port) })
-		for _, proxy := range proxiesIn(os.Environ()) {
-			n.allowPort(proxy.port)
-		}
+// NewTargetNetwork returns a network for k6 against deployed sides. Its programs reach its listeners,
+// the hosts given to Allow and the machine's proxy, and nothing else.
+func (s *Sandbox) NewTargetNetwork(ctx context.Context) (*Network, error) {
+	n, err := s.newNetwork(ctx, targets)
+	if n == nil {
+		return nil, err
 	}
-	return n, err
+	if err := n.gateway.allow(proxiesIn(os.Environ())...); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
 }
+
+// ShareNetwork is NewTargetNetwork.
+func (s *Sandbox) ShareNetwork(ctx context.Context) (*Network, error) { return s.NewTargetNetwork(ctx) }
 
 func (s *Sandbox) newNetwork(ctx context.Context, extent reach) (*Network, error) {
 	if s == nil {
@@ -59,14 +59,18 @@ func (s *Sandbox) newNetwork(ctx context.Context, extent reach) (*Network, error
 	if s.refusal != nil {
 		return nil, s.refusal
 	}
-	keeper, err := startKeeper(extent)
+	keeper, err := startKeeper()
 	if err != nil {
 		return nil, err
 	}
 	n := &Network{sandbox: s, reach: extent, keeper: keeper}
 	n.life, n.end = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, n.Close)()
-	if _, _, err := keeper.ask(request{Setup: &setupRequest{Reach: extent, AsRoot: os.Geteuid() == 0, Tasks: s.limits.tasks}}); err != nil {
+	_, _, err = keeper.ask(request{Setup: &setupRequest{Reach: extent, AsRoot: os.Geteuid() == 0, Tasks: s.limits.tasks}})
+	if err == nil && extent != closed {
+		n.gateway, err = openGateway(n)
+	}
+	if err != nil {
 		n.Close()
 		return nil, err
 	}
@@ -83,26 +87,12 @@ func (n *Network) Close() {
 	}
 }
 
-// Allow opens, on a shared network, the port of a URL that the operator allows. Any other network
-// stays as it is.
+// Allow opens, on a target network, the host and port of a URL that the operator has granted. Any
+// other network stays as it is.
 func (n *Network) Allow(url string) {
-	if target, ok := parseDestination(url); ok && n != nil {
-		n.allowPort(target.port)
+	if target, ok := parseDestination(url); ok && n != nil && n.reach == targets {
+		_ = n.gateway.allow(target) // On failure the target stays closed, and the run reports it as unreachable.
 	}
-}
-
-func (n *Network) allowPort(port int) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.reach == shared && !slices.Contains(n.ports, port) {
-		n.ports = append(n.ports, port)
-	}
-}
-
-func (n *Network) allowedPorts() []int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Clone(n.ports)
 }
 
 // CapTime shortens a timeout to the operator's limit. The remedy is "" unless it did.
@@ -121,17 +111,13 @@ func (n *Network) Listen(ctx context.Context, address string) (net.Listener, err
 	}
 	config.Control = n.keeper.substitute
 	config.SetMultipathTCP(false)
-	listener, err := config.Listen(ctx, "tcp", address)
-	if err == nil {
-		n.allowPort(listener.Addr().(*net.TCPAddr).Port)
-	}
-	return listener, err
+	return config.Listen(ctx, "tcp", address)
 }
 
-// Dial connects this process to an address on the network.
+// Dial connects this process to an address on the network. Deployed sides are on the machine's own.
 func (n *Network) Dial(ctx context.Context, protocol, address string) (net.Conn, error) {
 	var dialer net.Dialer
-	if n != nil {
+	if n != nil && n.reach != targets {
 		dialer.Control = n.keeper.substitute
 	}
 	return dialer.DialContext(ctx, protocol, address)
@@ -148,7 +134,7 @@ func (n *Network) Publish(ctx context.Context, address string) (withdraw func(),
 		return nil, fmt.Errorf("reach into the sandbox: %w", err)
 	}
 	life, end := context.WithCancel(n.life)
-	go relay(life, listener, n.dialer(address))
+	go n.relay(life, listener, n.dialer(address))
 	return func() { end(); _ = listener.Close() }, nil
 }
 
@@ -159,13 +145,21 @@ func (n *Network) dialer(address string) onward {
 	return func(ctx context.Context, _ net.Conn) (net.Conn, error) { return n.Dial(ctx, "tcp", address) }
 }
 
-// maxRelayed keeps a build from using up the server's descriptors. Further connections wait.
-const maxRelayed = 256
+// These keep a confined program from using up the server's descriptors. Further connections wait.
+const (
+	maxRelayed = 256
+	// maxRelayedLoad has room for every one of k6's users.
+	maxRelayedLoad = 8192
+)
 
 // relay passes on each connection, until ctx ends.
-func relay(ctx context.Context, listener net.Listener, dial onward) {
+func (n *Network) relay(ctx context.Context, listener net.Listener, dial onward) {
+	most := maxRelayed
+	if n.reach == targets {
+		most = maxRelayedLoad
+	}
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for places := make(chan struct{}, maxRelayed); ; {
+	for places := make(chan struct{}, most); ; {
 		places <- struct{}{}
 		incoming, err := listener.Accept()
 		if err != nil {

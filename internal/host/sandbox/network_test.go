@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func TestAClosedNetworkHoldsOnlyItsOwn(t *testing.T) {
@@ -74,11 +72,11 @@ func TestABuildConnectsByName(t *testing.T) {
 	must(t, err)
 	defer egress.Close()
 	// No name but localhost is sure to resolve to this machine, so the test's name stands for it.
-	standIn, err := egress.names.standIn(context.Background(), "localhost")
+	standIn, err := egress.gateway.names.standIn(context.Background(), "localhost")
 	must(t, err)
-	egress.names.mu.Lock()
-	egress.names.addresses["mirror.test"] = standIn
-	egress.names.mu.Unlock()
+	egress.gateway.names.mu.Lock()
+	egress.gateway.names.addresses["mirror.test"] = standIn
+	egress.gateway.names.mu.Unlock()
 
 	probe := fmt.Sprintf(`getent ahostsv4 mirror.test | head -1 | cut -d' ' -f1; "$SELF" dial mirror.test:%d`, port)
 	wantOutput(t, egress.Box, probe, standIn.String()+" unreachable")
@@ -89,51 +87,55 @@ func TestABuildConnectsByName(t *testing.T) {
 	named, err := box.OpenEgress(t.Context(), Outlets{Settings: []string{fmt.Sprint("http://localhost:", port)}})
 	must(t, err)
 	defer named.Close()
-	standIn, err = named.names.standIn(context.Background(), "localhost")
+	standIn, err = named.gateway.names.standIn(context.Background(), "localhost")
 	must(t, err)
 	wantOutput(t, named.Box, fmt.Sprintf(`"$SELF" dial %s:%d`, standIn, port), "mirror")
 }
 
+// The rule is judged as a function: nothing here is dialled.
 func TestWhereABuildMayConnect(t *testing.T) {
-	s := &Sandbox{closedPorts: []int{8080}}
+	t.Parallel()
+	own := []netip.Prefix{netip.MustParsePrefix("198.51.100.9/24"), netip.MustParsePrefix("2001:db8:1::9/64")}
+	rule := egressRule{own: own, closedPorts: []int{8080}, public: true}
 	for _, c := range []struct {
-		target      string
-		named, want bool
+		targets            string
+		unnamed, whenNamed bool
 	}{
-		{"203.0.113.7:443", false, true},
-		{"[2001:db8::7]:22", false, true},
-		{"203.0.113.7:5432", false, false},
-		{"203.0.113.7:8080", true, true},
-		{"127.0.0.9:443", false, false},
-		{"[::ffff:127.0.0.1]:80", false, false},
-		{"0.0.0.0:80", false, false},
-		{"[::1]:3128", true, true},
-		{"[::1]:8080", true, false},
-		{"169.254.7.7:80", false, false},
-		{"[fe80::7%lo]:80", false, false},
+		{"203.0.113.7:443 198.51.100.10:80 172.32.0.1:9418 [2001:db8::7]:22 [64:ff9b::203.0.113.7]:443", true, true},
+		{"203.0.113.7:5432 203.0.113.7:8080", false, true},
+		{"10.1.2.3:443 172.31.0.1:80 192.168.1.1:22 [::ffff:10.1.2.3]:9418 [fd12::7]:443 [fec0::7]:443", false, true},
+		{"100.64.0.1:443 198.19.0.1:80 240.0.0.1:80 192.0.0.7:80 0.1.2.3:80 224.0.0.1:80 169.254.7.7:80 [fe80::7%lo]:80", false, true},
+		{"[64:ff9b::10.1.2.3]:443 [64:ff9b:1::1]:443 [2002:a01:203::1]:443 [::10.1.2.3]:443 [2001:db8:1::7]:443", false, true},
+		{"127.0.0.9:443 [::ffff:127.0.0.1]:80 [::1]:3128 198.51.100.9:443", false, true},
+		{"[::1]:8080 198.51.100.9:8080 0.0.0.0:80 [::]:80", false, false},
 	} {
-		if got := s.permits(netip.MustParseAddrPort(c.target), c.named); got != c.want {
-			t.Errorf("permits(%s, named: %t) = %t", c.target, c.named, got)
+		for target := range strings.FieldsSeq(c.targets) {
+			address := netip.MustParseAddrPort(target)
+			if unnamed, named := rule.permits(address, false), rule.permits(address, true); unnamed != c.unnamed || named != c.whenNamed {
+				t.Errorf("%s is permitted: %t, and when named: %t", target, unnamed, named)
+			}
 		}
+	}
+	if (egressRule{}).permits(netip.MustParseAddrPort("203.0.113.7:443"), false) {
+		t.Error("k6 may reach a public address that is no target")
 	}
 }
 
-func TestASharedNetworkReachesTheTarget(t *testing.T) {
+func TestATargetNetworkReachesTheGrantedHostAlone(t *testing.T) {
 	t.Parallel()
 	target, _ := greeter(t, nil, "target")
+	neighbour, _ := greeter(t, nil, "neighbour")
 	server, port := greeter(t, nil, "server")
-	network, err := unopened(t, Options{ClosedPorts: []int{port}}).ShareNetwork(t.Context())
+	network, err := unopened(t, Options{ClosedPorts: []int{port}}).NewTargetNetwork(t.Context())
 	must(t, err)
 	defer network.Close()
 	network.Allow("http://" + target + "/api")
-	conductor, _ := greeter(t, network, "conductor")
+	network.Allow("http://" + server)
+	probe := `"$SELF" dial ` + target + " " + neighbour + " " + server
+	wantOutput(t, nil, probe, "target neighbour server")
+	box := newBox(t, network, Contents{})
+	wantOutput(t, box, probe, "target unreachable unreachable")
 
-	probe, open := `"$SELF" dial `+target+" "+conductor+" "+server, "target conductor server"
-	wantOutput(t, nil, probe, open)
-	want := "target conductor unreachable"
-	const firstWithPorts = 4
-	if version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno != 0 || version < firstWithPorts {
-		want = open
-	}
-	wantOutput(t, newBox(t, network, Contents{}), probe, want)
+	conductor, _ := greeter(t, network, "conductor")
+	wantOutput(t, box, `"$SELF" dial `+conductor, "conductor")
 }

@@ -113,7 +113,7 @@ func (s *Sandbox) try(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
-	network, err := s.newNetwork(ctx, relayed)
+	network, err := s.newNetwork(ctx, registries)
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, remedy(err.Error()))
 	}

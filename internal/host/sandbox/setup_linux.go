@@ -22,13 +22,10 @@ func setUp(wanted setupRequest) error {
 			return fmt.Errorf("cannot make /dev read-only (%w)", err)
 		}
 	}
-	if wanted.Reach == shared {
-		return nil
-	}
 	if err := raiseLoopback(); err != nil {
 		return fmt.Errorf("cannot set up a private network (%w)", err)
 	}
-	if wanted.Reach == relayed {
+	if wanted.Reach != closed {
 		if err := claimEveryAddress(); err != nil {
 			return fmt.Errorf("cannot route a private network (%w)", err)
 		}
