@@ -31,12 +31,6 @@ func (m Machine) Own(ctx context.Context) (release func(), err error) {
 	return m.acquire(ctx, Exclusive)
 }
 
-// Share is Machine.Share on the usual file.
-func Share(ctx context.Context) (release func(), err error) { return Machine{}.Share(ctx) }
-
-// Own is Machine.Own on the usual file.
-func Own(ctx context.Context) (release func(), err error) { return Machine{}.Own(ctx) }
-
 // acquire waits for the machine while holding a turnstile that everyone must pass. So a waiting
 // measurement keeps new builds out, and a waiting build goes before the next measurement.
 func (m Machine) acquire(ctx context.Context, mode Mode) (func(), error) {

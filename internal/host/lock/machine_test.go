@@ -14,13 +14,15 @@ import (
 	"github.com/loadgate/loadgate/internal/host/lock"
 )
 
+var usual lock.Machine
+
 type claim func(context.Context) (func(), error)
 
 func TestMain(m *testing.M) {
 	if os.Getenv("ROLE") != "owner" {
 		os.Exit(m.Run())
 	}
-	release, err := lock.Own(context.Background())
+	release, err := usual.Own(context.Background())
 	fmt.Println(err)
 	time.Sleep(time.Minute)
 	release()
@@ -52,31 +54,31 @@ func blocks(t *testing.T, claim claim) bool {
 
 func TestBuildsOverlapAndAMeasurementIsAlone(t *testing.T) {
 	isolate(t)
-	first, second := take(t, lock.Share), take(t, lock.Share)
+	first, second := take(t, usual.Share), take(t, usual.Share)
 	first()
-	if !blocks(t, lock.Own) {
+	if !blocks(t, usual.Own) {
 		t.Error("a measurement began during a build")
 	}
-	take(t, lock.Share)() // the measurement that gave up is not in the way
+	take(t, usual.Share)() // the measurement that gave up is not in the way
 	second()
-	take(t, lock.Own)
-	if !blocks(t, lock.Own) || !blocks(t, lock.Share) {
+	take(t, usual.Own)
+	if !blocks(t, usual.Own) || !blocks(t, usual.Share) {
 		t.Error("something began during a measurement")
 	}
 }
 
 func TestAWaitingMeasurementGoesBeforeNewBuilds(t *testing.T) {
 	isolate(t)
-	endBuild := take(t, lock.Share)
+	endBuild := take(t, usual.Share)
 	measured := make(chan error)
 	go func() {
-		release, err := lock.Own(t.Context())
+		release, err := usual.Own(t.Context())
 		if err == nil {
 			release()
 		}
 		measured <- err
 	}()
-	for deadline := time.Now().Add(30 * time.Second); !blocks(t, lock.Share); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !blocks(t, usual.Share); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("new builds keep overtaking the measurement")
 		}
@@ -95,12 +97,12 @@ func TestAnotherProcessHoldsTheMachineUntilItDies(t *testing.T) {
 	if err := owner.Start(); err != nil {
 		t.Fatal(err)
 	}
-	if line, _ := bufio.NewReader(output).ReadString('\n'); line != "<nil>\n" || !blocks(t, lock.Share) {
+	if line, _ := bufio.NewReader(output).ReadString('\n'); line != "<nil>\n" || !blocks(t, usual.Share) {
 		t.Errorf("a build began while another process measured (it said %q)", line)
 	}
 	_ = owner.Process.Kill()
 	_ = owner.Wait()
-	take(t, lock.Own)
+	take(t, usual.Own)
 }
 
 func TestOnlyARealWaitIsReportedAndACancelledHolderLetsGo(t *testing.T) {

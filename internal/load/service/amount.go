@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
@@ -97,8 +96,10 @@ type gap struct {
 	slight bool
 }
 
-// bookkeeping matches the tables that grow with the schema rather than with the data.
-var bookkeeping = regexp.MustCompile(`(?i)migrat|changelog|schema_(version|history)|db_version|alembic|sequelizemeta|auth_permission$|content_type$`)
+// isBookkeeping tells the tables that grow with the schema rather than with the data.
+func isBookkeeping(table string) bool {
+	return data.IsMigrationTable(table) || table == "auth_permission"
+}
 
 // against returns the first gap that is not slight, or else any that is.
 func (a amount) against(base amount) (worst gap) {
@@ -114,15 +115,15 @@ func (a amount) against(base amount) (worst gap) {
 	var gone, added int // the rows of tables that only one side has
 	var kept, renamed bool
 	for _, table := range slices.Sorted(maps.Keys(base.rows)) {
-		if rows, both := a.rows[table]; !both && !bookkeeping.MatchString(table) {
+		if rows, both := a.rows[table]; !both && !isBookkeeping(table) {
 			gone += base.rows[table]
-		} else if !bookkeeping.MatchString(table) {
+		} else if !isBookkeeping(table) {
 			kept = true
 			note(rows, base.rows[table], "rows in "+format.Quote(table))
 		}
 	}
 	for table, rows := range a.rows {
-		if _, both := base.rows[table]; !both && !bookkeeping.MatchString(table) {
+		if _, both := base.rows[table]; !both && !isBookkeeping(table) {
 			added, renamed = added+rows, true
 		}
 	}
