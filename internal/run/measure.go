@@ -26,6 +26,13 @@ func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *side
 	return err
 }
 
+// Each phase draws its requests from its own range of seeds, so that a unique value never comes twice.
+const (
+	countSeeds = 1000
+	replySeeds = 2000
+)
+
+// measureSides goes from cheap to dear: fill the databases, count their work, compare the replies, time.
 func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
 	if len(s.Plan.Operations) == 0 {
 		return nil
@@ -38,40 +45,54 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 		return err
 	}
 	defer release()
+	nothingLeft := func() bool { return len(measurable(s.Plan, pair.Change.Settings)) == 0 }
 
-	if pair.HeadSide != nil && wroteToHeadAlone(s.Plan) && !pair.Died() {
-		if err := pair.Restart(ctx); err != nil {
+	if err := evenOut(ctx, s.Plan, pair); err != nil {
+		return err
+	}
+	small, err := fillSides(ctx, s, pair, seed)
+	if err != nil || nothingLeft() {
+		return err
+	}
+	large, err := countSides(ctx, s, pair, seed+countSeeds)
+	if err != nil {
+		return err
+	}
+	judgeCounts(ctx, s, pair, small, large)
+	comparison, err := compareReplies(ctx, s, pair, seed+replySeeds)
+	if err != nil || nothingLeft() {
+		return err
+	}
+	if s.Fill != nil {
+		if err := evenOut(ctx, s.Plan, pair); err != nil {
 			return err
 		}
 	}
-	small, err := fillSides(ctx, s, pair, seed)
-	if err != nil {
-		return err
-	}
-	if len(measurable(s.Plan, pair.Change.Settings)) == 0 {
-		return nil
-	}
-	counted, err := countSides(ctx, s, pair, seed+1000)
-	if err != nil {
-		return err
-	}
-	judgeCounts(ctx, s, pair, small, counted)
+
 	observer := newProbe(ctx, pair)
 	defer observer.Close()
-	result, err := timeSides(ctx, s, pair, seed, observer)
+	result, err := timeSides(ctx, s, pair, seed, observer, comparison)
 	if err != nil {
 		return err
 	}
 	s.Result = &result
 	s.ApplyCounts()
 	s.ApplyFill()
+	if err := applyReplies(ctx, s, comparison); err != nil {
+		return err
+	}
 	keepEvidence(s, pair, observer)
 	return nil
 }
 
-// wroteToHeadAlone reports whether validating a new or mended endpoint may have left head with rows that base
+// evenOut restarts the sides when a new or mended endpoint may have left head with rows that base
 // lacks, which the paired endpoints would then be blamed for reading.
-func wroteToHeadAlone(plan *traffic.Plan) bool {
-	return slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return (op.New || op.HeadOnly) && !op.Safe() }) &&
-		slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return !op.New && !op.HeadOnly && op.Problem == nil })
+func evenOut(ctx context.Context, plan *traffic.Plan, pair *sides.Pair) error {
+	headOnly := func(op traffic.Operation) bool { return op.New || op.HeadOnly }
+	wrote := slices.ContainsFunc(slices.Concat(plan.Operations, plan.Creators), func(op traffic.Operation) bool { return headOnly(op) && !op.Safe() })
+	paired := slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return !headOnly(op) && op.Problem == nil })
+	if pair.HeadSide == nil || !wrote || !paired || pair.Died() {
+		return nil
+	}
+	return pair.Restart(ctx)
 }
