@@ -124,7 +124,7 @@ func (w *Workspace) network(ctx context.Context) (_ *sandbox.Network, err error)
 	switch {
 	case w.Sandbox == nil || w.confined != nil:
 	case w.Change.Settings.Target != nil:
-		w.confined, err = w.Sandbox.ShareNetwork(ctx)
+		w.confined, err = w.Sandbox.NewTargetNetwork(ctx)
 	default:
 		w.confined, err = w.Sandbox.NewNetwork(ctx)
 	}
