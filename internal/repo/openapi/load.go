@@ -30,9 +30,6 @@ var (
 	localRoot  = regexp.MustCompile(`^(?i:/|~/|file:|[a-z]:/)`)
 )
 
-// Load is Read for callers that have yet to pass their context.
-func Load(fsys fs.FS, name string) (*Spec, error) { return Read(context.Background(), fsys, name) }
-
 // Read reads the document at name, and the files that it refers to, from fsys alone. For files on
 // disk pass the FS of an os.Root, which keeps symbolic links from leading out.
 func Read(ctx context.Context, fsys fs.FS, name string) (*Spec, error) {
