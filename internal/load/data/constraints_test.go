@@ -75,6 +75,9 @@ var hardSchemas = []struct {
 			"CASE WHEN count(DISTINCT feature_name) > 20 AND count(DISTINCT target_id) > 20 THEN 0 ELSE 1 END FROM flags",
 			"count(*) FROM flags WHERE post_id < 12345", // its values say that it is no reference
 		}},
+	{name: "optional columns with no template", schema: `
+		CREATE TABLE feeds (id SERIAL_KEY, disabled boolean, error_count int DEFAULT 0, proxy_url varchar(99) DEFAULT '', title varchar(99) DEFAULT '')`,
+		zeros: []string{"count(*) FROM feeds WHERE (NOT disabled AND error_count = 0 AND proxy_url = '' AND title <> '') IS NOT TRUE"}},
 	{name: "the types of Postgres", kinds: "postgres", schema: `
 		CREATE TYPE mood AS ENUM ('sad', 'fine');
 		CREATE DOMAIN slug AS text NOT NULL CHECK (VALUE ~ '^[a-z]+$');

@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"database/sql"
 	"fmt"
 	"os"
 	"sync"
@@ -36,7 +37,7 @@ func benchTable(i int) string {
 
 // plainInsert is the least that a database can do for as many rows: it checks no foreign key, and gathers
 // no statistics.
-func plainInsert(b *testing.B, kind data.Kind, rows int) time.Duration {
+func plainInsert(b testing.TB, kind data.Kind, rows int) time.Duration {
 	db := open(b, kind, benchSchema())
 	db.DB.SetMaxOpenConns(1)
 	each := rows / (benchTables - 1)
@@ -50,11 +51,14 @@ func plainInsert(b *testing.B, kind data.Kind, rows int) time.Duration {
 		data.SQLite:   "PRAGMA synchronous = OFF",
 	}[kind])
 	began := time.Now()
-	db.run("BEGIN")
+	tx := must[*sql.Tx](b)(db.DB.Begin())
 	for i := 1; i < benchTables; i++ {
-		db.run(fmt.Sprintf("INSERT INTO %s SELECT n, n, 'first' || (n + 10000000), 'a few words about it', 5, '2026-03-01 12:00:00' FROM %s", benchTable(i), counter))
+		const values = "n, n, 'first' || (n + 10000000), 'a few words about it', 5, '2026-03-01 12:00:00'"
+		must[sql.Result](b)(tx.Exec(fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", benchTable(i), values, counter)))
 	}
-	db.run("COMMIT")
+	if err := tx.Commit(); err != nil {
+		b.Fatal(err)
+	}
 	return time.Since(began)
 }
 

@@ -79,6 +79,7 @@ func (g *group) endSides() {
 
 // survey reads what the service may have changed since the last step, and shares out the rows.
 func (g *group) survey(ctx context.Context, size Size) {
+	g.admitChoices(size.Focus)
 	for _, t := range g.tables {
 		t.step = step{first: t.numbered, anchors: mostTemplates}
 		if slices.Contains(size.Plain, t.name) {

@@ -22,6 +22,8 @@ type table struct {
 	role   role
 	// leftAlone says why the table gets no rows.
 	leftAlone string
+	// fewRows marks a list of choices, which gets a handful of rows if it has none.
+	fewRows bool
 	// depth is the length of the longest chain of parents above it, users and tenants aside.
 	depth int
 	// isScope says that composite foreign keys share its key, so that a row's parents must agree on it.

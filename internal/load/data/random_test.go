@@ -75,6 +75,9 @@ func randomSchema(random *rand.Rand, kind data.Kind) (schema string) {
 		}
 		tables = append(tables, table)
 	}
+	if first, last := tables[0], tables[len(tables)-1]; len(last.key) == 1 { // often a cycle
+		schema += fmt.Sprintf("ALTER TABLE %s ADD back %s REFERENCES %s (%s)", first.name, strings.Fields(last.key[0])[1], last.name, names(last.key))
+	}
 	return schema
 }
 

@@ -24,6 +24,8 @@ func (t *table) holdsUsers() bool {
 	return t.stem == "user" || t.hasColumn(passwordColumn) || strings.HasSuffix(t.stem, "user") && t.hasColumn(loginColumn)
 }
 
+const listOfChoices = "a list of choices"
+
 // reasonToLeave names the tables whose rows would steer the service rather than weigh on it.
 func (t *table) reasonToLeave() string {
 	queueColumns := 0
@@ -44,13 +46,14 @@ func (t *table) reasonToLeave() string {
 	case lookupTable.MatchString(t.stem) && t.cloned && !slices.ContainsFunc(t.references, func(r *reference) bool {
 		return r.parent != t && !lookupTable.MatchString(r.parent.stem) && !migrationTable.MatchString(r.parent.stem)
 	}):
-		return "a list of choices"
+		return listOfChoices
 	}
 	return ""
 }
 
 func (g *group) assignRoles(ctx context.Context, logins []string) {
 	for _, t := range g.tables {
+		t.fewRows = lookupTable.MatchString(t.stem) && len(t.references) == 0
 		if t.leftAlone = t.reasonToLeave(); t.holdsUsers() {
 			t.role = users
 		}
@@ -68,6 +71,21 @@ func (g *group) assignRoles(ctx context.Context, logins []string) {
 			for _, s := range g.sides {
 				s.putCallerFirst(ctx, t, nil)
 			}
+		}
+	}
+}
+
+// admitChoices has lists of choices filled after all when the measured endpoints use nothing else: to a
+// service of countries they are the data.
+func (g *group) admitChoices(focus []string) {
+	used := slices.DeleteFunc(slices.Clone(g.tables), func(t *table) bool { return t.role != ordinary || !slices.Contains(focus, t.name) })
+	isChoices := func(t *table) bool { return t.leftAlone == listOfChoices || t.fewRows }
+	if slices.ContainsFunc(used, func(t *table) bool { return t.leftAlone == "" && !isChoices(t) }) {
+		return
+	}
+	for _, t := range used {
+		if isChoices(t) {
+			t.leftAlone, t.fewRows = "", false
 		}
 	}
 }

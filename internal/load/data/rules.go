@@ -74,6 +74,8 @@ func (t *table) ruleFor(c *column, sides []*side, size Size) ruleKind {
 			return grouped
 		}
 		return copied
+	case hides && !t.cloned && (c.Default != "" || c.Class == Boolean): // a service may not expect NULL there
+		return copied
 	case hides:
 		return null
 	case c.blank:
@@ -130,7 +132,7 @@ func (t *table) varietyFor(c *column, sides []*side, size Size) ruleKind {
 		return copied
 	case personColumn.MatchString(c.stem), idColumn.MatchString(c.stem) && !identityColumn.MatchString(c.stem):
 		return grouped
-	case c.Class == UUID, c.Class == Text && identityColumn.MatchString(c.stem) && (example.text != "" || !t.cloned && len(c.Default) < len("'a'::text")):
+	case c.Class == UUID, c.Class == Text && identityColumn.MatchString(c.stem) && (example.text != "" || !t.cloned && c.needsText()):
 		return distinct
 	case c.indexed && c.Class != Binary && (c.Class != Text || c.Default == ""):
 		return grouped
@@ -145,6 +147,9 @@ func (c *column) canDiffer() bool {
 	return !c.Array && !c.Generated && len(c.choices) == 0 &&
 		slices.Contains([]Class{Integer, Decimal, Text, UUID, Binary, Timestamp, Date}, c.Class)
 }
+
+// needsText is false for a column with a default, such as an optional proxy_url, unless it names the row.
+func (c *column) needsText() bool { return c.Default == "" || c.stem == "title" || c.stem == "name" }
 
 func (c *column) isChoice() bool { return choiceColumn.MatchString(c.stem) }
 

@@ -191,3 +191,15 @@ func TestEachDatabaseIsFilledWithItsCounterpart(t *testing.T) {
 	base.expect("count(*) FROM orders", 2000, 2100)
 	headPages.expect("count(*) FROM pages", 20, 200)
 }
+
+func TestAListOfChoicesIsFilledWhenItIsAllThatIsMeasured(t *testing.T) {
+	t.Parallel()
+	const schema = `CREATE TABLE countries (id SERIAL_KEY, name text);
+		CREATE TABLE shops (id SERIAL_KEY, country_id int);
+		INSERT INTO countries VALUES (1, 'Peru')`
+	beside, alone := open(t, data.SQLite, schema), open(t, data.SQLite, schema)
+	fill(t, data.Size{Rows: 1000, Focus: []string{"countries", "shops"}}, beside)
+	beside.expect("count(*) FROM countries", 1, 1)
+	fill(t, data.Size{Rows: 1000, Focus: []string{"countries"}}, alone)
+	alone.expect("count(*) FROM countries", 500, many)
+}
