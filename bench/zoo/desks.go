@@ -121,3 +121,10 @@ func DataControls() []Case {
 	}
 	return cases
 }
+
+// Briefly returns the case with little data, little time and a threshold that no slowdown reaches, so
+// that only the counts can fail it.
+func (c Case) Briefly() Case {
+	c.settings = "data: {rows: 20000}\nload: {max_duration: 5s, max_warmup: 1s, vus: 2}\nthresholds: {floor: 5s}\n"
+	return c
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
 	"github.com/loadgate/loadgate/internal/load/counters"
@@ -98,7 +99,7 @@ func (in *inquiry) examineCosts(q *probe.Queries) {
 // scan is the table that lacks an index, and what the index would serve. It may be empty.
 func (in *inquiry) scan() counters.Scan {
 	if fault := in.counted.Fault; fault != nil && fault.Index != nil {
-		return counters.Scan{Table: fault.Index.Table, Filter: fault.Statement}
+		return counters.Scan{Table: fault.Index.Table, Filter: strings.Join(fault.Index.Columns, ", ")}
 	}
 	if !in.has(tableScan) {
 		return counters.Scan{}

@@ -80,7 +80,7 @@ var rules = []rule{
 	// Only counts at two sizes of data show these three, so they have no symptoms of their own.
 	{
 		kind: AppPaging, inDatabase: true, sign: limitRemoved, points: queryChanged,
-		meaning: "It pages, counts or filters in the application what {subject} could",
+		meaning: "It pages, counts or filters in the application, after fetching every row with {subject}",
 	},
 	{
 		kind: UnboundedList, inDatabase: true, sign: limitRemoved, points: queryChanged,

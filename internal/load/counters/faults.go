@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
 // Kind names a way in which work grows with the data. It becomes the report's diagnosis.kind.
@@ -151,14 +152,26 @@ func (c comparison) tooManyRows() *Fault {
 	return nil
 }
 
-// lostItsLimit reports whether base sent the same statement with a limit on its end.
+// lostItsLimit reports whether the statement replaces one that read fewer rows of the same table, up
+// to a limit. Beside a long page, the rows of this test may be too few to have grown several times faster.
 func (c comparison) lostItsLimit(fingerprint string) bool {
-	for earlier := range c.base.large.Statements {
-		if at := limited.FindStringIndex(earlier); at != nil && c.baseAlone(earlier) && earlier[:at[0]] == fingerprint+" " {
+	for earlier, s := range c.base.large.Statements {
+		at := limited.FindStringIndex(earlier)
+		if at == nil || !c.baseAlone(earlier) || limited.MatchString(fingerprint) || c.head.large.Statements[fingerprint].Rows < 1.3*s.Rows {
+			continue
+		}
+		if earlier[:at[0]] == fingerprint+" " || !keyList.MatchString(fingerprint) && firstTable(earlier) == firstTable(fingerprint) {
 			return true
 		}
 	}
 	return false
+}
+
+func firstTable(fingerprint string) string {
+	if tables := sqltext.Tables(fingerprint); len(tables) > 0 {
+		return tables[0].Name
+	}
+	return ""
 }
 
 func (c comparison) rowsFault(fingerprint string) *Fault {
@@ -169,7 +182,7 @@ func (c comparison) rowsFault(fingerprint string) *Fault {
 		fault.Kind = UnboundedList
 		fault.Clause = fmt.Sprintf("%s, and its reply grows with the data, to %s against %s", fetches, format.Bytes(head.ReplyBytes), format.Bytes(base.ReplyBytes))
 	} else {
-		fault.Kind, fault.Clause = AppPaging, fetches+", more as the data grows, for a reply that is no longer"
+		fault.Kind, fault.Clause = AppPaging, fetches+", which grows with the data though the reply does not"
 	}
 	return fault
 }

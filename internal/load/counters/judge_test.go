@@ -113,7 +113,10 @@ var regressions = map[string]struct {
 		runs(5000, costs("SELECT * FROM tickets", allMine.small, [3]float64{1, 5000, 90}), costs(tagsOfOne.sql, tagsOfOne.small, [3]float64{5000, 15000, 20000})),
 		UnboundedList, "its reply grows",
 	},
-	"paging in the application":   {runs(100, onePage), runs(100, allMine), AppPaging, "for a reply that is no longer"},
+	"paging in the application": {runs(100, onePage), runs(100, allMine), AppPaging, "though the reply does not"},
+	"filtering in the application": {
+		runs(100, costs("SELECT * FROM tickets WHERE owner = ? AND code = ? LIMIT ?", onePage.small, onePage.large)), runs(100, allMine), AppPaging, "220 on head",
+	},
 	"counting in the application": {runs(1, lookup("SELECT count(*) FROM tickets WHERE owner = ?", 5)), runs(1, allMine), AppPaging, "fetches 1 row on base; 220 on head"},
 	"a lost index for the order, beside a count that scans on both sides": {
 		runs(50, countAll, lookup("SELECT * FROM tickets ORDER BY created_at DESC LIMIT ?", 8)).with("created_at"),

@@ -9,9 +9,10 @@ import (
 const valuePattern = `-?\?(?:::\w+(?: (?:PRECISION|VARYING|WITH(?:OUT)? TIME ZONE))?)?`
 
 var (
-	valueList = regexp.MustCompile(valuePattern + `(?: ?, ?` + valuePattern + `)+`)
-	listOfOne = regexp.MustCompile(`(?i)(\bin ?)\( ?` + valuePattern + ` ?\)`)
-	rowList   = regexp.MustCompile(`(\(\?(?:, …)?\))(?: ?, ?\(\?(?:, …)?\))+`)
+	valueList  = regexp.MustCompile(valuePattern + `(?: ?, ?` + valuePattern + `)+`)
+	listOfOne  = regexp.MustCompile(`(?i)(\bin ?)\( ?` + valuePattern + ` ?\)`)
+	quotedName = regexp.MustCompile("\"(\\w+)\"|`(\\w+)`")
+	rowList    = regexp.MustCompile(`(\(\?(?:, …)?\))(?: ?, ?\(\?(?:, …)?\))+`)
 )
 
 // Fingerprint puts a statement on one line, without its comments and its values. Lists of values of
@@ -40,9 +41,10 @@ func Fingerprint(sql string) string {
 // longest is the length in bytes that Shorten aims for, which a quotation in a report holds whole.
 const longest = 240
 
-// Shorten fits a fingerprint into a sentence. It drops the lists of columns first, and then the
-// middle, but keeps the table that the statement is about and the end of its conditions.
+// Shorten fits a fingerprint into a sentence. It drops needless quotes, then the lists of columns, and
+// then the middle, but keeps the table that the statement is about and the end of its conditions.
 func Shorten(sql string) string {
+	sql = quotedName.ReplaceAllString(sql, "$1$2")
 	if len(sql) > longest {
 		sql = withoutColumns(sql)
 	}
