@@ -18,7 +18,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/loadgate/loadgate/internal/app/githubtest"
-	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/app/worker"
 	"github.com/loadgate/loadgate/internal/host/disk"
 	"github.com/loadgate/loadgate/internal/host/pgserver/pgtest"
@@ -30,19 +29,11 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, for leases and retries, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	os.Exit(pgtest.Main(m))
 }
-
-var migrated = pgtest.Template(func(ctx context.Context, url string) error {
-	store, err := store.Open(ctx, url)
-	if err == nil {
-		store.Close()
-	}
-	return err
-})
 
 // world is a server, its database and a stand-in for GitHub.
 type world struct {
@@ -108,15 +99,13 @@ func newWorld(t *testing.T, files map[string]string) *world {
 		t.Fatal(err)
 	}
 	t.Cleanup(github.Close)
-	w := &world{GitHub: github, t: t, database: migrated(t), patience: 3 * time.Minute, walks: make(chan *walk, 100)}
+	w := &world{GitHub: github, t: t, patience: 3 * time.Minute, walks: make(chan *walk, 100)}
+	w.database, w.db = emptyDatabase(t)
 	w.walk, w.dataDir = w.scriptedWalk, t.TempDir()
 	w.environ = slices.Concat(os.Environ(), github.Environ(), []string{
 		"LOADGATE_DATABASE_URL=" + w.database, "LOADGATE_LISTEN=127.0.0.1:0", "LOADGATE_METRICS_LISTEN=127.0.0.1:0", "LOADGATE_SANDBOX=off",
 		"LOADGATE_MACHINE_LOCK=" + filepath.Join(t.TempDir(), "lock"),
 	})
-	w.db, err = pgxpool.New(t.Context(), w.database)
-	w.check(err)
-	t.Cleanup(w.db.Close)
 	w.commit("main", files)
 	return w
 }
