@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/loadgate/loadgate/internal/host/proc"
 )
 
 func installed(t *testing.T, script string) (Program, Job) {
@@ -69,5 +71,13 @@ func TestMissingK6NamesTheRemedy(t *testing.T) {
 	t.Setenv("LOADGATE_K6", "/nowhere/k6")
 	if _, err := Find(t.Context()); err == nil || !strings.Contains(err.Error(), "LOADGATE_K6") {
 		t.Errorf("error = %v, want one that names LOADGATE_K6", err)
+	}
+}
+
+func TestAK6ThatOutgrowsItsLimitIsStopped(t *testing.T) {
+	program, job := installed(t, `import { sleep } from "k6"; export default function () { sleep(600) }`)
+	command := proc.Command{Path: program.Path, Args: []string{"run", "--address=", "--no-usage-report", job.Script}, Dir: job.Dir}
+	if err := runWithin(t.Context(), 1<<20, command); !errors.Is(err, ErrMemory) {
+		t.Errorf("error = %v, want ErrMemory", err)
 	}
 }

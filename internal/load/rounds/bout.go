@@ -120,7 +120,7 @@ func (b *bout) fire(ctx context.Context, side Side) error {
 	}
 	for user, r := range results {
 		round := b.shares[user].pair.On(side)
-		round.Latencies, round.resent = append(round.Latencies, r.Resent...), round.resent+len(r.Resent)
+		round.Latencies, round.resent = r.Resent.inMilliseconds(round.Latencies), round.resent+len(r.Resent)
 	}
 	for i := range b.pairs {
 		round := b.pairs[i].On(side)
@@ -173,7 +173,7 @@ func (b *bout) keepers() int {
 }
 
 func (b *bout) add(round *Round, r result) {
-	round.Latencies = append(round.Latencies, r.Latencies...)
+	round.Latencies = r.Latencies.inMilliseconds(round.Latencies)
 	round.Failures = append(round.Failures, r.Failures...)
 	round.TimedOut += r.TimedOut
 	if r.Failed != nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -103,12 +102,6 @@ func (c *conductor) serve(w http.ResponseWriter, r *http.Request, user mailbox) 
 		_ = json.NewEncoder(w).Encode(next) // k6 stops with an error when the command does not arrive.
 	case <-c.ended:
 	}
-}
-
-func readResult(body io.Reader) (result, error) {
-	var handedIn result
-	err := json.NewDecoder(body).Decode(&handedIn)
-	return handedIn, err
 }
 
 // ask gives the first users a command each, and waits for their results.

@@ -31,7 +31,7 @@ import * as traffic from './traffic.js';
  *
  * @typedef {object} Result
  * @property {Object<string, {problem: string, stalled: boolean}>} [shortfalls]  by side: why requests could not be prepared
- * @property {number[]} [latencies]
+ * @property {number[]} [latencies]  in whole microseconds, which are much cheaper to write than fractions
  * @property {number[]} [resent]  the latencies of successes that seem to have been sent twice
  * @property {number[]} [failures]
  * @property {number} [timedOut]
@@ -47,6 +47,9 @@ export const options = {
     rounds: { executor: 'per-vu-iterations', vus: Number(__ENV.LOADGATE_USERS), iterations: 1, maxDuration: '240h' },
   },
 };
+
+// loadgate counts the failures itself.
+http.setResponseCallback(null);
 
 const FAILED_LENGTH = 600;
 const SENT_LENGTH = 2000;
@@ -106,7 +109,7 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
     const keeps = i >= keepFrom && i < keepFrom + keep && room > 0;
     const answer = client.send(requests[i], timeoutMs, keeps || quoteFailure);
     if (answer.status >= 200 && answer.status < 400) {
-      (answer.resent ? result.resent : latencies).push(late > 1 ? answer.ms + late : answer.ms);
+      (answer.resent ? result.resent : latencies).push(Math.round(1000 * (late > 1 ? answer.ms + late : answer.ms)) || 1);
     } else {
       failures.push(answer.status);
       if (answer.timedOut) result.timedOut++;
@@ -180,12 +183,13 @@ export default function (tickets) {
   try {
     for (const side of /** @type {SideName[]} */ (['base', 'head'])) {
       clients[side] = traffic.connect(side, user, Number(__ENV.LOADGATE_SEED), tickets);
+      clients[side].session.namesRequests = false;
       clients[side].reader.resends = false;
       clients[side].reader.mostBytes = MOST_READ_BYTES;
     }
     for (let result = {}; ; ) {
       const answer = http.post(url, JSON.stringify(result), { timeout: '240h', responseType: 'text' });
-      if (answer.status !== 200) throw new Error('loadgate has gone');
+      if (answer.status !== 200) throw new Error(answer.status === 400 ? `loadgate refused a round's result: ${answer.body}` : 'loadgate has gone');
       /** @type {Command} */
       const command = JSON.parse(String(answer.body));
       result = COMMANDS[command.kind](command);

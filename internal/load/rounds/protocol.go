@@ -1,5 +1,12 @@
 package rounds
 
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+)
+
 // command and result are the Command and Result of harness.js, which describes their fields.
 type command struct {
 	Kind      string  `json:"kind"`
@@ -19,8 +26,8 @@ type command struct {
 
 type result struct {
 	Shortfalls map[Side]shortfall `json:"shortfalls"`
-	Latencies  []float64          `json:"latencies"`
-	Resent     []float64          `json:"resent"`
+	Latencies  microseconds       `json:"latencies"`
+	Resent     microseconds       `json:"resent"`
 	Failures   []int              `json:"failures"`
 	TimedOut   int                `json:"timedOut"`
 	Failed     *Reply             `json:"failed"`
@@ -31,4 +38,28 @@ type result struct {
 type shortfall struct {
 	Problem string `json:"problem"`
 	Stalled bool   `json:"stalled"`
+}
+
+type microseconds []uint32
+
+// inMilliseconds appends the times to latencies.
+func (times microseconds) inMilliseconds(latencies []float64) []float64 {
+	for _, time := range times {
+		latencies = append(latencies, float64(time)/1000)
+	}
+	return latencies
+}
+
+// readResult refuses what the statistics could not take. A user's function runs in the same k6, and
+// may return a made-up response.
+func readResult(body io.Reader) (result, error) {
+	var handedIn result
+	if err := json.NewDecoder(body).Decode(&handedIn); err != nil {
+		return result{}, err
+	}
+	if slices.Contains(handedIn.Latencies, 0) || slices.Contains(handedIn.Resent, 0) || handedIn.TimedOut < 0 || handedIn.TimedOut > len(handedIn.Failures) ||
+		slices.ContainsFunc(handedIn.Kept, func(reply Reply) bool { return reply.Dropped < 0 }) {
+		return result{}, errors.New("its figures are impossible")
+	}
+	return handedIn, nil
 }

@@ -41,6 +41,8 @@ class Session {
     this.version = 0;
     this.freshConnections = false;
     this.decodes = true;
+    /** A harness that keeps no metrics by URL turns this off, and saves the cost of a tag. */
+    this.namesRequests = true;
     // A client that sends Authorization each time needs no session, and one would spare it the check.
     this.cookieless = !this.renewable && Boolean(settings.basic || settings.bearer || headerOf(headers, 'authorization'));
     /** The recipes that are refused with cookies and without. @type {Set<Recipe>} */
@@ -155,7 +157,7 @@ class Session {
     // A measured login must not replace the session's cookies.
     if (envelope.recipe.login) params.jar = new http.CookieJar();
     // Without a name, k6 keeps metrics for every distinct URL.
-    if (envelope.recipe.parameters) params.tags = { name: envelope.recipe.path };
+    if (this.namesRequests && envelope.recipe.parameters) params.tags = { name: envelope.recipe.path };
     const suffix = Object.keys(query).map((name) => `${encodeURIComponent(name)}=${encodeURIComponent(query[name])}`).join('&');
     return (envelope.dressed = { version: this.version, timeoutMs, wantBody, query: suffix, params });
   }
