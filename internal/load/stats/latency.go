@@ -85,10 +85,8 @@ func (s *Series) judgeTypical(differences []float64, threshold float64, rules Ru
 	switch {
 	case !rules.Last && (hints(plain, threshold) || plain.value > passBound(threshold) || climbing):
 		return doubted(Typical, true)
-	case trimmed.high(rules.passAlpha()) >= passBound(threshold):
+	case !rules.ruledOut(trimmed, threshold):
 		return doubted(Typical, hints(trimmed, threshold))
-	case rules.Repeat && !rules.Last && trimmed.high(rules.passAlpha()) >= (threshold+passBound(threshold))/2:
-		return doubted(Typical, false)
 	// A speed-up is never confirmed on new processes, so it has to be beyond one process's luck.
 	case exceeds(trimmed.negated(), passBound(threshold), alpha):
 		return passed(Typical, s.Head.Share(s.Head.Failed()) <= s.Base.Share(s.Base.Failed())+rules.Errors)
@@ -150,10 +148,20 @@ func (s *Series) judgeTail(threshold float64, rules Rules, j *Judgement) finding
 
 	j.Tail = trimmed.ratio(rules.passAlpha())
 	suspect := overall > threshold && hints(plain, threshold)
-	if suspect && !rules.Last || trimmed.high(rules.passAlpha()) >= passBound(threshold) {
+	if suspect && !rules.Last || !rules.ruledOut(trimmed, threshold) {
 		return doubted(Tail, suspect)
 	}
 	return passed(Tail, false)
+}
+
+// ruledOut reports whether the change is surely small enough to pass. While there is time, a repeat
+// holds it to a tighter bound, since every repeat is another chance to pass a real slowdown.
+func (r Rules) ruledOut(change estimate, threshold float64) bool {
+	bound := passBound(threshold)
+	if r.Repeat && !r.Last {
+		bound = (threshold + bound) / 2
+	}
+	return change.high(r.passAlpha()) < bound
 }
 
 // passBound is the change that a pass rules out, on the log scale like the threshold.

@@ -3,6 +3,7 @@ package stats
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -199,6 +200,23 @@ func TestIntervalCoversTheTrueChange(t *testing.T) {
 	}
 	if missed > runs/50 {
 		t.Errorf("%d of %d intervals miss the true +30%%", missed, runs)
+	}
+}
+
+func TestPassIsCheaperAmongManyAndDearerInARepeat(t *testing.T) {
+	pairsToPass := func(rules Rules) int {
+		rules.Thresholds = config.DefaultPolicy().Thresholds
+		var series Series
+		for series.Judge(rules).Verdict != report.Pass {
+			// Head is 3% slower, give or take 8%.
+			head := 5 * []float64{0.95, 1.11}[series.Pairs()%2]
+			series.Add(Samples{Latencies: slices.Repeat([]float64{5}, 8)}, Samples{Latencies: slices.Repeat([]float64{head}, 8)})
+		}
+		return series.Pairs()
+	}
+	many, usual, repeat := pairsToPass(Rules{Many: true}), pairsToPass(Rules{}), pairsToPass(Rules{Repeat: true})
+	if many >= usual || usual >= repeat {
+		t.Errorf("it took %d pairs among many, %d as a rule and %d in a repeat", many, usual, repeat)
 	}
 }
 
