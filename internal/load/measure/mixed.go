@@ -22,6 +22,8 @@ type mixing struct {
 	*measurement
 	rules stats.Rules
 	turns turns
+	// luck is what a regression must exceed, since none is repeated on new processes.
+	luck luck
 }
 
 // mix loads groups of operations that have passed. A run that has failed already does not need it.
@@ -30,7 +32,10 @@ func (m *measurement) mix(ctx context.Context, first *session) error {
 		return nil
 	}
 	operations := m.mixable()
-	x := &mixing{measurement: m, rules: mixedRules(m.Thresholds, len(operations))}
+	x := &mixing{measurement: m, rules: mixedRules(m.Thresholds, len(operations)), luck: rareLuck}
+	if first.compiling {
+		x.luck = compilingLuck
+	}
 	all := groups(operations, min(m.Load.VUs, fewTrials))
 	deadline := time.Now().Add(max(first.spent/8, min(5*time.Second, m.Load.MaxDuration)))
 	for i, group := range all {
@@ -65,7 +70,7 @@ func (m *measurement) mixable() []Operation {
 // mixedRules ask for a far larger slowdown than an operation alone must show. Operations that
 // compete for a machine disturb one another, and any harmless change shifts who waits for whom.
 func mixedRules(t config.Thresholds, operations int) stats.Rules {
-	t.Latency, t.Tail, t.Floor = max(2*t.Latency, 1), max(2*t.Tail, 2), max(t.Floor, 5*time.Millisecond)
+	t.Latency, t.Tail, t.Floor = max(2*t.Latency, 0.5), max(2*t.Tail, 1), max(t.Floor, 5*time.Millisecond)
 	return stats.Rules{Thresholds: t, Endpoints: operations, Last: true}
 }
 
@@ -110,6 +115,11 @@ func (x *mixing) examine(ctx context.Context, group []Operation) (bool, error) {
 
 func (x *mixing) blame(victim *trial) {
 	victim.settled = true
+	// A lock often holds up only some of the requests, and the median then hides what happened.
+	base, head := victim.series.Base.Side(), victim.series.Head.Side()
+	if j := &victim.judgement; j.By == stats.Typical && j.Tail != nil && head.P50/base.P50-1 < j.Latency.Low {
+		j.By, j.Class, j.Latency = stats.Tail, report.Latency, nil
+	}
 	if at := x.rank(victim.Operation); at >= 0 {
 		x.trials[at] = victim
 	} else {
@@ -139,7 +149,7 @@ func (x *mixing) loadTogether(ctx context.Context, group []Operation, only *Oper
 		}
 		for _, t := range judged {
 			if t.due() {
-				if t.look(x.rules); t.regressed() && !compilingLuck.explains(t.judgement) {
+				if t.look(x.rules); t.regressed() && !x.luck.explains(t.judgement) {
 					return t, nil
 				}
 			}

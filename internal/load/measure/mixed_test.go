@@ -41,6 +41,19 @@ func TestEndpointThatHoldsUpAnotherIsNamedWithIt(t *testing.T) {
 	}
 }
 
+func TestWaitOfSomeRequestsIsStatedInTheTail(t *testing.T) {
+	s := newSimulator(1, calm, 50, 2)
+	s.head.handle = whenBeside(1, 0, func(p *simulatedProcess, r *request) {
+		if p.total%4 == 0 {
+			r.ms += 100
+		}
+	})
+	result := s.run(t)
+	if row := result.Endpoints[1]; unpassed(result) != "/1 regression latency;" || !strings.Contains(row.Finding, "slower in the tail") {
+		t.Errorf("%q, with %+v", unpassed(result), row)
+	}
+}
+
 func TestNeighbourGetsARowOnlyWhenItRegresses(t *testing.T) {
 	wait := func(_ *simulatedProcess, r *request) { r.ms += 50 }
 	for name, c := range map[string]struct {
