@@ -154,10 +154,10 @@ func (m *measurement) runPhases(ctx context.Context) error {
 	if len(paired) > 0 {
 		reserved := min(left*time.Duration(len(headOnly))/time.Duration(len(m.trials)), time.Duration(len(headOnly)+2)*2*time.Second)
 		first := m.newSession(paired, left-reserved)
-		if err := first.run(ctx); err != nil {
+		err := first.run(ctx)
+		if m.leak = first.leak; err != nil {
 			return err
 		}
-		m.leak = first.leak
 		if err := m.confirm(ctx, first); err != nil {
 			return err
 		}

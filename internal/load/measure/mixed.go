@@ -28,7 +28,9 @@ type mixing struct {
 
 // mix loads groups of operations that have passed. A run that has failed already does not need it.
 func (m *measurement) mix(ctx context.Context, first *session) error {
-	if m.leak != nil || m.Load.VUs < 2 || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.outage != nil && t.outage.OnHead() }) {
+	failed := m.leak != nil || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.broughtHeadDown() })
+	// Requests overlap only in a closed loop, which may be more than a deployment's rate allows.
+	if failed || m.Load.VUs < 2 || m.Load.Rate > 0 && m.Head == nil {
 		return nil
 	}
 	operations := m.mixable()
@@ -196,7 +198,7 @@ func (x *mixing) playTogether(ctx context.Context, trials []*trial) ([]rounds.Pa
 	if err := x.getReady(ctx); err != nil {
 		return nil, nil, err
 	}
-	order := rounds.Order{Sides: x.turns.next(x.random), Purpose: rounds.Timed, Users: x.Load.VUs, Rate: x.Load.Rate}
+	order := rounds.Order{Sides: x.turns.next(x.random), Purpose: rounds.Timed, Users: x.Load.VUs}
 	var operations []rounds.Operation
 	for _, t := range trials {
 		operations, order.PerUser = append(operations, t.forRounds()), append(order.PerUser, t.size.perUser)

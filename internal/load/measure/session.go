@@ -143,8 +143,7 @@ func (s *session) sure(t *trial) bool {
 }
 
 func (s *session) settle(t *trial) {
-	headWentDown := t.outage != nil && t.outage.OnHead() && !t.outage.once
-	s.decided = s.decided || headWentDown || s.sure(t)
+	s.decided = s.decided || t.broughtHeadDown() || s.sure(t)
 	if t.settled {
 		return
 	}

@@ -110,6 +110,8 @@ func (t *trial) suspect() bool {
 
 func (t *trial) regressed() bool { return t.judgement.Verdict == report.Regression }
 
+func (t *trial) broughtHeadDown() bool { return t.outage != nil && t.outage.OnHead() && !t.outage.once }
+
 // hopeless reports whether more pairs would bring nothing to compare.
 func (t *trial) hopeless() bool {
 	nothingSucceeded := t.series.Base.Succeeded+t.series.Head.Succeeded == 0
