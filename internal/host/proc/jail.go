@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// patrolInterval is how long a program can be over a limit unnoticed.
-const patrolInterval = 250 * time.Millisecond
-
 // Jail confines one command. The supervisor goes inside with it, as the first process of a new
 // process namespace: it sees the program's true status there, and its end is the end of them all.
 type Jail interface {
@@ -19,6 +16,8 @@ type Jail interface {
 	Launch(Supervisor) (launcher int, wait func(), err error)
 	// Breach returns a clause that names a limit which these processes are over, or "".
 	Breach(pids []int) string
+	// Pause is how long to wait before asking for Breach again.
+	Pause() time.Duration
 }
 
 // Supervisor is what a Jail starts.
@@ -98,13 +97,11 @@ func (p *Process) findSupervisor(launcher int) {
 
 // patrol ends the program as soon as it is over a limit. It returns that limit once ended is closed.
 func (p *Process) patrol(jail Jail, ended <-chan struct{}) (breach string) {
-	ticker := time.NewTicker(patrolInterval)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ended:
 			return jail.Breach(nil) // what it wrote in its last moment counts too
-		case <-ticker.C:
+		case <-time.After(jail.Pause()):
 			if breach := jail.Breach(p.Pids()); breach != "" {
 				p.killJail()
 				<-ended

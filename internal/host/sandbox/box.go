@@ -116,7 +116,7 @@ func (b *Box) Confine(command proc.Command) proc.Command {
 	if b == nil {
 		return command
 	}
-	watch := newWatchdog(b.network.sandbox.limits, b.written)
+	watch := newWatchdog(b.network.sandbox, b.written)
 	sameOutput := command.Stderr == command.Stdout
 	if command.Stdout = watch.follow(command.Stdout); sameOutput {
 		command.Stderr = command.Stdout

@@ -83,7 +83,7 @@ func unopened(t testing.TB, options Options) *Sandbox {
 	bwrap, err := findBubblewrap()
 	must(t, err)
 	s := &Sandbox{bwrap: bwrap, hidden: options.Hidden, closedPorts: options.ClosedPorts}
-	must(t, s.readSettings(options.Lookup))
+	must(t, s.readSettings(options))
 	return s
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/host/settings"
@@ -17,6 +15,7 @@ const (
 	memoryVariable    = "LOADGATE_SANDBOX_MEMORY"
 	processesVariable = "LOADGATE_SANDBOX_PROCESSES"
 	diskVariable      = "LOADGATE_SANDBOX_DISK"
+	dataSizeVariable  = "LOADGATE_DATA_SIZE"
 	outputVariable    = "LOADGATE_SANDBOX_OUTPUT"
 	pathsVariable     = "LOADGATE_SANDBOX_PATHS"
 	hostsVariable     = "LOADGATE_SANDBOX_HOSTS"
@@ -30,22 +29,18 @@ type limits struct {
 	tasks int
 }
 
-func limitsOf(v settings.Sandbox) limits {
-	return limits{time: v.Time, memory: cmp.Or(v.Memory, machineMemory()/2), disk: v.Disk, output: v.Output, tasks: int(v.Processes)}
+func limitsOf(v settings.Sandbox, c *container) limits {
+	return limits{time: v.Time, memory: cmp.Or(v.Memory, machineMemory(c)/2), disk: v.Disk, output: v.Output, tasks: int(v.Processes)}
 }
 
 // machineMemory is the container's limit, where that is below what the machine has.
-func machineMemory() settings.Size {
+func machineMemory(c *container) settings.Size {
 	total := settings.Size(16 << 30)
 	info, _ := os.ReadFile("/proc/meminfo")
 	if _, err := fmt.Sscanf(string(info), "MemTotal: %d kB", &total); err == nil {
 		total <<= 10
 	}
-	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(file)
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			total = min(total, settings.Size(limit))
-		}
-	}
+	const limitInVersion1 = "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+	total = min(total, cmp.Or(c.limit, sizeIn(limitInVersion1), total))
 	return total
 }

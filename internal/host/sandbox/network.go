@@ -49,9 +49,6 @@ func (s *Sandbox) NewTargetNetwork(ctx context.Context) (*Network, error) {
 	return n, nil
 }
 
-// ShareNetwork is NewTargetNetwork.
-func (s *Sandbox) ShareNetwork(ctx context.Context) (*Network, error) { return s.NewTargetNetwork(ctx) }
-
 func (s *Sandbox) newNetwork(ctx context.Context, extent reach) (*Network, error) {
 	if s == nil {
 		return nil, nil

@@ -43,6 +43,8 @@ type Options struct {
 type Sandbox struct {
 	bwrap       string
 	limits      limits
+	container   *container
+	volume      *volume
 	hidden      []string
 	closedPorts []int
 	// paths and hosts are what the operator adds to what programs see and builds reach.
@@ -55,7 +57,7 @@ type Sandbox struct {
 // Open checks that this machine can confine a program. The error says why not, and the remedy.
 func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	s := &Sandbox{hidden: options.Hidden, closedPorts: options.ClosedPorts}
-	if err := s.readSettings(options.Lookup); err != nil {
+	if err := s.readSettings(options); err != nil {
 		return nil, fmt.Errorf("the sandbox's settings are wrong: %w", err)
 	}
 	for variable, dir := range map[string]string{"LOADGATE_DATA_DIR": options.DataDir, "TMPDIR": os.TempDir()} {
@@ -75,12 +77,14 @@ func Refusing(reason error) *Sandbox {
 	return &Sandbox{refusal: fmt.Errorf("this server refuses to run code until its operator mends this: %w", reason)}
 }
 
-func (s *Sandbox) readSettings(lookup settings.Lookup) error {
-	v, err := settings.Read[settings.Sandbox](lookup)
+func (s *Sandbox) readSettings(options Options) error {
+	v, err := settings.Read[settings.Sandbox](options.Lookup)
 	if err != nil {
 		return err
 	}
-	s.limits = limitsOf(v)
+	membership, _ := os.ReadFile("/proc/self/cgroup")
+	s.container, s.volume = findContainer("/sys/fs/cgroup", string(membership)), newVolume(options.DataDir, v.DataSize)
+	s.limits = limitsOf(v, s.container)
 	for _, path := range filepath.SplitList(v.Paths) {
 		if path = strings.TrimSpace(path); path == "" {
 			continue

@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/loadgate/loadgate/internal/host/settings"
 )
@@ -24,17 +20,21 @@ const maxHeldOutput settings.Size = 64 << 20
 type watchdog struct {
 	limits limits
 	disk   diskWatch
+	// container and volume are shared by all commands.
+	container *container
+	volume    *volume
 	// logs are the files that take the output, with their sizes at the last look.
 	logs    map[string]settings.Size
 	printed atomic.Int64
 }
 
-func newWatchdog(l limits, written []string) *watchdog {
+func newWatchdog(s *Sandbox, written []string) *watchdog {
+	l := s.limits
 	// A file's time comes from a coarser clock, and may lag.
-	w := &watchdog{limits: l, logs: map[string]settings.Size{}, disk: diskWatch{
+	w := &watchdog{limits: l, container: s.container, volume: s.volume, logs: map[string]settings.Size{}, disk: diskWatch{
 		folders: written, since: time.Now().Add(-20 * time.Millisecond), free: map[string]settings.Size{}, slack: l.disk,
 	}}
-	w.disk.exceeds(l.disk)
+	w.disk.exceeds(l.disk, nil)
 	return w
 }
 
@@ -70,39 +70,50 @@ func (w *watchdog) Breach(pids []int) string {
 	var resident settings.Size
 	for _, pid := range pids {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		tasks += field(status, "Threads")
-		resident += settings.Size(field(status, "VmRSS")+field(status, "VmSwap")) << 10
+		tasks += field(status, "Threads:")
+		resident += settings.Size(field(status, "VmRSS:")+field(status, "VmSwap:")) << 10
+	}
+	if resident > w.limits.memory || w.container.nearlyFull() {
+		resident = proportionalMemory(pids)
 	}
 	switch {
 	case tasks > w.limits.tasks:
 		return fmt.Sprintf("it had more than %d processes and threads"+operators, w.limits.tasks, processesVariable)
-	case resident > w.limits.memory && proportionalMemory(pids) > w.limits.memory:
+	case resident > w.limits.memory:
 		return fmt.Sprintf("it used more than %s of memory"+operators, w.limits.memory, memoryVariable)
+	case w.container.blames(w, resident):
+		return fmt.Sprintf("the server had nearly used up its container's %s of memory, and this held the most, %s "+
+			"(the server's operator can raise that limit, or lower LOADGATE_WORKERS)", w.container.limit, resident)
 	case w.output() > w.limits.output:
 		return fmt.Sprintf("it printed more than %s"+operators, w.limits.output, outputVariable)
-	case w.disk.exceeds(w.limits.disk):
+	case w.disk.exceeds(w.limits.disk, pids):
 		return fmt.Sprintf("it wrote more than %s to disk"+operators, w.limits.disk, diskVariable)
+	case w.volume.nearlyFull() && w.disk.weigh() > w.volume.size/64: // One that has written little is spared.
+		return fmt.Sprintf("it had nearly filled the data folder's %s"+operators, w.volume.size, dataSizeVariable)
 	}
 	return ""
 }
+
+// Pause is the time until the next look.
+func (w *watchdog) Pause() time.Duration { return w.container.pause() }
 
 // proportionalMemory counts a page once however many processes share it, as a forking server's do.
 // It is too slow to read at every look.
 func proportionalMemory(pids []int) (total settings.Size) {
 	for _, pid := range pids {
 		if rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)); err == nil {
-			total += settings.Size(field(rollup, "Pss")+field(rollup, "SwapPss")) << 10
+			total += settings.Size(field(rollup, "Pss:")+field(rollup, "SwapPss:")) << 10
 		} else {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-			total += settings.Size(field(status, "VmRSS")) << 10
+			total += settings.Size(field(status, "VmRSS:")) << 10
 		}
 	}
 	return total
 }
 
-// field reads the number on a line such as "VmRSS:  1024 kB".
+// field reads the number on a line such as "VmRSS:  1024 kB", which is not the first.
 func field(text []byte, name string) int {
-	_, rest, _ := bytes.Cut(text, []byte("\n"+name+":"))
+	_, rest, _ := bytes.Cut(text, []byte("\n"+name))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	number, _ := strconv.Atoi(string(bytes.Trim(line, " \tkB")))
 	return number
@@ -123,45 +134,4 @@ func fileSize(path string) settings.Size {
 		return 0
 	}
 	return settings.Size(info.Size())
-}
-
-// diskWatch weighs the files that a command has written. A walk would disturb a measurement, so one
-// is made only when the disks have lost enough space, to whomever, for the limit to be in question.
-type diskWatch struct {
-	folders []string
-	since   time.Time
-	// free is each folder's free space at the last look, and slack how much more may go before a walk.
-	free  map[string]settings.Size
-	slack settings.Size
-}
-
-func (d *diskWatch) exceeds(limit settings.Size) bool {
-	var lost settings.Size
-	for _, folder := range d.folders {
-		var disk unix.Statfs_t
-		if unix.Statfs(folder, &disk) == nil {
-			free := settings.Size(disk.Bfree) * settings.Size(disk.Bsize)
-			lost, d.free[folder] = max(lost, d.free[folder]-free), free
-		}
-	}
-	if d.slack -= lost; d.slack >= 0 {
-		return false
-	}
-	written := d.weigh()
-	d.slack = max(limit-written, limit/16)
-	return written > limit
-}
-
-func (d *diskWatch) weigh() (total settings.Size) {
-	const blockBytes = 512
-	for _, folder := range d.folders {
-		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-			var file unix.Stat_t
-			if unix.Lstat(path, &file) == nil && time.Unix(file.Ctim.Unix()).After(d.since) {
-				total += settings.Size(file.Blocks) * blockBytes / settings.Size(max(1, file.Nlink))
-			}
-			return nil
-		})
-	}
-	return total
 }

@@ -30,6 +30,7 @@ type Sandbox struct {
 	Memory    Size          `env:"LOADGATE_SANDBOX_MEMORY" want:"a size such as 4GB, above zero" doc:"Resident and swapped memory. Unset: half of the machine's or the container's"`
 	Processes Positive      `env:"LOADGATE_SANDBOX_PROCESSES" envDefault:"4096" want:"a number such as 4096, above zero" doc:"Processes and threads"`
 	Disk      Size          `env:"LOADGATE_SANDBOX_DISK" envDefault:"20GB" want:"a size such as 20GB, above zero" doc:"Files that a command writes"`
+	DataSize  Size          `env:"LOADGATE_DATA_SIZE" want:"a size such as 50GB, above zero" doc:"The size of the data folder, where its disk does not show it, as with an emptyDir's sizeLimit. Commands are stopped before they fill it"`
 	Output    Size          `env:"LOADGATE_SANDBOX_OUTPUT" envDefault:"4GB" want:"a size such as 500MB, above zero" doc:"All that a command prints. Its log keeps the end"`
 	Paths     string        `env:"LOADGATE_SANDBOX_PATHS" doc:"More files and folders to read, with colons between"`
 	Hosts     string        `env:"LOADGATE_SANDBOX_HOSTS" doc:"More hosts that builds may reach, such as nexus.example.com:8081, with commas between"`
