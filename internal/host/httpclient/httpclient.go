@@ -5,15 +5,10 @@ package httpclient
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
-
-	"github.com/loadgate/loadgate/internal/text/textfile"
 )
 
 // Transport goes through the environment's proxy. settings may be nil.
@@ -36,16 +31,4 @@ func New(settings *tls.Config, retries int, again func(status int) bool) *http.C
 		},
 	}
 	return &http.Client{Transport: &retryablehttp.RoundTripper{Client: retrying}, CheckRedirect: stay}
-}
-
-// Trust adds the certificates of a PEM file to the pool.
-func Trust(pool *x509.CertPool, file string) error {
-	certificates, err := os.ReadFile(file)
-	if err == nil {
-		certificates, err = textfile.Decode(certificates)
-	}
-	if err == nil && !pool.AppendCertsFromPEM(certificates) {
-		err = errors.New("it holds no certificate in PEM form")
-	}
-	return err
 }

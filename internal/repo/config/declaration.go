@@ -13,6 +13,8 @@ type Declaration struct {
 	Parameters []Parameter
 	Reads      []Read
 	Ticket     *Ticket
+	// Credentials is a clause for the operator, on which credentials the server takes.
+	Credentials string
 }
 
 // Parameter is a value that a Declaration takes. One with no Default is required.
@@ -28,6 +30,10 @@ type Call struct {
 	// Tool has the tool's name in each release of the server, the preferred one first.
 	Tool      []string
 	Arguments json.RawMessage
+	// ArgumentsFor replaces Arguments for those of the tool's names that take others.
+	ArgumentsFor map[string]json.RawMessage
+	// Post is a path of a JSON API to send the arguments to, for a vendor with no MCP tool that only reads.
+	Post string
 	// ReadOnly is the operator's word for a tool whose annotations leave that open.
 	ReadOnly bool
 }
@@ -78,7 +84,7 @@ func ParseDeclaration(name string, data []byte) (Declaration, error) {
 		parameters, names = append(parameters, parameter), append(names, entry.name)
 	}
 	declaration := readCalls(top, names)
-	declaration.Parameters = parameters
+	declaration.Parameters, declaration.Credentials = parameters, top.get("credentials").text()
 	return declaration, r.finish()
 }
 
@@ -121,22 +127,44 @@ func readTicket(s *section, values []string) *Ticket {
 }
 
 func readCall(s *section, values []string) Call {
-	call := Call{Tool: s.get("tool").require("name a read-only tool of the server").texts(), Arguments: json.RawMessage("{}")}
-	call.ReadOnly = s.get("read_only").flag(false)
-	if tool := s.get("tool"); len(call.Tool) == 0 && tool.node != nil {
-		tool.failf("name a read-only tool of the server")
-	}
-	arguments := s.get("arguments")
-	if arguments.node == nil {
+	call := Call{Arguments: readArguments(s.get("arguments"), values), ReadOnly: s.get("read_only").flag(false), Post: s.get("post").text()}
+	if call.Post != "" {
 		return call
 	}
-	if call.Arguments = arguments.json(); call.Arguments[0] != '{' {
+	tool := s.get("tool").require("name a read-only tool of the server")
+	if call.Tool = tool.texts(); len(call.Tool) == 0 && tool.node != nil {
+		tool.failf("name a read-only tool of the server")
+	}
+	call.ArgumentsFor = map[string]json.RawMessage{}
+	for _, entry := range s.get("arguments_for").entries() {
+		if !slices.Contains(call.Tool, entry.name) {
+			entry.failf("is not among the names under `tool`")
+		}
+		call.ArgumentsFor[entry.name] = readArguments(entry, values)
+	}
+	return call
+}
+
+func readArguments(arguments value, values []string) json.RawMessage {
+	if arguments.node == nil {
+		return json.RawMessage("{}")
+	}
+	data := arguments.json()
+	if data[0] != '{' {
 		arguments.failf("expected the tool's arguments as keys and values")
 	}
-	for _, found := range Placeholder.FindAllSubmatch(call.Arguments, -1) {
+	for _, found := range Placeholder.FindAllSubmatch(data, -1) {
 		if !slices.Contains(values, string(found[1])) {
 			arguments.failf("%s stands for nothing; valid here: %s, and what `with` sets", found[0], strings.Join(values, ", "))
 		}
 	}
-	return call
+	return data
+}
+
+// Name is what a message calls it.
+func (c Call) Name() string {
+	if c.Post != "" {
+		return c.Post
+	}
+	return c.Tool[0]
 }

@@ -36,7 +36,7 @@ type walk struct {
 
 // Send delivers the run to each target. Its error is for a warning, and is no reason to fail the run.
 func (t Targets) Send(ctx context.Context, run Run) error {
-	if t.client == nil || len(run.Records) == 0 {
+	if t.hec == nil && t.otlp == nil || len(run.Records) == 0 {
 		return nil
 	}
 	w, err := newWalk(run)
@@ -111,7 +111,7 @@ func (t Targets) post(ctx context.Context, to *target, header http.Header, body 
 		return nil, err
 	}
 	request.Header, request.Close = header, true
-	response, err := t.client.Do(request)
+	response, err := to.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,6 @@ import (
 type Targets struct {
 	hec, otlp *target
 	index     string
-	client    *http.Client
 	redactor  *redact.Redactor
 	// patience bounds a whole Send, retries included, so that a dead collector costs a run no more.
 	patience time.Duration
@@ -35,6 +34,7 @@ type target struct {
 	variable string
 	url      string
 	header   http.Header
+	client   *http.Client
 }
 
 // FromEnv reads the LOADGATE_HEC_ and LOADGATE_OTLP_ variables, and names every mistake in them.
@@ -44,19 +44,27 @@ func FromEnv(lookup func(string) (string, bool)) (Targets, error) {
 	if err := errors.Join(err, t.readHEC(v), t.readOTLP(v)); err != nil || t.hec == nil && t.otlp == nil {
 		return Targets{}, err
 	}
+	if err := cmp.Or(t.hec.connect(v.CAFile, v.HECURL), t.otlp.connect(v.CAFile, v.OTLPURL)); err != nil {
+		return Targets{}, fmt.Errorf("LOADGATE_EXPORT_CA_FILE: %w", err)
+	}
+	return t, nil
+}
+
+// connect makes the client of a target, which may be nil.
+func (t *target) connect(caFile string, address settings.URL) (err error) {
+	if t == nil {
+		return nil
+	}
 	var trusted *tls.Config
-	if v.CAFile != "" {
+	if caFile != "" {
 		roots, _ := x509.SystemCertPool()
-		trusted = &tls.Config{RootCAs: cmp.Or(roots, x509.NewCertPool())}
-		if err := httpclient.Trust(trusted.RootCAs, v.CAFile); err != nil {
-			return Targets{}, fmt.Errorf("LOADGATE_EXPORT_CA_FILE: %w", err)
-		}
+		trusted, err = httpclient.Trust(cmp.Or(roots, x509.NewCertPool()), caFile, address.Parsed().Hostname())
 	}
 	// A request is repeated only when the target says that it took nothing.
 	t.client = httpclient.New(trusted, 2, func(status int) bool {
 		return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
 	})
-	return t, nil
+	return err
 }
 
 func (t *Targets) readHEC(v settings.Export) error {
@@ -75,7 +83,7 @@ func (t *Targets) readHEC(v settings.Export) error {
 		address = address.JoinPath("services/collector/event")
 	}
 	t.redactor.Add(token)
-	t.hec = &target{variable, address.String(), http.Header{"Authorization": {"Splunk " + token}, "Content-Type": {"application/json"}}}
+	t.hec = &target{variable: variable, url: address.String(), header: http.Header{"Authorization": {"Splunk " + token}, "Content-Type": {"application/json"}}}
 	return nil
 }
 
@@ -91,7 +99,7 @@ func (t *Targets) readOTLP(v settings.Export) error {
 	if !strings.HasSuffix(address.Path, "/v1/traces") {
 		address = address.JoinPath("v1/traces")
 	}
-	t.otlp = &target{variable, address.String(), http.Header{"Content-Type": {"application/x-protobuf"}}}
+	t.otlp = &target{variable: variable, url: address.String(), header: http.Header{"Content-Type": {"application/x-protobuf"}}}
 	for pair := range strings.FieldsFuncSeq(v.OTLPHeaders, func(r rune) bool { return r == ',' }) {
 		name, encoded, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(encoded))

@@ -47,13 +47,17 @@ func Shipped() (map[string]config.Declaration, error) {
 // Source is one declared server.
 type Source struct {
 	*wire.MCP
+	api *wire.HTTP
 	cfg config.Source
 }
 
 // New connects to nothing yet.
 func New(cfg config.Source, redactor *redact.Redactor) *Source {
-	return &Source{MCP: wire.NewMCP(cfg, redactor), cfg: cfg}
+	return &Source{MCP: wire.NewMCP(cfg, redactor), api: wire.NewHTTP(cfg, redactor), cfg: cfg}
 }
+
+// Close drops the connections.
+func (s *Source) Close() error { return errors.Join(s.MCP.Close(), s.api.Close()) }
 
 // Preflight checks the tools. A declared server cannot be asked which services it knows, so the
 // likeliest name that is safe in any query language serves.
@@ -72,6 +76,9 @@ func (s *Source) Preflight(ctx context.Context, q source.Query) (source.Identity
 // findTool refuses a tool whose annotations do not say that it only reads. One with none is taken on
 // the operator's word.
 func (s *Source) findTool(ctx context.Context, call config.Call) (string, error) {
+	if call.Post != "" {
+		return "", nil
+	}
 	tool, err := s.Tool(ctx, call.Tool...)
 	if err != nil {
 		return "", err
@@ -115,9 +122,16 @@ func (s *Source) call(ctx context.Context, call config.Call, known values, accou
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	arguments, err := known.with(account).fill(gjson.ParseBytes(call.Arguments))
+	template, particular := call.ArgumentsFor[tool]
+	if !particular {
+		template = call.Arguments
+	}
+	arguments, err := known.with(account).fill(gjson.ParseBytes(template))
 	if err != nil {
 		return gjson.Result{}, err
+	}
+	if call.Post != "" {
+		return s.api.Post(ctx, call.Post, arguments)
 	}
 	reply, err := s.Call(ctx, tool, arguments)
 	// Python's servers wrap a result that is not an object in one, and a string may hold JSON.
@@ -137,17 +151,25 @@ func (s *Source) rows(ctx context.Context, read config.Read, known values, accou
 	}
 	for field, want := range read.Require {
 		if got := reply.Get(field).String(); got != want {
-			return nil, fmt.Errorf("%s failed: %s", s.Quote(read.Tool[0]), s.Quote(cmp.Or(reply.Get("message").Str, field+" is "+cmp.Or(got, "missing"))))
+			return nil, fmt.Errorf("%s failed: %s", s.Quote(read.Name()), s.Quote(cmp.Or(reply.Get("message").Str, field+" is "+cmp.Or(got, "missing"))))
 		}
 	}
 	if read.Rows == "" {
 		return reply.Array(), nil
 	}
-	rows := reply.Get(read.Rows)
+	rows := unwrap(reply, read.Rows).Get(read.Rows)
 	if !rows.Exists() {
-		return nil, source.Lastingf("the reply of %s has no %s: %s", s.Quote(read.Tool[0]), s.Quote(read.Rows), s.Quote(reply.String()))
+		return nil, source.Lastingf("the reply of %s has no %s: %s", s.Quote(read.Name()), s.Quote(read.Rows), s.Quote(reply.String()))
 	}
 	return rows.Array(), nil
+}
+
+// unwrap goes into `data`, where some releases of a server put their reply, if the path is not at the top.
+func unwrap(reply gjson.Result, path string) gjson.Result {
+	if inner := reply.Get("data"); !reply.Get(path).Exists() && inner.IsObject() {
+		return inner
+	}
+	return reply
 }
 
 const mostRows = 5
@@ -214,39 +236,4 @@ func timeOf(value gjson.Result) (time.Time, bool) {
 		epoch *= 1000
 	}
 	return time.UnixMilli(int64(epoch)), epoch > 0
-}
-
-// Ticket fetches the ticket of a key that the declaration's pattern matches.
-func (s *Source) Ticket(ctx context.Context, key string) (title, text string, err error) {
-	ticket := s.cfg.Declaration.Ticket
-	groups := ticket.Match.FindStringSubmatch(key)
-	if groups == nil {
-		return "", "", errors.New("it has no such keys")
-	}
-	for _, account := range s.cfg.Accounts {
-		var reply gjson.Result
-		if reply, err = s.call(ctx, ticket.Call, ticketValues(groups[min(1, len(groups)-1)]), account); err != nil {
-			continue
-		}
-		if title = s.Clean(reply.Get(ticket.Title).String()); title != "" {
-			return title, s.Cut(prose(field(reply, ticket.Text)), 8<<10), nil
-		}
-		err = fmt.Errorf("its reply has no title: %s", s.Quote(reply.String()))
-	}
-	return "", "", err
-}
-
-// prose reads a string, or the text of a tree in Atlassian's document format.
-func prose(node gjson.Result) string {
-	if !node.IsObject() {
-		return node.String()
-	}
-	text := node.Get("text").Str
-	for _, child := range node.Get("content").Array() {
-		text += prose(child)
-	}
-	if node.Get("content.0.text").Exists() {
-		text += "\n"
-	}
-	return text
 }

@@ -34,6 +34,7 @@ type Source struct{ *wire.MCP }
 
 // New connects to nothing yet.
 func New(cfg config.Source, redactor *redact.Redactor) *Source {
+	cfg.Declaration.Credentials = "it takes only an encrypted token, made in the Splunk MCP Server app"
 	return &Source{wire.NewMCP(cfg, redactor)}
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
 	"github.com/loadgate/loadgate/internal/host/httpclient"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
@@ -28,12 +29,10 @@ const maxReply = 16 << 20
 
 // TLS returns the settings by which the source's certificate is judged.
 func TLS(cfg config.Source) (*tls.Config, error) {
-	settings := &tls.Config{InsecureSkipVerify: cfg.Insecure}
-	if cfg.CAFile == "" {
-		return settings, nil
+	if cfg.CAFile == "" || cfg.Insecure {
+		return &tls.Config{InsecureSkipVerify: cfg.Insecure}, nil
 	}
-	settings.RootCAs = x509.NewCertPool()
-	return settings, httpclient.Trust(settings.RootCAs, cfg.CAFile)
+	return httpclient.Trust(x509.NewCertPool(), cfg.CAFile, settings.URL(cfg.URL).Parsed().Hostname())
 }
 
 // StatusError is an answer that is no success.
@@ -41,13 +40,15 @@ type StatusError struct {
 	Status int
 	// Reason is the server's own, quoted, and may be empty.
 	Reason string
+	// credentials says which the server takes, and may be empty.
+	credentials string
 }
 
 func (e *StatusError) Error() string {
 	text := strings.TrimSuffix(fmt.Sprintf("it answered %d: %s", e.Status, e.Reason), ": ")
 	switch {
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
-		return text + "; its operator should check its credentials"
+		return text + strings.TrimSuffix("; its operator should check its credentials: "+e.credentials, ": ")
 	case e.Status/100 == 3:
 		return text + ", a redirect; its operator should set `url` to where that leads"
 	default:
@@ -68,11 +69,11 @@ type transport struct {
 func newTransport(cfg config.Source, redactor *redact.Redactor) *transport {
 	redactor.Add(cfg.Secrets...)
 	t := &transport{Scribe: source.Scribe{Source: cfg.Name, Redactor: redactor}, cfg: cfg}
-	settings, err := TLS(cfg)
+	trusted, err := TLS(cfg)
 	if err != nil {
 		t.broken = source.Lastingf("its `ca_file` cannot be read")
 	}
-	t.next = httpclient.Transport(settings)
+	t.next = httpclient.Transport(trusted)
 	return t
 }
 
@@ -95,7 +96,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough without it.
-	failure := &StatusError{Status: response.StatusCode, Reason: t.reason(body)}
+	failure := &StatusError{Status: response.StatusCode, Reason: t.reason(body), credentials: t.cfg.Declaration.Credentials}
 	if status := failure.Status; status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 		return nil, failure
 	}
@@ -124,7 +125,7 @@ func unreachable(err error) error {
 	case errors.As(err, new(*net.DNSError)):
 		return errors.New("its host's name does not resolve")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return source.Lastingf("its certificate is not trusted; its operator should set `ca_file`")
+		return source.Lastingf("its certificate is not trusted; its operator should set `ca_file` to its authority's certificate, or to its own to pin that")
 	case errors.As(err, new(tls.RecordHeaderError)):
 		return source.Lastingf("it does not speak TLS; its operator should check its `url`")
 	case errors.As(err, new(*http.MaxBytesError)):

@@ -3,11 +3,10 @@ parameters:
   cloud_id: {meaning: set it to the site's cloud id}
   scope: {meaning: CQL for the pages that may be shown, default: 'label in (runbook, postmortem, incident)'}
 reads:
-  - tool: searchConfluenceUsingCql
+  - tool: [searchConfluence, searchConfluenceUsingCql]
     arguments:
       cloudId: "{{cloud_id}}"
       cql: 'type = page AND ({{scope}}) AND text ~ "{{service}}" ORDER BY lastmodified DESC'
-      limit: 5
     rows: results
     subject: title
     text: "the page {{title}} mentions this service"

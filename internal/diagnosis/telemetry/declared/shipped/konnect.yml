@@ -1,4 +1,5 @@
-# For Kong's mcp-konnect. Its shortest range is 15 minutes, which `time` narrows to the test.
+# For Kong's mcp-konnect, which Kong has deprecated: `kong` gives the same with no MCP server.
+# Its shortest range is 15 minutes, which `time` narrows to the test.
 parameters:
   service_ids: {meaning: set it to the list of the gateway services' ids, list: true}
 reads:
