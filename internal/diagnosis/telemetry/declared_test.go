@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +20,10 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source/sourcetest"
 )
 
-// vendorTools holds, for each tool, a part of the arguments that it must get, and its reply in the vendor's shape.
-var vendorTools = map[string]struct{ arguments, reply string }{
+// toolSet holds, for each tool, a part of the arguments that it must get, and its reply in the vendor's shape.
+type toolSet map[string]struct{ arguments, reply string }
+
+var vendorTools = toolSet{
 	"get-consumer-group-lag": {`{"groupId":"shop"}`, `{"groupId":"shop","topics":[],"totalLag":1200}`},
 	"run_sql_plus_plus_query": {`1800000000000 AND STR_TO_MILLIS(r.requestTime) < 1800000004000`,
 		`{"result":[{"statement":"SELECT * FROM orders","runs":12,"ms":1400}]}`},
@@ -36,7 +40,16 @@ var vendorTools = map[string]struct{ arguments, reply string }{
 		`{"status":"Complete","results":[{"line":"ERROR pool exhausted","lines":"31"}]}`},
 }
 
-func vendorServer() *mcp.Server {
+// laterTools are the same vendors' tools in later releases.
+var laterTools = toolSet{
+	"search":                   vendorTools["gitlab_search"],
+	"get_work_item":            {`{"project_id":"42","work_item_iid":7}`, vendorTools["get_issue"].reply},
+	"searchConfluence":         {`text ~ \"shop\"`, `{"data":{"results":[{"title":"Shop runbook"}]}}`},
+	"searchJiraIssuesUsingJql": {`"maxResults":5`, `{"data":{"issues":[{"key":"OPS-1","fields":{"summary":"Pool ran dry"}}]}}`},
+	"getJiraIssue":             {`"issueIdOrKey":"OPS-1"`, `{"data":{"fields":{"summary":"Pool ran dry","description":"Raise it."}}}`},
+}
+
+func vendorServer(tools toolSet) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "vendors"}, nil)
 	add := func(name string, hints *mcp.ToolAnnotations, reply func(arguments string) string) {
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: hints},
@@ -45,7 +58,7 @@ func vendorServer() *mcp.Server {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: !gjson.Valid(text)}, nil
 			})
 	}
-	for name, tool := range vendorTools {
+	for name, tool := range tools {
 		add(name, &mcp.ToolAnnotations{ReadOnlyHint: true}, func(arguments string) string {
 			if strings.Contains(arguments, `"profile_name":"expired"`) {
 				return `{"status":"Error","message":"the token has expired","results":[]}`
@@ -66,7 +79,7 @@ func vendorServer() *mcp.Server {
 // The test binary is also an MCP server on standard input and output.
 func TestMain(m *testing.M) {
 	if os.Getenv("GREETING") != "" && os.Args[len(os.Args)-1] == "serve-mcp" {
-		_ = vendorServer().Run(context.Background(), &mcp.StdioTransport{})
+		_ = vendorServer(vendorTools).Run(context.Background(), &mcp.StdioTransport{})
 		return
 	}
 	os.Exit(m.Run())
@@ -74,7 +87,12 @@ func TestMain(m *testing.M) {
 
 func declare(t *testing.T, text string) Sources {
 	t.Helper()
-	server := vendorServer()
+	return declareWith(t, vendorTools, text)
+}
+
+func declareWith(t *testing.T, tools toolSet, text string) Sources {
+	t.Helper()
+	server := vendorServer(tools)
 	url := serve(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil).ServeHTTP)
 	return load(t, "sources:\n"+strings.ReplaceAll(text, "URL", "url: "+url))
 }
@@ -83,7 +101,7 @@ const shippedSources = `
   kafka: {kind: kafka, URL}
   couchbase: {kind: couchbase, URL, with: {bucket: shop}}
   konnect: {kind: konnect, URL, with: {service_ids: s-1}}
-  gitlab: {kind: gitlab, URL, with: {project: 42}}
+  gitlab: {kind: gitlab, URL, with: {project: 42}, repositories: acme/shop}
   jira: {kind: jira, URL, with: {cloud_id: c-1}, repositories: acme/*}
   confluence: {kind: confluence, URL, with: {cloud_id: c-1}}
   aws: {kind: cloudwatch, URL, wait: 0, with: {log_groups: "/ecs/{{service}}"}, accounts: {production: {profile: prod}, staging: {profile: expired}}}
@@ -108,6 +126,58 @@ func TestShippedDeclarations(t *testing.T) {
 		server := open(cfg, test.Redactor)
 		sourcetest.Run(t, sourcetest.Case{Source: server, Query: test.Query})
 		server.Close()
+	}
+}
+
+func TestShippedDeclarationsReadLaterReleases(t *testing.T) {
+	t.Parallel()
+	sources := declareWith(t, laterTools, `
+  gitlab: {kind: gitlab, URL, with: {project: 42}}
+  jira: {kind: jira, URL, with: {cloud_id: c-1}}
+  confluence: {kind: confluence, URL, with: {cloud_id: c-1}}
+`)
+	found := correlate(t, sources, newTest(start))
+	expectProblems(t, found.Statuses, "", "", "")
+	expectFindings(t, found.Findings, "`Orders are slow`", "`OPS-1` mentions this service: `Pool ran dry`", "`Shop runbook`")
+	for key, want := range map[string]string{"OPS-1": "Pool ran dry|Raise it.", "GL-7": "Orders are slow|The pool is small."} {
+		if title, text, err := sources.Fetch(t.Context(), "", key); err != nil || title+"|"+text != want {
+			t.Errorf("%s gives %q, %q, %v", key, title, text, err)
+		}
+	}
+}
+
+func TestKongIsReadWithNoMCPServer(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		service := gjson.GetBytes(body, `filters.#(field=="gateway_service").value.0`).Str
+		if r.Method+r.URL.Path != "POST/v2/api-requests" || r.Header.Get("Authorization") != "Bearer kpat-token" || service != "c:s" {
+			http.NotFound(w, r)
+			return
+		}
+		fmt.Fprint(w, `{"results":[{"request_start":"2027-01-15T08:00:02.5Z","http_method":"POST","request_uri":"/orders",
+			"response_http_status":"504","latencies_response_ms":5000,"latencies_upstream_ms":4990,"header_host":"pr-7.example.com"}]}`)
+	})
+	found := correlate(t, load(t, "sources: {kong: {kind: kong, url: '"+url+"', token: kpat-token, with: {service_ids: 'c:s'}}}"), newTest(start))
+	expectProblems(t, found.Statuses, "")
+	expectFindings(t, found.Findings, "the gateway answered `POST` `/orders` with 504 after 5000 ms, of which 4990 ms were upstream, on head")
+}
+
+func TestARefusalSaysWhichTokenTheServerTakes(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	sources := load(t, "sources:\n"+splunkAt("splunk", url, "")+"  gitlab: {kind: gitlab, url: '"+url+"', with: {project: 42}}")
+	expectProblems(t, sources.Preflight(t.Context(), newTest(start)), "an encrypted token", "the `mcp` scope")
+}
+
+func TestASourceThatNamesNoRepositoryServesOnlyATerminal(t *testing.T) {
+	t.Parallel()
+	sources := load(t, "sources:\n"+strings.ReplaceAll(shippedSources, "URL", "url: 'http://localhost'"))
+	if got := sources.For("acme/shop").Names(); !slices.Equal(got, []string{"gitlab", "jira"}) {
+		t.Errorf("a repository may read %v", got)
+	}
+	if own, unread := sources.For("").Names(), sources.Unread(); len(own) != 7 || len(unread) != 5 {
+		t.Errorf("a terminal may read %v, and %v are unread", own, unread)
 	}
 }
 

@@ -61,13 +61,19 @@ func FromEnv(lookup func(string) (string, bool)) (Sources, error) {
 	return Sources{list: list}, nil
 }
 
-// For keeps the sources that a repository may read. In a terminal there is no repository, and the
-// file is the user's own.
+// For keeps the sources that name a repository. In a terminal there is no repository, and the file is
+// the user's own.
 func (s Sources) For(repository string) Sources {
 	s.list = slices.DeleteFunc(slices.Clone(s.list), func(cfg config.Source) bool {
-		return repository != "" && !allows(cfg.Repositories, repository)
+		return repository != "" && !covers(cfg.Repositories, repository)
 	})
 	return s
+}
+
+// Unread lists the sources that name no repository, and so serve none of a server's runs.
+func (s Sources) Unread() []string {
+	s.list = slices.DeleteFunc(slices.Clone(s.list), func(cfg config.Source) bool { return len(cfg.Repositories) > 0 })
+	return s.Names()
 }
 
 // Names lists the sources in the file's order.
@@ -88,9 +94,12 @@ func (s Sources) Secrets() []string {
 	return secrets
 }
 
-// allows reports whether a pattern covers the name, in any case. No patterns allow any.
-func allows(patterns []string, name string) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+// allows is covers for a limit that the operator may leave out.
+func allows(patterns []string, name string) bool { return len(patterns) == 0 || covers(patterns, name) }
+
+// covers reports whether a pattern matches the name, in any case.
+func covers(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return regexp.MustCompile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(name)
 	})
 }

@@ -24,7 +24,7 @@ const (
 type Source struct {
 	Name, Kind string
 	// Repositories, Services, Indexes and AllowedFields are patterns that limit who may read what.
-	// Only Indexes allows nothing when empty.
+	// Repositories and Indexes allow nothing when empty, and the others anything.
 	Repositories, Services, Indexes, AllowedFields []string
 	Fields                                         Fields
 	// Timeout bounds one attempt, and Wait the time that late data is waited for.
