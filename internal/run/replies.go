@@ -21,6 +21,7 @@ func compareReplies(ctx context.Context, s *state.Service, pair *sides.Pair, see
 	in := replies.Input{
 		K6: pair.K6(), Plan: s.Plan, BaseSpec: cmp.Or(base, head).Under(s.Prefix), HeadSpec: head.Under(s.Prefix),
 		Seed: seed, Timeout: pair.Change.Settings.Load.Timeout, Redactor: pair.Redactor,
+		Never:  pair.Change.Settings.Endpoints.Never,
 		Script: func() (string, []string, error) { return pair.WriteScript(s.Plan) },
 	}
 	if pair.HeadSide != nil {

@@ -80,7 +80,7 @@ func (c *comparer) timeJobs(ctx context.Context, w *watch, side rounds.Side, pat
 	for _, accepted := range round.Kept {
 		for address := statusAddress(accepted); address != ""; {
 			asked := time.Since(round.Start)
-			status, err := c.player.Get(ctx, w.Operation, side, address)
+			status, err := c.follow(ctx, w.Operation, side, address)
 			if err != nil {
 				return 0, false, err
 			}

@@ -5,6 +5,8 @@ package replies
 import (
 	"cmp"
 	"context"
+	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -38,6 +40,9 @@ type Input struct {
 	Seed               uint32
 	Timeout            time.Duration
 	Redactor           *redact.Redactor
+
+	// Never is what the config forbids, which a reply may lead to.
+	Never []endpoint.Pattern
 
 	// Restart gives both sides new processes, and PIDs lists a side's. Both are nil for deployed sides.
 	Restart func(context.Context) error
@@ -135,13 +140,26 @@ func (c *comparer) play(ctx context.Context, w *watch, order rounds.Order) (roun
 	return c.player.Play(ctx, w.Operation, order)
 }
 
+// follow asks for an address. One that the config forbids gets an empty reply.
+func (c *comparer) follow(ctx context.Context, op rounds.Operation, side rounds.Side, address string) (rounds.Reply, error) {
+	to, err := url.Parse(address)
+	forbids := func(never endpoint.Pattern) bool {
+		return never.Match(endpoint.Endpoint{Method: http.MethodGet, Path: to.Path})
+	}
+	if err != nil || slices.ContainsFunc(c.Never, forbids) {
+		return rounds.Reply{}, nil //nolint:nilerr // The service made the address up, and it leads nowhere.
+	}
+	return c.player.Get(ctx, op, side, address)
+}
+
+// get is follow for a page that does not change.
 func (c *comparer) get(ctx context.Context, op rounds.Operation, side rounds.Side, address string) (rounds.Reply, error) {
 	const mostPages = 64
 	key := pageKey{side, address}
 	if page, ok := c.pages[key]; ok {
 		return page, nil
 	}
-	page, err := c.player.Get(ctx, op, side, address)
+	page, err := c.follow(ctx, op, side, address)
 	if len(c.pages) < mostPages {
 		c.pages[key] = page
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/loadgate/loadgate/internal/load/replies"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/rounds/roundstest"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -159,6 +160,7 @@ func compare(t *testing.T, rig *roundstest.Rig, pids func(rounds.Side) []int) *r
 	options := rig.Options
 	comparison, err := replies.Compare(t.Context(), replies.Input{
 		K6: options.K6, Plan: rig.Plan, BaseSpec: rig.BaseSpec, HeadSpec: rig.HeadSpec, Seed: 100, Timeout: options.Timeout, Redactor: options.Redactor, PIDs: pids,
+		Never:  []endpoint.Pattern{{Method: endpoint.Any, Path: "/forbidden"}},
 		Script: func() (string, []string, error) { return options.Dir, options.Env, rig.Plan.Write(options.Dir) },
 	})
 	if err != nil {
@@ -239,9 +241,12 @@ func TestOrdinaryChangesPass(t *testing.T) {
 
 func TestALoginAtTheFrontPage(t *testing.T) {
 	walled := func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/" {
+		switch r.URL.Path {
+		case "/":
 			loginPage(w, r)
-		} else {
+		case "/forbidden":
+			t.Error("a redirect was followed to an endpoint that the config forbids")
+		default:
 			says("text/html", "<p>A page")(w, r)
 		}
 	}
@@ -257,6 +262,7 @@ func TestALoginAtTheFrontPage(t *testing.T) {
 		"GET /logout":    {base: redirects("/"), want: passes},
 		"GET /old":       {base: redirects("/new"), spec: "{responses: {302: {description: moved}}}", want: passes},
 		"GET /short":     {base: redirects("https://example.invalid/long"), want: passes},
+		"POST /risky":    {base: redirects("/forbidden"), want: passes},
 		"POST /comments": {base: redirects("/thread"), want: passes},
 		"GET /latest":    {base: func(w http.ResponseWriter, r *http.Request) { redirects(fmt.Sprint("/books/", links.Add(1)))(w, r) }, want: passes},
 		"GET /link":      {base: redirects("https://example.invalid/long"), head: redirects("/"), want: blamed},

@@ -34,6 +34,8 @@ type digest struct {
 	list string
 	// emptyLists has the paths of the lists that are empty or null, outside any other list.
 	emptyLists []string
+	// complains marks a reply that reports a failure, and mayComplain one with a field for that.
+	complains, mayComplain bool
 	// size is in bytes. It is all that is known of a body that was not read, and is then zero if not stated.
 	size   int
 	unread bool

@@ -23,8 +23,8 @@ type evidence struct {
 	lostKind int
 	// smaller counts the pairs in which head held less, by an ordinary change.
 	smaller int
-	// outcomes says of each request, by its hash, whether head lost its reply. wavers is set once one
-	// request has gone both ways.
+	// outcomes says of each request, by its hash, whether head lost its last reply. wavers is set once
+	// head has lost one that it gave before.
 	outcomes     map[uint64]bool
 	lostRequests int
 	wavers       bool
@@ -55,7 +55,8 @@ func (e *evidence) add(request uint64, l loss) {
 		e.outcomes = map[uint64]bool{}
 	}
 	if wasLost, seen := e.outcomes[request]; seen {
-		e.wavers = e.wavers || wasLost != isLost
+		e.wavers = e.wavers || isLost && !wasLost
+		e.outcomes[request] = isLost
 	} else if len(e.outcomes) < mostRequests {
 		if e.outcomes[request] = isLost; isLost {
 			e.lostRequests++

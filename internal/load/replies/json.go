@@ -114,29 +114,35 @@ var (
 	messageKey     = names(`message|msg|detail|reason`)
 )
 
-// isError reports whether a reply says that it failed and holds nothing else. A record with an error
-// among its fields, such as a job's, is none.
-func (n node) isError() bool {
-	var hasError, hasFailed, hasMessage bool
-	for _, child := range n.children {
+// noteErrors looks for signs of failure among a reply's own fields. It is an error only if it holds
+// nothing else, since a record such as a job's may have an error among its fields.
+func (d *digest) noteErrors(root node) {
+	var hasError, hasFailed, hasMessage, hasMore bool
+	for _, child := range root.children {
 		switch values, _ := child.weigh(); {
-		case values == 0:
+		case child.key == "":
+			return
 		case errorKey.MatchString(child.key):
-			hasError = hasError || child.text != "false" && child.kind != "number"
+			d.mayComplain = true
+			hasError = hasError || values > 0 && child.text != "false" && child.kind != "number"
+		case values == 0:
 		case besideErrorKey.MatchString(child.key):
 			hasFailed = hasFailed || statusKey.MatchString(child.key) && failedStatus.MatchString(child.text)
 			hasMessage = hasMessage || messageKey.MatchString(child.key)
 		default:
-			return false
+			hasMore = true
 		}
 	}
-	return hasError || hasFailed && hasMessage
+	d.complains = hasError || hasFailed
+	d.mayComplain = d.mayComplain || hasFailed
+	if !hasMore && (hasError || hasFailed && hasMessage) {
+		d.kind = kindError
+	}
 }
 
 func (d *digest) addJSON(root node) {
-	if d.kind = kindJSON; root.isError() {
-		d.kind = kindError
-	}
+	d.kind = kindJSON
+	d.noteErrors(root)
 	d.values, _ = root.weigh()
 	if root.kind == "object" {
 		root.children = slices.DeleteFunc(slices.Clone(root.children), func(child node) bool { return envelopeKey.MatchString(child.key) })

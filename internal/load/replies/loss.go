@@ -30,7 +30,8 @@ func lossOf(before, after digest, write bool) loss {
 	switch {
 	case before.kind == kindRedirect || before.kind == kindError:
 		return noLoss
-	case after.kind == kindRedirect || after.kind == kindError:
+	case after.kind == kindRedirect || after.kind == kindError,
+		after.complains && !before.mayComplain && after.content <= before.content:
 		return replaced
 	case before.holdsNothing():
 		if before.kind == kindJSON && after.kind == kindPage {
@@ -81,7 +82,7 @@ func contentLoss(before, after digest) loss {
 // unreadLoss has only types and sizes to go on, and a size may be that of a compressed body.
 func unreadLoss(before, after digest) loss {
 	switch {
-	case !after.unread && after.holdsNothing():
+	case after.holdsNothing() && (before.size == 0 || before.size > 2*after.size+100):
 		return emptied
 	case before.kind != after.kind && (before.kind == kindFile || after.kind == kindPage):
 		return retyped
@@ -97,6 +98,8 @@ func (l loss) describe(base, head digest) string {
 	switch {
 	case l == emptied:
 		return "gets an empty reply from head, against " + base.amount(base.rows > 0) + " on base"
+	case l == replaced && head.complains:
+		return "gets an error from head under a success status, and none from base"
 	case l == replaced && base.kind == head.kind:
 		return "gets from head what a request that reaches no handler gets, and a real reply from base"
 	case l >= retyped:

@@ -50,6 +50,10 @@ func TestLoss(t *testing.T) {
 		"a page loses its rows":                     {table(20), table(0), shrunk},
 		"lines of text":                             {ok("id,title\n" + strings.Repeat("1,a\n", 20)), ok("id,title\n"), shrunk},
 		"XML":                                       {ok(`<books>` + strings.Repeat(`<book id="1"/>`, 9) + `</books>`), ok("<books/>"), emptied},
+		"an error with more to it":                  {ok(`{"id":1,"name":"a"}`), ok(`{"error":"no","retry":true}`), replaced},
+		"no longer ok":                              {ok(`{"ok":true}`), ok(`{"ok":false}`), replaced},
+		"an error beside all the rest":              {ok(`{"id":1,"name":"a"}`), ok(`{"id":1,"name":"a","error":"no avatar"}`), noLoss},
+		"a short list that was not read":            {rounds.Reply{Status: 200, ContentType: "application/json", Unread: true, Dropped: 2}, ok("[]"), noLoss},
 		"base only fails":                           {ok(`{"error":"no"}`), ok("[]"), noLoss},
 	} {
 		if got := lossOf(digestOf(c.base), digestOf(c.head), false); got != c.want {

@@ -81,7 +81,7 @@ func (w *watch) comparePair(fromBase, fromHead rounds.Reply, underLoad bool) {
 	if w.fullest == nil || head.content > w.fullest.content {
 		w.fullest = &head
 	}
-	if l != noLoss || !base.holdsNothing() {
+	if l != noLoss || !base.holdsNothing() && !base.unread && !head.unread {
 		sent := [...]string{fromBase.Request.Target, fromHead.Request.Target, fromHead.Request.Body}
 		w.add(maphash.Comparable(requestSeed, sent), counted)
 	}

@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
-
-// freeHandOver is the time that fetching bodies may take before FewBodies is rationed.
-const freeHandOver = 50 * time.Millisecond
 
 // Options describe a player.
 type Options struct {
@@ -42,7 +40,8 @@ type Player struct {
 	serial int
 	// firing and handingOver are the time spent so far in rounds, and in fetching their bodies.
 	firing, handingOver time.Duration
-	// drops is keyed by an operation's index.
+	// asked counts the orders for FewBodies. It and drops are keyed by an operation's index.
+	asked map[int]uint
 	drops map[int]dropWatch
 }
 
@@ -52,7 +51,7 @@ func Start(ctx context.Context, options Options) (*Player, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Player{options: options, conductor: c, drops: map[int]dropWatch{}}, nil
+	return &Player{options: options, conductor: c, asked: map[int]uint{}, drops: map[int]dropWatch{}}, nil
 }
 
 // Close stops k6. It may be called twice.
@@ -100,6 +99,13 @@ func (p *Player) Get(ctx context.Context, op Operation, side Side, address strin
 	return reply, err
 }
 
+// affordsBodies rations FewBodies to a hundredth of the time of the rounds. An operation's first,
+// second, fourth and eighth pair, and so on, keep some whatever the others have cost.
+func (p *Player) affordsBodies(op Operation) bool {
+	p.asked[op.Index]++
+	return bits.OnesCount(p.asked[op.Index]) == 1 || p.handingOver < p.firing/100
+}
+
 func (p *Player) wantsAllBodies(op Operation) bool {
 	return slices.ContainsFunc(p.options.Observers, func(observer Observer) bool {
 		reader, ok := observer.(BodyReader)
@@ -116,8 +122,7 @@ func (p *Player) play(ctx context.Context, ops []Operation, order Order, observe
 	if len(ops) == 0 || order.Users < len(ops) || order.Users > p.options.Users {
 		return nil, fmt.Errorf("%d operations cannot be shared among %d of k6's %d users", len(ops), order.Users, p.options.Users)
 	}
-	// Bodies may take a fiftieth of the time of timed rounds.
-	if order.Bodies == FewBodies && p.handingOver > p.firing/50+freeHandOver {
+	if order.Bodies == FewBodies && !p.affordsBodies(ops[0]) {
 		order.Bodies = NoBodies
 	}
 
