@@ -10,9 +10,6 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// coarse is a config whose verdicts stay the same on a busy machine.
-const coarse = "service: {start: python3 server.py}\nthresholds: {latency: 50%, tail: 300%}\n"
-
 // shelves is a spec with GET /shelves/0, GET /shelves/1 and so on.
 func shelves(count int) string {
 	var operations []string
