@@ -29,7 +29,9 @@ type Policy struct {
 	Endpoints Endpoints
 	Requests  []Request
 	// Script is the repository's file of k6 functions that Request.Function names.
-	Script     string
+	Script string
+	// Traffic names the repository's files of recorded requests. A name may hold wildcards.
+	Traffic    []string
 	Skip       Skip
 	Data       Data
 	Load       Load
@@ -97,6 +99,13 @@ type Auth struct {
 	APIKey string
 	OAuth2 *OAuth2
 	Login  *Login
+	SignUp *SignUp `json:",omitempty"`
+}
+
+// SignUp is a request that makes the login's user on a side that loadgate started.
+type SignUp struct {
+	Request endpoint.Endpoint
+	Body    json.RawMessage `json:",omitempty"`
 }
 
 // Basic is a user name and a password for HTTP basic authentication.

@@ -55,6 +55,11 @@ func (a Auth) Expand(lookup func(string) (string, bool)) (Auth, error) {
 		login.Request.Path, login.Body, login.Basic = e.line(login.Request.Path), e.json(login.Body), e.basic(login.Basic)
 		a.Login = &login
 	}
+	if a.SignUp != nil {
+		signUp := *a.SignUp
+		signUp.Request.Path, signUp.Body = e.line(signUp.Request.Path), e.json(signUp.Body)
+		a.SignUp = &signUp
+	}
 	if err := e.err(); err != nil {
 		return Auth{}, fmt.Errorf("auth: %w", err)
 	}

@@ -102,7 +102,7 @@ var mistakes = []struct{ text, want string }{
 	{minimal + "---\ngate: no", ":2: a second YAML document"},
 	{minimal + "x-a: &a [*a]", ": with its aliases expanded"},
 	{minimal + aliasBomb(), ": with its aliases expanded"},
-	{minimal + "\x00", ": this is not a text file"},
+	{minimal + "\x00", ": this is neither UTF-8 text nor UTF-16"},
 	{minimal + strings.Repeat("#", maxFileBytes), ": the file is larger than 1 MiB"},
 }
 

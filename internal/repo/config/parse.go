@@ -31,6 +31,9 @@ func (r *reader) read(data []byte) (Config, error) {
 	var c Config
 	c.Services, c.Target = readSides(top)
 	c.Policy = readPolicy(top)
+	if c.Target != nil && c.Auth.SignUp != nil {
+		top.get("auth").failf("signup cannot be used with target, since loadgate never makes users on a deployed service; log in as one that exists")
+	}
 	c.Warnings = r.warnings
 	if err := r.finish(); err != nil {
 		return Config{}, err

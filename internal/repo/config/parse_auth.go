@@ -16,6 +16,7 @@ func readAuth(s *section) Auth {
 		APIKey:  strings.TrimSpace(s.get("api_key").template()),
 		OAuth2:  readOAuth2(s.get("oauth2").section()),
 		Login:   readLogin(s.get("login").section()),
+		SignUp:  readSignUp(s.get("signup").section()),
 	}
 	if auth.OAuth2 != nil && auth.Login != nil {
 		login := s.get("login")
@@ -77,22 +78,39 @@ func readOAuth2(s *section) *OAuth2 {
 }
 
 func readLogin(s *section) *Login {
-	request := s.need("request", "set it to the endpoint that logs in, such as POST /v1/sessions")
 	login := Login{
-		Body:  s.get("body").body(),
-		Basic: readBasic(s.get("basic").section()),
-		Token: strings.TrimPrefix(s.get("token").text(), "$."),
-	}
-	if text := request.text(); text != "" {
-		var err error
-		if login.Request, err = endpoint.Parse(text); err != nil {
-			request.failf("%v", err)
-		} else if login.Request.Method == endpoint.Any {
-			request.failf("needs one method, such as POST")
-		}
+		Request: readEndpoint(s.need("request", "set it to the endpoint that logs in, such as POST /v1/sessions")),
+		Body:    s.get("body").body(),
+		Basic:   readBasic(s.get("basic").section()),
+		Token:   strings.TrimPrefix(s.get("token").text(), "$."),
 	}
 	if !s.given() {
 		return nil
 	}
 	return &login
+}
+
+func readSignUp(s *section) *SignUp {
+	signUp := SignUp{
+		Request: readEndpoint(s.need("request", "set it to the endpoint that makes a user, such as POST /api/users")),
+		Body:    s.get("body").body(),
+	}
+	if !s.given() {
+		return nil
+	}
+	return &signUp
+}
+
+func readEndpoint(v value) endpoint.Endpoint {
+	text := v.text()
+	if text == "" {
+		return endpoint.Endpoint{}
+	}
+	e, err := endpoint.Parse(text)
+	if err != nil {
+		v.failf("%v", err)
+	} else if e.Method == endpoint.Any {
+		v.failf("needs one method, such as POST")
+	}
+	return e
 }

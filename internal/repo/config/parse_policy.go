@@ -20,6 +20,7 @@ func readPolicy(top *section) Policy {
 		Endpoints:        readEndpoints(top.get("endpoints").section()),
 		Requests:         readRequests(top.get("requests"), script.given()),
 		Script:           script.file(""),
+		Traffic:          readFiles(top.get("traffic")),
 		Skip:             readSkip(top.get("skip").section()),
 		Data:             readData(top.get("data").section()),
 		Load:             readLoad(top.get("load").section()),
@@ -31,6 +32,16 @@ func readPolicy(top *section) Policy {
 		Runbooks:         top.get("runbooks").file(""),
 		Telemetry:        readTelemetry(top.get("telemetry").section()),
 	}
+}
+
+func readFiles(v value) []string {
+	var files []string
+	for _, item := range v.items() {
+		if file := item.file(""); file != "" {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 func readEndpoints(s *section) Endpoints {

@@ -80,6 +80,7 @@ func (p Policy) Differences(other Policy) []string {
 		{"endpoints.never", slices.Equal(p.Endpoints.Never, other.Endpoints.Never)},
 		{"requests", reflect.DeepEqual(p.Requests, other.Requests)},
 		{"script", p.Script == other.Script},
+		{"traffic", slices.Equal(p.Traffic, other.Traffic)},
 		{"skip.paths", slices.Equal(p.Skip.Paths, other.Skip.Paths)},
 		{"skip.labels", slices.Equal(p.Skip.Labels, other.Skip.Labels)},
 		{"skip.drafts", p.Skip.Drafts == other.Skip.Drafts},

@@ -11,7 +11,7 @@ import (
 // Values under these names say who or how, and prove nothing. Hiding them would only garble reports.
 var (
 	publicHeader = regexp.MustCompile(`(?i)^(accept(-.*)?|content-type|user-agent|host|origin|referer|cache-control|x-requested-with|x-forwarded-.*|.*-version)$`)
-	publicField  = regexp.MustCompile(`(?i)^(user(_?name)?|e?-?mail|login|name|identifier|grant_?type|scopes?|client_?id|audience|realm|role|type|strategy|provider|remember.*)$`)
+	publicField  = regexp.MustCompile(`(?i)^(user(_?name)?|e?-?mail|login|((first|last|full|display|nick)_?)?name|identifier|grant_?type|scopes?|client_?id|audience|realm|role|type|strategy|provider|remember.*)$`)
 )
 
 // Secrets lists the values that no output may show. Call it on an expanded Auth.
@@ -30,6 +30,9 @@ func (a Auth) Secrets() []string {
 	}
 	if a.Login != nil {
 		secrets = slices.Concat(secrets, a.Login.Basic.secrets(), secretsInJSON(a.Login.Body))
+	}
+	if a.SignUp != nil {
+		secrets = append(secrets, secretsInJSON(a.SignUp.Body)...)
 	}
 	slices.Sort(secrets)
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
