@@ -103,3 +103,13 @@ func (s *Spec) index() {
 		s.byKey[op.Key()] = append(s.byKey[op.Key()], i)
 	}
 }
+
+// Listing is a document that says only which endpoints exist.
+func Listing(endpoints []endpoint.Endpoint) *Spec {
+	s := &Spec{Doc: &openapi3.T{Paths: openapi3.NewPaths()}}
+	for _, e := range endpoints {
+		s.Operations = append(s.Operations, Operation{Endpoint: e, Template: e.Path, Op: &openapi3.Operation{}})
+	}
+	s.index()
+	return s
+}

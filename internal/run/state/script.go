@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -17,7 +18,9 @@ import (
 type Script struct {
 	// Routes are the endpoints that both sides serve, from which a service with no spec gets its creators.
 	Routes []endpoint.Endpoint `json:"routes,omitempty"`
-	Plan   *traffic.Plan       `json:"plan,omitempty"`
+	// Handlers hold the code of the writes that no spec describes.
+	Handlers []impact.Handler `json:"handlers,omitempty"`
+	Plan     *traffic.Plan    `json:"plan,omitempty"`
 	// Validation is kept from validate_script for fix_script.
 	Validation  *traffic.Validation `json:"validation,omitempty"`
 	Validations uint32              `json:"validations,omitempty"`
