@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/stem"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -62,9 +63,9 @@ func (ev *evidence) matching(question string) string {
 	wanted := set{}
 	for _, word := range wordsOf(question) {
 		wanted.merge(stemsOf(asked[word]))
-		wanted.merge(mechanisms[stem(word)])
-		if !plainWords[stem(word)] {
-			wanted.add(stem(word))
+		wanted.merge(mechanisms[stem.Of(word)])
+		if !plainWords[stem.Of(word)] {
+			wanted.add(stem.Of(word))
 		}
 	}
 	score := func(f *fact) (n int) {
@@ -76,7 +77,7 @@ func (ev *evidence) matching(question string) string {
 		if f.id != "" && wanted[strings.ToLower(f.id)] || f.endpoint != "" && strings.Contains(question, f.endpoint) {
 			n += 2
 		}
-		if f.central && (n > 0 || wanted[stem("cause")]) {
+		if f.central && (n > 0 || wanted[stem.Of("cause")]) {
 			n++
 		}
 		return n

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/internal/text/stem"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -147,7 +148,7 @@ func (ev *evidence) addVerdict() {
 		text += fmt.Sprintf(", on %d endpoints", n.regressed)
 	}
 	f := ev.add(text, r.Reason)
-	f.words.add(stem("endpoint"))
+	f.words.add(stem.Of("endpoint"))
 	for _, count := range []int{len(r.Endpoints), len(r.Endpoints) - 1, len(r.LeftOut), n.regressed, n.regressed - 1, n.undecided, n.passed, n.improved, n.passed - n.improved} {
 		f.allow(plain, float64(count))
 	}
@@ -169,9 +170,9 @@ func (ev *evidence) addEndpoint(e report.Endpoint) *fact {
 	}
 	f := ev.add(format.Quote(nameOf(e))+" "+text, tail)
 	f.endpoint, f.central = nameOf(e), e.Verdict == report.Regression
-	f.words.add(stem("request"))
+	f.words.add(stem.Of("request"))
 	if e.Head.ErrorRate > 0 || e.Class == report.Errors {
-		f.words.add(stem("error"))
+		f.words.add(stem.Of("error"))
 	}
 	f.compare(plain, float64(e.Base.Requests), float64(e.Head.Requests))
 	f.compare(percent, 100*e.Base.ErrorRate, 100*e.Head.ErrorRate)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/loadgate/loadgate/internal/text/stem"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -42,7 +43,7 @@ func (s *screening) checkWords(st statement) {
 	onTopic := strings.ContainsFunc(st.text, func(r rune) bool { return r >= firstPlaceholder || unicode.IsDigit(r) })
 	var strange []string
 	for i, word := range words {
-		root := stem(word)
+		root := stem.Of(word)
 		onTopic = onTopic || topics[root] || mechanisms[root] != nil
 		switch {
 		case mechanisms[root] != nil:
@@ -50,7 +51,7 @@ func (s *screening) checkWords(st statement) {
 				s.checkMechanism(s.factsOn(st), word, explains)
 			}
 		case s.ownWords[root]:
-		case nameable[root] && i+1 < len(words) && deployables[stem(words[i+1])]:
+		case nameable[root] && i+1 < len(words) && deployables[stem.Of(words[i+1])]:
 			s.object(WrongName, written[i])
 		case plainWords[root]:
 		case s.quotedWords[root] && attribution.MatchString(text):
@@ -71,7 +72,7 @@ func (s *screening) checkWords(st statement) {
 
 // checkMechanism wants a fact on the component or the failure, and for a cause one that the diagnosis rests on.
 func (s *screening) checkMechanism(facts []*fact, word string, explains bool) {
-	supports := func(f *fact) bool { return f.words.meets(mechanisms[stem(word)]) }
+	supports := func(f *fact) bool { return f.words.meets(mechanisms[stem.Of(word)]) }
 	switch {
 	case !slices.ContainsFunc(facts, supports):
 		s.object(WrongName, word)
@@ -87,7 +88,7 @@ func isName(words []string, at int) bool {
 	if at == 0 {
 		rest = string([]rune(rest)[1:])
 	}
-	return strings.ContainsFunc(rest, func(r rune) bool { return r < 'a' || r > 'z' }) || at+1 < len(words) && containers[stem(words[at+1])]
+	return strings.ContainsFunc(rest, func(r rune) bool { return r < 'a' || r > 'z' }) || at+1 < len(words) && containers[stem.Of(words[at+1])]
 }
 
 var (

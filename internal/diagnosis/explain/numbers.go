@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 type unit int
@@ -147,7 +149,7 @@ func (n number) roundedFrom(value float64) bool {
 // standsIn reports whether one of the facts holds the number, in its unit, for its side and of what it counts.
 func (n number) standsIn(facts []*fact) bool {
 	return slices.ContainsFunc(facts, func(f *fact) bool {
-		if n.unit == plain && counted[stem(n.noun)] && !f.words[stem(n.noun)] {
+		if n.unit == plain && counted[stem.Of(n.noun)] && !f.words[stem.Of(n.noun)] {
 			return false
 		}
 		onBase, onHead := slices.ContainsFunc(f.base, n.roundedFrom), slices.ContainsFunc(f.head, n.roundedFrom)

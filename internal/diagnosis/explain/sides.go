@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 var (
@@ -44,7 +46,7 @@ var lessOf = regexp.MustCompile(`(?i)(?:\b(?:fewer|less)|` + denial + gap + `(?:
 func (s *screening) checkDirection(st statement) {
 	for _, clause := range clauseBreak.Split(st.text, -1) {
 		for _, match := range lessOf.FindAllStringSubmatch(saidOfHead(clause), -1) {
-			facts := slices.DeleteFunc(s.factsOn(st), func(f *fact) bool { return f.id == "" || !f.words.meets(mechanisms[stem(match[1])]) })
+			facts := slices.DeleteFunc(s.factsOn(st), func(f *fact) bool { return f.id == "" || !f.words.meets(mechanisms[stem.Of(match[1])]) })
 			doubled := func(f *fact) bool { return f.change > 0 && f.change >= slices.Min(f.base) }
 			if slices.ContainsFunc(facts, doubled) && !slices.ContainsFunc(facts, func(f *fact) bool { return f.change < 0 }) {
 				s.object(WrongNumber, match[0])

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 type set map[string]bool
@@ -44,29 +46,9 @@ func wordsOf(text string) []string { return writtenWords(strings.ToLower(text)) 
 func stemsOf(text string) set {
 	s := set{}
 	for _, word := range wordsOf(text) {
-		s.add(stem(word))
+		s.add(stem.Of(word))
 	}
 	return s
-}
-
-// stem makes the forms of a word alike, such as query, queries and queried. It need not be a word.
-func stem(word string) string {
-	word = strings.ToLower(word)
-	if rest, ok := strings.CutSuffix(word, "bly"); ok {
-		word = rest + "ble"
-	}
-	for _, suffix := range []string{"ly", "ies", "ied", "ing", "ed", "es", "s", "e", "y"} {
-		if rest, ok := strings.CutSuffix(word, suffix); ok && len(rest) >= 3 && (suffix != "s" || !strings.HasSuffix(rest, "s")) {
-			word = rest
-			if suffix != "ly" {
-				break
-			}
-		}
-	}
-	if n := len(word); n > 3 && word[n-1] == word[n-2] {
-		return word[:n-1]
-	}
-	return word
 }
 
 var (
