@@ -174,7 +174,7 @@ func (run Run) retest(c Cause) (passes, returns bool) {
 	for _, e := range run.Report.Endpoints {
 		if n := endpointOf(e).node(); slices.Contains(wanted, n) {
 			passed[n] = e.Verdict == report.Pass && (e.Improved || c.Commit != run.Report.BaseCommit)
-			returns = returns || e.Verdict == report.Regression && e.Class == c.Class
+			returns = returns || classOf(e) == c.Class
 		}
 	}
 	return !slices.ContainsFunc(wanted, func(n Node) bool { return !passed[n] }), returns

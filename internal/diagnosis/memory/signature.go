@@ -14,6 +14,21 @@ const (
 	maxFiles     = 12
 )
 
+// Unjudged is the class of an endpoint that head's own change made inconclusive. It blocks a pull
+// request as a regression does, so it is remembered and matched as one.
+const Unjudged report.Class = "inconclusive"
+
+// classOf is empty for an endpoint that head did no harm to.
+func classOf(e report.Endpoint) report.Class {
+	switch {
+	case e.Verdict == report.Regression:
+		return e.Class
+	case e.Verdict == report.Inconclusive && e.CausedByHead:
+		return Unjudged
+	}
+	return ""
+}
+
 // Signature is what one regression is matched to another by.
 type Signature struct {
 	Service string       `json:"service,omitempty"`
@@ -32,12 +47,13 @@ type Signature struct {
 func Signatures(rep report.Report, changedFiles []string) []Signature {
 	var all []Signature
 	for _, e := range rep.Endpoints {
-		if e.Verdict != report.Regression {
+		class := classOf(e)
+		if class == "" {
 			continue
 		}
-		at := slices.IndexFunc(all, func(s Signature) bool { return s.Service == e.Service && s.Class == e.Class })
+		at := slices.IndexFunc(all, func(s Signature) bool { return s.Service == e.Service && s.Class == class })
 		if at < 0 {
-			at, all = len(all), append(all, Signature{Service: e.Service, Class: e.Class, Files: namedFirst(changedFiles, e.Reason)})
+			at, all = len(all), append(all, Signature{Service: e.Service, Class: class, Files: namedFirst(changedFiles, e.Reason)})
 		}
 		all[at].Endpoints = append(all[at].Endpoints, e.Method+" "+e.Path)
 	}

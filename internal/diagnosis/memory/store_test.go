@@ -23,6 +23,7 @@ func TestStore(t *testing.T) {
 		"repositories": keepsRepositoriesApart, "forks": distrustsForks, "secrets and odd text": cleansText,
 		"graph": buildsTheGraph, "history": keepsHistory, "local commits": followsLocalCommits,
 		"writers at once": takesWritersAtOnce, "export": exportsABundle, "a lesson under another kind": showsALessonWhateverTheKind,
+		"scaling and head's own doubts": recallsWhatElseBlocks,
 	}
 	for kind, start := range stores {
 		t.Run(kind, func(t *testing.T) {
@@ -52,6 +53,22 @@ func recallsLessonAndFix(s subject) {
 		PullRequest: 1, Commit: "a1", Match: "the same error, class, endpoint and file (`orders.go`)", FixedBy: "commit a2a2a2a, which passed",
 		Lessons: []report.Lesson{{ID: lesson.ID, Text: lesson.Text, Author: "writer"}},
 	})
+}
+
+func recallsWhatElseBlocks(s subject) {
+	as := func(e report.Endpoint) func(*Run) {
+		e.Method, e.Path = "POST", "/orders"
+		return func(r *Run) { r.Report.Verdict, r.Report.Cause, r.Report.Endpoints[0] = e.Verdict, "", e }
+	}
+	scaling, noisy := as(report.Endpoint{Verdict: report.Regression, Class: report.Scaling}), as(report.Endpoint{Verdict: report.Inconclusive})
+	byHead := as(report.Endpoint{Verdict: report.Inconclusive, CausedByHead: true})
+	s.record(run(1, "a", scaling), run(2, "b", byHead), run(3, "c", noisy))
+	recalled := func(edit func(*Run)) []int {
+		return mapped(s.recall(run(9, "z", edit)), func(p report.Precedent) int { return p.PullRequest })
+	}
+	expect(s, "scaling", recalled(scaling), []int{1})
+	expect(s, "caused by head", recalled(byHead), []int{2})
+	expect(s, "noise", recalled(noisy), nil)
 }
 
 func matchesOnlyStrongly(s subject) {

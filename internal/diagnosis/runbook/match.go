@@ -26,6 +26,8 @@ var classWords = map[report.Class][]string{
 	report.Memory:     {"memory", "oom"},
 	report.Growth:     {"growth"},
 	report.Latency:    {"latency", "slow", "slowdown", "slowness"},
+	report.Scaling:    {"scaling", "n+1", "slow query", "slow queries", "missing index", "full scan"},
+	memory.Unjudged:   {"inconclusive"},
 }
 
 // Cite returns the runbooks that match the report's regressions, the closest first. When none of the

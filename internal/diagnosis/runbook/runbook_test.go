@@ -113,7 +113,7 @@ func TestLoadFindsFoldersAndBundles(t *testing.T) {
 }
 
 func TestEachClassHasABuiltInRunbook(t *testing.T) {
-	for _, class := range []report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency} {
+	for _, class := range []report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling} {
 		cited := Cite(nil, regression(class), today)
 		if len(cited) != 1 || cited[0].File != "" || cited[0].Title == string(class) || len(cited[0].Summary) < 100 {
 			t.Errorf("%s: %+v", class, cited)
@@ -121,5 +121,22 @@ func TestEachClassHasABuiltInRunbook(t *testing.T) {
 	}
 	if cited := Cite(nil, report.Report{Verdict: report.Pass}, today); cited != nil {
 		t.Errorf("a pass: %+v", cited)
+	}
+}
+
+func TestScalingAndHeadsOwnDoubtsAreMatched(t *testing.T) {
+	books, _ := Load(tree(map[string]string{"runbooks/rows.md": "# Slow queries", "runbooks/doubt.md": "---\nclass: inconclusive\n---\n"}), "")
+	doubted := report.Report{Verdict: report.Inconclusive, Endpoints: []report.Endpoint{{Method: "GET", Path: "/a", Verdict: report.Inconclusive}}}
+	if cited := Cite(books, doubted, today); cited != nil {
+		t.Errorf("noise cites %+v", cited)
+	}
+	doubted.Endpoints[0].CausedByHead = true
+	for file, rep := range map[string]report.Report{"runbooks/rows.md": regression(report.Scaling), "runbooks/doubt.md": doubted} {
+		if cited := Cite(books, rep, today); len(cited) != 1 || cited[0].File != file {
+			t.Errorf("want %s, cited %+v", file, cited)
+		}
+	}
+	if cited := Cite(nil, doubted, today); len(cited) != 1 || !strings.Contains(cited[0].Title, "compared") {
+		t.Errorf("the built-in one is %+v", cited)
 	}
 }
