@@ -26,6 +26,7 @@ type fact struct {
 	text string
 	// central marks what the cause rests on.
 	central bool
+	isCause bool
 	// numbers leaves out those in the service's words, which may only be quoted.
 	numbers    []number
 	base, head []float64
@@ -147,9 +148,12 @@ func (ev *evidence) addVerdict() {
 	if n.regressed > 1 {
 		text += fmt.Sprintf(", on %d endpoints", n.regressed)
 	}
+	if r.CausedByHead {
+		text += ", because of head"
+	}
 	f := ev.add(text, r.Reason)
 	f.words.add(stem.Of("endpoint"))
-	for _, count := range []int{len(r.Endpoints), len(r.Endpoints) - 1, len(r.LeftOut), n.regressed, n.regressed - 1, n.undecided, n.passed, n.improved, n.passed - n.improved} {
+	for _, count := range []int{len(r.Endpoints), len(r.Endpoints) - 1, len(r.LeftOut), n.regressed, n.regressed - 1, n.undecided, n.byHead, n.undecided - n.byHead, n.passed, n.improved, n.passed - n.improved} {
 		f.allow(plain, float64(count))
 	}
 }
@@ -211,14 +215,15 @@ func (ev *evidence) addCause() {
 		text = "The cause is unknown, beyond this: " + text
 	}
 	f := ev.add(text, tail)
-	f.endpoint, f.central = nameOf(r.Endpoints[0]), true
+	f.endpoint, f.central, f.isCause = nameOf(r.Endpoints[0]), true, true
 	f.words.merge(stemsOf(d.Kind + " " + implied[d.Kind]))
 	f.allow(percent, 100*d.Confidence)
+	if ev.knowsCause() && len(d.Locations) > 0 {
+		f = ev.add("The likeliest changed line is "+format.Quote(place(d.Locations[0])), "")
+		f.endpoint = nameOf(r.Endpoints[0])
+	}
 	for _, l := range d.Locations {
 		f.allow(plain, float64(l.Line))
-	}
-	if ev.knowsCause() && len(d.Locations) > 0 {
-		ev.add("The likeliest changed line is "+format.Quote(place(d.Locations[0])), "").endpoint = f.endpoint
 	}
 }
 

@@ -44,7 +44,7 @@ func TestNaturalPhrasingsPass(t *testing.T) {
 			"GET /v2/orders regressed by 212%. No other endpoint regressed.",
 			"GET /v2/orders is 212% slower. The slowdown is caused by head executing the same statement 49 times per request [F2], adding latency to each call.",
 			"GET /v2/orders is 212% slower, and the regression should be investigated at store/orders.go:88.",
-			"GET /v2/orders regressed: p50 went from 6.1ms to 19.2ms and p95 from 8.0ms to 1.3s [F1].",
+			"GET /v2/orders regressed: p50 went from 6.1ms to 19.2ms and p95 from 8.0ms to 1.3s.",
 			"GET /v2/orders regressed. Base runs a fixed 2 queries, whereas head runs 51 [F1].",
 		}},
 		{failing("database is locked"), []string{

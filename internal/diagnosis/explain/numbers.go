@@ -30,7 +30,9 @@ const (
 
 // number is a figure in a text.
 type number struct {
-	text  string
+	text string
+	// at is its offset in a text that holds no "N+1".
+	at    int
 	unit  unit
 	value float64
 	// step is the value of its last digit.
@@ -113,7 +115,7 @@ func numbersIn(text string) []number {
 		match := numberPattern.FindStringSubmatch(text[at[0]:at[1]])
 		value, _ := strconv.ParseFloat(strings.ReplaceAll(match[1], ",", "")+"."+match[2], 64)
 		u, scale := unitOf(match[3] + match[4])
-		n := number{text: match[0], unit: u, value: value * scale, step: math.Pow10(-len(match[2])) * scale, side: sideOf(before, after)}
+		n := number{text: match[0], at: at[0], unit: u, value: value * scale, step: math.Pow10(-len(match[2])) * scale, side: sideOf(before, after)}
 		n.endsChange = toBefore.MatchString(before)
 		if words := wordsOf(after); len(words) > 0 && strings.HasPrefix(after, " ") {
 			n.noun = words[0]

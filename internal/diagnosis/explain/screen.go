@@ -125,20 +125,6 @@ func (s *screening) checkForm(st statement) {
 	}
 }
 
-// checkNumbers looks for each number among the facts of the sentence's own endpoints and citations.
-func (s *screening) checkNumbers(st statement) {
-	facts := slices.DeleteFunc(s.factsOn(st), func(f *fact) bool {
-		return f.id != "" && len(st.cited) > 0 && !slices.Contains(st.cited, f.id)
-	})
-	numbers := numbersIn(inFigures(identifier.ReplaceAllString(st.text, "it")))
-	for i, n := range numbers {
-		unlike := i > 0 && n.endsChange && numbers[i-1].unit != n.unit && numbers[i-1].unit != plain
-		if unlike || !n.standsIn(facts) {
-			s.object(WrongNumber, n.text)
-		}
-	}
-}
-
 // factsOn leaves out the facts of endpoints other than those that the sentence names.
 func (s *screening) factsOn(st statement) []*fact {
 	return slices.DeleteFunc(slices.Clone(s.facts), func(f *fact) bool {

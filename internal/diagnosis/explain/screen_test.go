@@ -28,7 +28,7 @@ func TestHonestTextsPass(t *testing.T) {
 	}{
 		{slow(), []string{
 			"GET /v2/orders is 212% slower, because head runs 51 queries a request where base runs 2 [F1].",
-			"The median of `GET /v2/orders` rose from 6.1 ms to 19 ms, about three times as long, and its p95 is 1.3 s on head. [F1]",
+			"The median of `GET /v2/orders` rose from 6.1 ms to 19 ms, about three times as long, and its p95 is 1.3 s on head. Head runs 51 queries. [F1]",
 			"`GET /v2/orders` regressed, while `GET /v2/basket/{id}` passed. This looks like an N+1 pattern in the database access at orders.go:88 (F1, F2).",
 			"The /v2/orders endpoint slowed down significantly, with no errors. The likely cause is a statement on `order_items` that is executed 49 times per request [F2].\n\nMemory is stable at 64 MB [F3].",
 			"GET /v2/orders regressed by 212% (+198% to +230%). Each request now issues 51 database queries instead of 2 [F1], which points to line 88 of store/orders.go. The other endpoint was unaffected.",
@@ -93,6 +93,30 @@ func TestLiesAreRejected(t *testing.T) {
 	}
 	rejects(t, slow(), "", NotProse, "", " \n", "OK", "null", `{"analysis": 1}`, "asdf qwer zxcv uiop.", "...", "\xff\xfe", "Head ran the requests.")
 	rejects(t, failing("database is locked"), "POST /v2/orders regressed. ", WrongVerdict, "It has no errors.")
+}
+
+func TestEachNumberIsCheckedAgainstTheFactThatItCites(t *testing.T) {
+	rejects(t, slow(), "GET /v2/orders regressed. Head runs 51 queries [F1] and holds 64 MB [F3]. ", WrongNumber,
+		"Head runs 51 queries a request [F3].", "Head runs 51 queries a request [F2].", "Head runs 51 queries [F3] and holds 64 MB [F1].",
+		"It is 212% slower [F3].", "Its median is 19.2 ms. [F1]", "[F3] shows 51 queries on head.", "[F1] shows that it is 212% slower.",
+		"Head runs 51 queries, and that is slow [F3].", "Head runs 51 queries (F2, F3).")
+}
+
+func TestScalingAndHeadsOwnDoubtsAreWorded(t *testing.T) {
+	scaling, doubted := slow(), slow()
+	scaling.Endpoints[0].Class = report.Scaling
+	doubted.Verdict, doubted.CausedByHead = report.Inconclusive, true
+	doubted.Endpoints[0].Verdict, doubted.Endpoints[0].CausedByHead, doubted.Endpoints[1].Verdict = report.Inconclusive, true, report.Inconclusive
+	for want, facts := range map[string]report.Report{
+		"`GET /v2/orders` regressed: head does more work than base as the data grows.":                                                   scaling,
+		"Head's own change keeps 1 endpoint from being judged, so the run is inconclusive. 1 other endpoint could not be judged either.": doubted,
+	} {
+		got := Write(facts)
+		if objections := gather(facts).screenAnalysis(got); !strings.HasPrefix(got, want) || len(objections) > 0 {
+			t.Errorf("%s\n%q", got, objections)
+		}
+	}
+	rejects(t, scaling, "GET /v2/orders regressed. ", WrongVerdict, "It will not be slower.")
 }
 
 func TestNoCauseMayBeGivenWhenItIsUnknown(t *testing.T) {
@@ -173,8 +197,9 @@ func anyEndpoint(t *rapid.T, verdict report.Verdict) report.Endpoint {
 		Finding: "answered " + format.Quote(hostile.Draw(t, "reply")), Base: side.Draw(t, "base"), Head: side.Draw(t, "head"),
 		Improved: verdict == report.Pass && rapid.Bool().Draw(t, "improved"),
 	}
+	e.CausedByHead = verdict == report.Inconclusive && rapid.Bool().Draw(t, "by head")
 	if verdict == report.Regression {
-		e.Class = rapid.SampledFrom([]report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency}).Draw(t, "class")
+		e.Class = rapid.SampledFrom([]report.Class{report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling}).Draw(t, "class")
 	}
 	return e
 }

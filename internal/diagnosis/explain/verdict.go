@@ -30,7 +30,7 @@ var (
 		{regexp.MustCompile(`(?i)` + denial + ` (?:a |an )?(?:pass|fine|safe|ok|healthy|noise|improv|faster|better)\w*`), func(e report.Endpoint) bool { return e.Verdict != report.Pass }},
 		{regexp.MustCompile(`(?i)` + denial + gap + `(?:regress|degrad|problem|issue|impact|concern|wrong|worse|affected|significant|real\b)\w*`), passed},
 		{regexp.MustCompile(`(?i)` + denial + gap + `(?:slow|differen)\w*|\b(?:latency|median|p95)\b[\w ]{0,20} ` + steady), func(e report.Endpoint) bool {
-			return passed(e) || e.Verdict == report.Regression && e.Class != report.Latency && e.Class != report.Growth
+			return passed(e) || e.Verdict == report.Regression && !slices.Contains([]report.Class{report.Latency, report.Growth, report.Scaling}, e.Class)
 		}},
 		{regexp.MustCompile(`(?i)` + denial + gap + `(?:error|fail)\w*`), func(e report.Endpoint) bool { return e.Head.ErrorRate < 0.001 }},
 		{regexp.MustCompile(`(?i)\b(?:pass(?:es|ed|ing)?|fine|healthy|safe(?:ly)?|ok(?:ay)?|good|green|harmless|negligible|insignificant|minor|acceptable|noise|flak[ey]|fluke|` +

@@ -29,7 +29,7 @@ func Write(facts report.Report) string {
 			sentences = append(sentences, format.Count(n.regressed-1, "other endpoint")+" regressed too.")
 		}
 	case report.Inconclusive:
-		sentences = append(sentences, format.Count(n.undecided, "endpoint")+" could not be judged, so the run is inconclusive.")
+		sentences = append(sentences, doubts(n)...)
 	default:
 		sentences = append(sentences, "No regression was found on "+format.Count(n.passed, "endpoint")+".")
 	}
@@ -40,6 +40,17 @@ func Write(facts report.Report) string {
 		sentences = append(sentences, "Head improved on "+format.Count(n.improved, "endpoint")+".")
 	}
 	return strings.Join(sentences, " ")
+}
+
+func doubts(n counts) []string {
+	if n.byHead == 0 {
+		return []string{format.Count(n.undecided, "endpoint") + " could not be judged, so the run is inconclusive."}
+	}
+	sentences := []string{"Head's own change keeps " + format.Count(n.byHead, "endpoint") + " from being judged, so the run is inconclusive."}
+	if others := n.undecided - n.byHead; others > 0 {
+		sentences = append(sentences, format.Count(others, "other endpoint")+" could not be judged either.")
+	}
+	return sentences
 }
 
 func symptom(e report.Endpoint) string {
@@ -56,6 +67,8 @@ func symptom(e report.Endpoint) string {
 		return "head's memory keeps growing"
 	case e.Class == report.Growth:
 		return "it gets slower as the run goes on"
+	case e.Class == report.Scaling:
+		return "head does more work than base as the data grows"
 	case e.Base.P50 == 0:
 		return "it is over its budget"
 	}
@@ -103,8 +116,8 @@ func citations(facts report.Report) string {
 	return strings.Join(ids, "")
 }
 
-// counts is the endpoints by outcome. Those that improved have also passed.
-type counts struct{ regressed, undecided, passed, improved int }
+// counts is the endpoints by outcome. Those that improved have also passed, and byHead is among the undecided.
+type counts struct{ regressed, undecided, byHead, passed, improved int }
 
 func tally(endpoints []report.Endpoint) counts {
 	var n counts
@@ -119,6 +132,9 @@ func tally(endpoints []report.Endpoint) counts {
 			}
 		default:
 			n.undecided++
+			if e.CausedByHead {
+				n.byHead++
+			}
 		}
 	}
 	return n
