@@ -2,12 +2,13 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/data"
@@ -111,7 +112,7 @@ func (f *filling) fill(ctx context.Context) (data.Result, error) {
 	}
 	var filler *data.Filler
 	_, err := withinFillTime(ctx, 0, func(ctx context.Context) (_ data.Result, err error) {
-		options := data.Options{Seed: uint64(f.seed), Now: time.Now(), Logins: logins(f.pair.Auth, f.pair.HeadSide)}
+		options := data.Options{Seed: uint64(f.seed), Now: time.Now(), Logins: logins(f.pair.Auth, f.pair.HeadSide.Lookup)}
 		if filler, err = data.Prepare(ctx, f.databases, options); err != nil {
 			return nil, err
 		}
@@ -213,10 +214,10 @@ func (f *filling) databases(ctx context.Context) (databases [][]data.Database, _
 	return databases, nil
 }
 
-var loginField = regexp.MustCompile(`(?i)user|e-?mail|login|identifier`)
+var loginField = regexp.MustCompile(`(?i)(user|user_?name|e-?mail|login|identifier)$`)
 
 // logins are the names that the config logs in with.
-func logins(auth config.Auth, side *service.Side) (names []string) {
+func logins(auth config.Auth, lookup func(string) (string, bool)) (names []string) {
 	if auth.Basic != nil {
 		names = append(names, auth.Basic.Username)
 	}
@@ -224,17 +225,22 @@ func logins(auth config.Auth, side *service.Side) (names []string) {
 		if auth.Login.Basic != nil {
 			names = append(names, auth.Login.Basic.Username)
 		}
-		var fields map[string]json.RawMessage
-		_ = json.Unmarshal(auth.Login.Body, &fields) // a body that is no object names nobody
-		for _, field := range slices.Sorted(maps.Keys(fields)) {
-			var name string
-			if loginField.MatchString(field) && json.Unmarshal(fields[field], &name) == nil {
-				names = append(names, name)
-			}
-		}
+		names = append(names, loginsIn("", gjson.ParseBytes(auth.Login.Body))...)
 	}
 	for i, name := range names {
-		names[i], _ = config.Expand(name, side.Lookup) // the login itself reports a missing variable
+		names[i], _ = config.Expand(name, lookup) // the login itself reports a missing variable
+	}
+	return names
+}
+
+func loginsIn(field string, value gjson.Result) (names []string) {
+	if value.Type == gjson.String && loginField.MatchString(field) {
+		return []string{value.Str}
+	}
+	if value.IsObject() {
+		for key, member := range value.ForEach {
+			names = append(names, loginsIn(key.Str, member)...)
+		}
 	}
 	return names
 }
