@@ -11,12 +11,18 @@ var number = regexp.MustCompile(`\d[\d,.]*\d|\d`)
 
 // replies shows what the sides answered for the endpoint that decided the verdict.
 func (l *layout) replies() {
-	deciding := l.deciding(l.report.Verdict)
-	if l.report.Verdict == Pass || len(deciding) == 0 || deciding[0].Replies == nil {
+	replies := l.decidingReplies(l.report.Verdict)
+	if replies == nil {
 		return
 	}
-	replies := deciding[0].Replies
 	l.verbatim("text", "base: "+keepStart(oneLine(replies.Base), l.room.bytes)+"\nhead: "+keepStart(oneLine(replies.Head), l.room.bytes))
+}
+
+func (g groups) decidingReplies(v Verdict) *Replies {
+	if deciding := g.deciding(v); v != Pass && len(deciding) > 0 {
+		return deciding[0].Replies
+	}
+	return nil
 }
 
 // cause writes the cause with its line, and the strongest evidence that adds to it.

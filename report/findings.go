@@ -36,7 +36,7 @@ func (l *layout) findings() {
 		return
 	}
 	l.fold(counted("Findings", len(all)), func() {
-		shown := l.citedFirst(all)
+		shown := l.report.listedFindings()
 		fit(l, shown, "finding", func(shown []Finding) {
 			rows := make([]row, len(shown))
 			for i, f := range shown {
@@ -50,14 +50,14 @@ func (l *layout) findings() {
 	})
 }
 
-// citedFirst keeps every finding that the report cites, and fills up with the first of the others.
-func (l *layout) citedFirst(all []Finding) []Finding {
-	cited := citedID.FindAllString(l.report.Analysis, -1)
-	if l.report.Diagnosis != nil {
-		cited = append(cited, l.report.Diagnosis.Evidence...)
+// listedFindings keeps every finding that the report cites, and fills up with the first of the others.
+func (r Report) listedFindings() []Finding {
+	cited := citedID.FindAllString(r.Analysis, -1)
+	if r.Diagnosis != nil {
+		cited = append(cited, r.Diagnosis.Evidence...)
 	}
 	spare := mostFindings - len(slices.Compact(slices.Sorted(slices.Values(cited))))
-	return slices.DeleteFunc(slices.Clone(all), func(f Finding) bool {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
 		if slices.Contains(cited, f.ID) {
 			return false
 		}

@@ -12,6 +12,7 @@ import (
 // The most useful come first, since a comment that is too long is cut from its end.
 func (l *layout) folds() {
 	l.furtherSteps()
+	l.usedConfig()
 	l.morePast()
 	if rest := after(l.changed, mostChanged); len(rest) > 0 {
 		l.fold(counted("More that changed", len(rest)), func() { l.changes(rest) })
@@ -105,8 +106,12 @@ func (m Method) describe() []line {
 	if m.Rate > 0 {
 		load = fmt.Sprintf("%g requests a second", m.Rate)
 	}
+	rounds := fmt.Sprintf("Base and head took turns under the same requests: %s of short rounds, at %s.", format.Count(m.Pairs, "pair"), load)
+	if m.Pairs == 0 {
+		rounds = "The load, at " + load + ", ended before base and head could be timed against each other."
+	}
 	lines := []line{
-		plain(fmt.Sprintf("Base and head took turns under the same requests: %s of short rounds, at %s.", format.Count(m.Pairs, "pair"), load)),
+		plain(rounds),
 		plain(fmt.Sprintf("%.1f s under load, of which %.1f s was warm-up, after %.1f s to build and start.", m.LoadSeconds, m.WarmupSeconds, m.SetupSeconds)),
 		plain("Latencies are of successful requests. The range after a change is where the true change is likely to lie."),
 	}

@@ -264,3 +264,32 @@ func TestHeadline(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryVerdictThatBlocksSaysWhatToDo(t *testing.T) {
+	all := examples()
+	for name, want := range map[string]string{
+		"regression": "/loadtest accept REASON", "scaling": "query in a loop", "emptied": "/loadtest accept REASON", "error": "loadgate doctor",
+		"inconclusive": "To test `GET /api/me` and 1 more",
+	} {
+		if got := all[name].Next().Sentence; !strings.Contains(got, want) {
+			t.Errorf("%s: the next step is %q, want %q in it", name, got, want)
+		}
+	}
+	noisy := all["inconclusive"]
+	if noisy.Endpoints = noisy.Endpoints[:1]; !strings.Contains(noisy.Markdown(0), "**Next:** Run it again") {
+		t.Errorf("got:\n%s", noisy.Markdown(0))
+	}
+}
+
+func TestARepositoryWithNoConfigIsGivenOne(t *testing.T) {
+	r := regression()
+	r.SuggestedConfig, r.Policy.Gate = "service:\n  start: ./app\n", false
+	top, folds, _ := strings.Cut(r.Markdown(0), "<details>")
+	if !strings.Contains(folds, "start: ./app") || strings.Contains(top, "start: ./app") || strings.Contains(top, "gate: false") {
+		t.Errorf("got:\n%s", r.Markdown(0))
+	}
+	r = report.Report{Verdict: report.Skipped, Reason: "which command starts the service?", Log: "tried ./app"}
+	if !strings.Contains(r.Markdown(0), "tried ./app") {
+		t.Errorf("got:\n%s", r.Markdown(0))
+	}
+}

@@ -22,7 +22,7 @@ func (r Report) headline(g groups) line {
 		clauses = append(clauses, prose(reason))
 	} else if worst := g.deciding(r.Verdict); len(worst) > 0 {
 		finding := strings.TrimSuffix(keepStart(worst[0].finding(), headlineBytes), ".")
-		clauses = append(clauses, slices.Concat(name(keepStart(worst[0].request(), headlineBytes)), plain(" "), prose(finding)))
+		clauses = append(clauses, slices.Concat(name(keepStart(worst[0].Request(), headlineBytes)), plain(" "), prose(finding)))
 		switch more := len(worst) - 1; {
 		case more == 0:
 		case r.Verdict == Pass:
@@ -74,8 +74,8 @@ func (v Verdict) label() (word, symbol string) {
 func (e Endpoint) name() string { return endpointName(e.Service, e.Method, e.Path) }
 func (l LeftOut) name() string  { return endpointName(l.Service, l.Method, l.Path) }
 
-// request is the name with the optional parameters that the result is for.
-func (e Endpoint) request() string {
+// Request is the endpoint's name, with its service and the optional parameters that the result is for.
+func (e Endpoint) Request() string {
 	if e.Variant == "" {
 		return e.name()
 	}

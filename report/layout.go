@@ -108,7 +108,7 @@ func (l *layout) counts() {
 }
 
 func (l *layout) suggestedConfig() {
-	if l.report.SuggestedConfig == "" {
+	if l.report.SuggestedConfig == "" || l.report.Verdict != Skipped {
 		return
 	}
 	l.paragraph(prose("To begin, check this and commit it as `.loadgate.yml` at the repository's root:"))
@@ -116,11 +116,30 @@ func (l *layout) suggestedConfig() {
 	l.paragraph(prose("`loadgate doctor` checks the file on your own machine."))
 }
 
+// usedConfig shows the config that the run found for a repository that has none.
+func (l *layout) usedConfig() {
+	if l.report.SuggestedConfig == "" || l.report.Verdict == Skipped {
+		return
+	}
+	l.fold("The config that was used", func() {
+		l.paragraph(prose("Commit it as `.loadgate.yml` at the repository's root:"))
+		l.verbatim("yaml", keepStart(l.report.SuggestedConfig, l.room.bytes))
+	})
+}
+
 func (l *layout) gate() {
 	// A run that stopped before it read the config has a zero Policy, which says nothing.
 	if r := l.report; !r.Policy.Gate && r.Verdict != Pass && len(r.Endpoints) > 0 {
-		l.paragraph(prose("This run only reports: with `gate: false` it does not fail the check."))
+		l.paragraph(prose(r.WhyUngated()))
 	}
+}
+
+// WhyUngated is a sentence that says why a run without Policy.Gate does not fail the check.
+func (r Report) WhyUngated() string {
+	if r.SuggestedConfig != "" {
+		return "This run only reports, until the repository has a `.loadgate.yml`."
+	}
+	return "This run only reports: with `gate: false` it does not fail the check."
 }
 
 func (r Report) commits() line {

@@ -18,7 +18,7 @@ func (r Report) Markdown(maxBytes int) string {
 	g := group(r)
 	render := func(space room) string {
 		var m markdown
-		if r.Verdict == Skipped && r.SuggestedConfig == "" {
+		if r.Verdict == Skipped && r.SuggestedConfig == "" && r.Log == "" {
 			m.paragraph(r.skippedLine(g, space))
 		} else {
 			r.layOut(&m, g, space)
@@ -37,6 +37,19 @@ func (r Report) Markdown(maxBytes int) string {
 		}
 	}
 	return r.barest(maxBytes)
+}
+
+// AsPosted returns the report without the findings and the replies that Markdown leaves out, for
+// showing to those who may read no more than the comment.
+func (r Report) AsPosted() Report {
+	posted := group(r).decidingReplies(r.Verdict)
+	r.Findings, r.Endpoints = r.listedFindings(), slices.Clone(r.Endpoints)
+	for i, e := range r.Endpoints {
+		if e.Replies != posted {
+			r.Endpoints[i].Replies = nil
+		}
+	}
+	return r
 }
 
 // skippedLine says all there is to say of a skipped run in a single line.

@@ -171,7 +171,7 @@ func TestHostileTextStaysText(t *testing.T) {
 			if !utf8.ValidString(comment) || limit > 0 && len(comment) > limit {
 				t.Fatalf("invalid, or over %d bytes: %q", limit, comment)
 			}
-			if r.Verdict == report.Skipped && r.SuggestedConfig == "" && strings.Count(comment, "\n") > 1 {
+			if r.Verdict == report.Skipped && r.SuggestedConfig+r.Log == "" && strings.Count(comment, "\n") > 1 {
 				t.Fatalf("a skipped run takes more than a line: %q", comment)
 			}
 		}

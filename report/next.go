@@ -1,25 +1,63 @@
 package report
 
-import "slices"
+import (
+	"slices"
 
-// nextStep says, above the fold, the one thing to do first.
-func (l *layout) nextStep() {
-	next := func(step line) { l.paragraph(slices.Concat(bold("Next:"), plain(" "), step)) }
-	switch r := l.report; {
+	"github.com/loadgate/loadgate/internal/text/format"
+)
+
+// Next is the one thing to do first. Sentence is plain text, with what it quotes in backticks.
+type Next struct {
+	Sentence string
+	// Code is a command to run or config lines to add, in that Language. It may be empty.
+	Code, Language string
+}
+
+// Next returns the zero value when the result needs nothing done.
+func (r Report) Next() Next { return r.next(group(r)) }
+
+func (r Report) next(g groups) Next {
+	switch {
 	case r.Accepted != nil:
 	case r.CausedByHead:
-		next(prose("Mend this in head. If it is meant, comment `/loadtest accept REASON` on the pull request."))
+		return Next{Sentence: "Mend this in head. If it is meant, comment `/loadtest accept REASON` on the pull request."}
 	case r.Verdict == Regression:
+		next := Next{Sentence: "Mend this in head. If its cost is worth paying, comment `/loadtest accept REASON` on the pull request."}
 		if steps := r.steps(); len(steps) > 0 {
-			next(l.prose(steps[0].sentence))
+			next.Sentence = steps[0].sentence
 		}
-		if len(l.regressed) > 0 && l.regressed[0].Curl != "" {
-			l.verbatim("sh", keepStart(l.regressed[0].Curl, l.room.bytes))
+		if len(g.regressed) > 0 {
+			next.Code, next.Language = g.regressed[0].Curl, "sh"
 		}
-	case r.Verdict == Inconclusive && len(l.remedies()) > 0:
-		l.remedy(l.remedies()[0], "Next:")
+		return next
+	case r.Verdict == Inconclusive && len(g.remedies()) > 0:
+		return remedy(g.remedies()[0])
+	case r.Verdict == Inconclusive && r.Reason == "" && len(r.Endpoints) > 0:
+		if deciding := g.deciding(Inconclusive); len(deciding) > 0 {
+			return Next{Sentence: obstacleSteps[deciding[0].Obstacle]}
+		}
 	case r.Verdict == Error && r.Command != "":
-		next(prose("Mend this and push again. `loadgate doctor` tries the build and the start on your own machine."))
+		return Next{Sentence: "Mend this and push again. `loadgate doctor` tries the build and the start on your own machine."}
+	}
+	return Next{}
+}
+
+// obstacleSteps leaves out the obstacles whose findings name the remedy themselves.
+var obstacleSteps = map[string]string{
+	"too noisy":   "Run it again when the machine is quieter, or give it longer with `load.max_duration`.",
+	"out of time": "Give the run longer with `load.max_duration`.",
+}
+
+func (l *layout) nextStep() {
+	l.instruct(slices.Concat(bold("Next:"), plain(" ")), l.report.next(l.groups))
+}
+
+func (l *layout) instruct(label line, next Next) {
+	if next.Sentence != "" {
+		l.paragraph(slices.Concat(label, l.prose(next.Sentence)))
+	}
+	if next.Code != "" {
+		l.verbatim(next.Language, keepStart(next.Code, l.room.bytes))
 	}
 }
 
@@ -62,20 +100,16 @@ func (l *layout) furtherSteps() {
 
 // remedies groups the untested endpoints by the config that would mend them, the commonest first,
 // since one missing login usually stops many.
-func (l *layout) remedies() []alike[Endpoint] {
-	mendable := slices.DeleteFunc(slices.Clone(l.untested), func(e Endpoint) bool { return e.Remedy == "" })
+func (g groups) remedies() []alike[Endpoint] {
+	mendable := slices.DeleteFunc(slices.Clone(g.untested), func(e Endpoint) bool { return e.Remedy == "" })
 	remedies := groupBy(mendable, func(e Endpoint) string { return e.Remedy })
 	slices.SortStableFunc(remedies, func(a, b alike[Endpoint]) int { return len(b.members) - len(a.members) })
 	return remedies
 }
 
-func (l *layout) remedy(needing alike[Endpoint], label string) {
-	var lead line
-	if label != "" {
-		lead = slices.Concat(bold(label), plain(" "))
-	}
-	l.paragraph(slices.Concat(lead, plain("To test "), l.name(needing.members[0].name()), andMore(len(needing.members)-1), plain(", add to "), name(".loadgate.yml"), plain(":")))
-	l.verbatim("yaml", keepStart(needing.key, l.room.bytes))
+func remedy(needing alike[Endpoint]) Next {
+	which := format.Quote(needing.members[0].name()) + andMore(len(needing.members)-1).String()
+	return Next{Sentence: "To test " + which + ", add to `.loadgate.yml`:", Code: needing.key, Language: "yaml"}
 }
 
 // furtherRemedies writes those that nextStep does not, as far as they help a reader.
@@ -86,6 +120,6 @@ func (l *layout) furtherRemedies() {
 		remedies = after(remedies, 1)
 	}
 	for _, needing := range first(remedies, min(most, l.room.rows)) {
-		l.remedy(needing, "")
+		l.instruct(nil, remedy(needing))
 	}
 }

@@ -58,7 +58,7 @@ func (l *layout) notTested() {
 	const mostNamed = 50
 	var all []explanation
 	for _, e := range l.untested {
-		all = append(all, explanation{e.request(), strings.TrimPrefix(e.finding(), "was not tested: ")})
+		all = append(all, explanation{e.Request(), strings.TrimPrefix(e.finding(), "was not tested: ")})
 	}
 	for _, e := range l.report.LeftOut {
 		all = append(all, explanation{e.name(), e.Reason})

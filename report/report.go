@@ -47,6 +47,8 @@ type Report struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	// LeftOut holds the endpoints left out on purpose, and those that head removed.
 	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Unserved holds the changed files of a run that was skipped because the service uses none of them.
+	Unserved []Unserved `json:"unserved,omitempty"`
 	// Cause says why head regressed. It quotes the dominant new error in the service's own words,
 	// where there is one.
 	Cause    string   `json:"cause"`
@@ -150,6 +152,15 @@ type LeftOut struct {
 	Method  string `json:"method"`
 	Path    string `json:"path"`
 	Reason  string `json:"reason"`
+}
+
+// Unserved is the changed files that cannot affect the service, all for one reason.
+type Unserved struct {
+	// Why is a sentence about the files.
+	Why   string   `json:"why"`
+	Files []string `json:"files"`
+	// More counts those that Files leaves out.
+	More int `json:"more,omitempty"`
 }
 
 // Policy holds the settings that decide how the verdict is published.

@@ -1,6 +1,10 @@
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/loadgate/loadgate/internal/text/format"
+)
 
 // A column of numbers is aligned to the right.
 type column struct {
@@ -65,7 +69,7 @@ func (l *layout) changedRows(e Endpoint, others int) []row {
 		}
 		var title line
 		if len(rows) == 0 {
-			title = slices.Concat(icon(symbol), l.name(e.request()), andMore(others), l.measuredOn(e))
+			title = slices.Concat(icon(symbol), l.name(e.Request()), andMore(others), l.measuredOn(e))
 		}
 		rows = append(rows, row{title, plain(label), plain(r.base), plain(r.head), r.change})
 	}
@@ -73,7 +77,7 @@ func (l *layout) changedRows(e Endpoint, others int) []row {
 }
 
 // readings picks the measures that show why an endpoint changed. Where no interval shows it, as
-// for a leak or a budget, the change is nil and the finding stands in for it.
+// for a budget, the change is nil and the finding stands in for it.
 func readings(e Endpoint) []reading {
 	failures := reading{"failed", failed(e.Base), failed(e.Head), nil}
 	median := reading{"p50", duration(e.Base.P50), duration(e.Head.P50), nil}
@@ -87,12 +91,16 @@ func readings(e Endpoint) []reading {
 	}
 	switch e.Class {
 	case Crash:
-		failures.change = nil
-		return []reading{failures}
+		// The share that failed says only how late in a round head died.
+		return []reading{{base: "stays up", head: "dies", change: e.crashedAfter()}}
 	case Throttling, Timeouts, Errors:
 		return []reading{failures}
 	case Memory:
-		return []reading{{base: noValue, head: noValue}}
+		leak := reading{base: "steady", head: "grows"}
+		if e.Leak > 0 {
+			leak.change = emphasized("+"+format.Bytes(e.Leak), " a request")
+		}
+		return []reading{leak}
 	case Scaling:
 		// The headline has the counts, so the table adds what they cost at this size.
 		if e.Latency != nil {
@@ -122,6 +130,13 @@ func readings(e Endpoint) []reading {
 	return out
 }
 
+func (e Endpoint) crashedAfter() line {
+	if e.CrashedAfter == 0 {
+		return nil
+	}
+	return plain("after " + format.Count(e.CrashedAfter, "request"))
+}
+
 func (l *layout) measuredOn(e Endpoint) line {
 	if e.MeasuredOn == "" {
 		return nil
@@ -139,5 +154,5 @@ func (l *layout) measuredRow(e Endpoint) row {
 		estimate, interval := e.Latency.relative()
 		change = estimate + interval
 	}
-	return row{slices.Concat(l.name(e.request()), l.measuredOn(e)), plain(duration(e.Base.P50)), plain(duration(e.Head.P50)), plain(change), l.prose(e.finding())}
+	return row{slices.Concat(l.name(e.Request()), l.measuredOn(e)), plain(duration(e.Base.P50)), plain(duration(e.Head.P50)), plain(change), l.prose(e.finding())}
 }
