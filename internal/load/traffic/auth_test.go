@@ -105,6 +105,53 @@ func TestEachSideKeepsItsOwnCookies(t *testing.T) {
 	rig{spec: securedSpec(bearerScheme), config: "auth: " + plainLogin, base: side("base"), head: side("head")}.validated(t).succeeds()
 }
 
+// formService has a login form at formPath, behind a CSRF check. refuse answers a post that fails it.
+func formService(formPath string, refuse http.HandlerFunc) http.Handler {
+	signedIn := func(r *http.Request) bool { return cookie("sid", "made-up")(r) && cookie("csrftoken", "c1")(r) }
+	return guarded(signedIn, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodGet && r.URL.Path == formPath:
+			http.SetCookie(w, &http.Cookie{Name: "csrftoken", Value: "c1", Path: "/"})
+			loginForm(w, r)
+		case r.Method == http.MethodGet:
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		case r.PostFormValue("csrf") == "a&b" && r.PostFormValue("password") == "secret" && r.PostFormValue("other") == "" &&
+			cookie("csrftoken", "c1")(r) && r.Header.Get("Origin") == "http://"+r.Host:
+			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "made-up", Path: "/"})
+			http.Redirect(w, r, "/home", http.StatusFound)
+		default:
+			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "anonymous", Path: "/"})
+			refuse(w, r)
+		}
+	})
+}
+
+func loginForm(w http.ResponseWriter, _ *http.Request) {
+	fmt.Fprint(w, `<html><form><input type=hidden name=other value=1></form><form><input type=hidden name=csrf value="a&amp;b"><input type=password></form>`)
+}
+
+func TestALoginFormBehindACSRFCheck(t *testing.T) {
+	t.Parallel()
+	for name, service := range map[string]http.Handler{
+		"forbids":        formService("/login", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }),
+		"redirects back": formService("/login", http.RedirectHandler("/login?error", http.StatusFound).ServeHTTP),
+		"shows it again": formService("/", loginForm),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rig{spec: "paths: {/things: {get: {}}, /login: {post: {}}}", config: "auth: " + plainLogin, base: service, head: service}.validated(t).succeeds()
+		})
+	}
+	t.Run("a wrong password", func(t *testing.T) {
+		t.Parallel()
+		service, auth := formService("/login", loginForm), "auth: "+strings.Replace(plainLogin, "secret", "wrong", 1)
+		problem := rig{spec: "paths: {/things: {get: {}}}", config: auth, base: service, head: service}.validated(t).problem("GET /things")
+		if problem == nil || !strings.Contains(problem.Message, "led back to its form") {
+			t.Errorf("got %+v", problem)
+		}
+	})
+}
+
 // issuer gives tokens that last for some requests, and may revoke the older ones.
 type issuer struct {
 	sync.Mutex

@@ -82,7 +82,7 @@ class Client {
       const active = [nameOf(PLAN.recipes[index])];
       while (requests.length < count) {
         const request = this.request(index, newContext(this, stream, serial + requests.length, active));
-        if (request.serial === undefined && this.templateOf(index).constant) return new Array(count).fill(request);
+        if (request.serial === undefined && !PLAN.recipes[index].login && this.templateOf(index).constant) return new Array(count).fill(request);
         requests.push(request);
       }
     } catch (error) {
@@ -142,7 +142,10 @@ class Client {
   /** @param {number} index  of a recipe @param {Context} context @returns {Request} */
   request(index, context) {
     const recipe = PLAN.recipes[index];
-    if (recipe.login) return loginRequests(this.session)[this.session.ticket?.way ?? 0];
+    if (recipe.login) {
+      const ways = loginWays(this.session);
+      return ways[this.session.ticket?.way ?? 0](this.timeoutMs) ?? ways[0](this.timeoutMs);
+    }
     const request = this.templateOf(index).make(context);
     if (!recipe.function) return request;
     if (typeof FUNCTIONS[recipe.function] !== 'function') throw new SetUpFailure(`the script exports no function called ${recipe.function}`);

@@ -1,11 +1,73 @@
 // Logins: the requests that get a token, best first.
 
 const FORM = { mediaType: 'application/x-www-form-urlencoded', encoding: 'form' };
+const PASSWORD_FIELD = 'form input[type=password i]';
 const JSON_BODY = { mediaType: 'application/json', encoding: 'json' };
 
-/** @param {Session} session @returns {Request[]} */
-function loginRequests(session) {
-  return session.settings.login ? passwordLogins(session) : clientCredentialLogins(session);
+/**
+ * A way to log in makes its request, or none where the service has no use for it.
+ * @typedef {(timeoutMs: number) => (Request & {pageCookies?: Cookie[]}) | undefined} LoginWay
+ * @param {Session} session @returns {LoginWay[]}
+ */
+function loginWays(session) {
+  if (!session.settings.login) return clientCredentialLogins(session).map((request) => () => request);
+  const plain = passwordLogins(session);
+  return [...plain.map((request) => () => request), (timeoutMs) => formLogin(session, plain[0], timeoutMs)];
+}
+
+/**
+ * Fills in the login form as a browser does, for a service that checks a CSRF token.
+ * @param {Session} session @param {Request} plain  the login without the form @param {number} timeoutMs @returns {ReturnType<LoginWay>}
+ */
+function formLogin(session, plain, timeoutMs) {
+  const given = session.settings.login.body;
+  if (!isObject(given)) return undefined;
+  const { recipe } = plain.envelope;
+  // Some services show the form only on the front page.
+  for (const url of [plain.url, `${session.url}/`]) {
+    const envelope = { recipe, headers: { accept: 'text/html' }, ownHeaders: {}, cookies: {} };
+    const unread = session.transmit({ envelope, method: 'GET', url, body: null }, timeoutMs, false);
+    if (!isPage(unread) || !isReadable(unread, MOST_READ_BYTES)) continue;
+    // A new envelope has a new jar, so the page sets its cookies again.
+    const page = session.transmit({ envelope: { ...envelope, dressed: undefined }, method: 'GET', url, body: null }, timeoutMs, true);
+    if (!showsLoginForm(page)) continue;
+
+    const hidden = page.html(PASSWORD_FIELD).first().closest('form').find('input[type=hidden i][name]').toArray();
+    const fields = Object.assign(dictionary(), Object.fromEntries(hidden.map((input) => [input.attr('name'), input.attr('value') ?? ''])), given);
+    const request = loginRequest(recipe, plain.url, FORM, fields, session.settings.login.basic);
+    const { headers, cookies } = request.envelope;
+    const pageCookies = cookiesOf(page);
+    for (const { name, value } of pageCookies) {
+      cookies[name] = value;
+      if (name in CSRF_HEADERS) headers[CSRF_HEADERS[name]] = value.replace(/%3D/gi, '=');
+    }
+    headers.accept = 'text/html, */*;q=0.5';
+    headers.origin = session.host ? session.origin.replace(/\/\/.*/, `//${session.host}`) : session.origin;
+    headers.referer = headers.origin + url.slice(session.origin.length);
+    return { ...request, pageCookies };
+  }
+  return undefined;
+}
+
+/** @param {Response} response @returns {boolean} */
+const isPage = (response) => response.status === 200 && /html/i.test(response.headers['Content-Type'] ?? '');
+
+/** @param {Response} response @returns {boolean} */
+const showsLoginForm = (response) => isPage(response) && textOf(response) !== '' && response.html(PASSWORD_FIELD).size() > 0;
+
+/** A form that is refused comes back with a success status. @param {Request} request @param {Response} response @param {Session} session @returns {boolean} */
+function leadsBackToLogin(request, response, session) {
+  const pathOf = (/** @type {string} */ address) => session.localPath(address).split(/[?;]/)[0].replace(/\/$/, '');
+  const path = pathOf(request.url);
+  return showsLoginForm(response) || (response.status >= 300 && path !== '' && pathOf(response.headers.Location ?? '') === path);
+}
+
+/** @param {Response} response @returns {Cookie[]} those that it sets, and does not clear */
+function cookiesOf(response) {
+  return Object.values(response.cookies || {})
+    .map((values) => values[values.length - 1])
+    .map(({ name, value, path }) => ({ name, value, path }))
+    .filter((cookie) => cookie.value);
 }
 
 /**

@@ -4,8 +4,10 @@
  * An envelope with the credentials added.
  * @typedef {{version: number, timeoutMs: number, wantBody: boolean, query: string, params: import('k6/http').Params}} Dressed
  *
- * What a login gave. way counts through loginRequests, and renewAt is zero when no expiry is known.
- * @typedef {{token?: string, cookies: {name: string, value: string, path: string}[], reply?: Json, way: number, renewAt: number}} Ticket
+ * @typedef {{name: string, value: string, path: string}} Cookie
+ *
+ * What a login gave. way counts through loginWays, and renewAt is zero when no expiry is known.
+ * @typedef {{token?: string, cookies: Cookie[], reply?: Json, way: number, renewAt: number}} Ticket
  */
 
 // Ways to write a token in Authorization, for specs that do not say. The first follows the spec.
@@ -177,17 +179,21 @@ class Session {
   /** Gets a token or a session cookie. A failure is kept in this.failure. @param {number} timeoutMs @returns {boolean} */
   logIn(timeoutMs) {
     let refusal;
-    for (const [way, request] of loginRequests(this).entries()) {
-      if (this.ticket && this.ticket.way !== way) continue;
+    for (const [way, makeRequest] of loginWays(this).entries()) {
+      const request = (!this.ticket || this.ticket.way === way) && makeRequest(timeoutMs);
+      if (!request) continue;
       let response;
       for (let tries = 0; tries < LOGIN_TRIES && (!response || response.status >= 500); tries++) response = this.transmit(request, timeoutMs, true);
-      if (succeeded(response.status)) return this.adopt(nameOf(request.envelope.recipe), response, way);
-      refusal ??= { request, answer: answerOf(response, true) };
+      const sentBack = succeeded(response.status) && leadsBackToLogin(request, response, this);
+      if (succeeded(response.status) && !sentBack) return this.adopt(nameOf(request.envelope.recipe), response, way, request.pageCookies ?? []);
+      const said = sentBack ? 'led back to its form, so the credentials were refused' : describe(answerOf(response, true), this.secrets);
+      // The ways before the form's were refused for want of its token.
+      if (!refusal || request.pageCookies) refusal = { message: `the login ${nameOf(request.envelope.recipe)} ${said}`, status: sentBack ? 401 : response.status };
       if (response.status === 0 || response.status === 429) break;
     }
+    if (!refusal && this.settings.login) return this.fail('the login form is no longer shown', 0);
     if (!refusal) return this.fail('auth.oauth2 has no token_url, and the spec names none', 0);
-    const { request, answer } = refusal;
-    return this.fail(`the login ${nameOf(request.envelope.recipe)} ${describe(answer, this.secrets)}`, answer.status);
+    return this.fail(refusal.message, refusal.status);
   }
 
   /** @param {string} message @param {number} status @returns {false} */
@@ -198,15 +204,12 @@ class Session {
     return false;
   }
 
-  /** @param {string} name  of the login @param {Response} response @param {number} way @returns {boolean} */
-  adopt(name, response, way) {
+  /** @param {string} name  of the login @param {Response} response @param {number} way @param {Cookie[]} pageCookies  of its form @returns {boolean} */
+  adopt(name, response, way, pageCookies) {
     const path = this.settings.login?.token;
     const token = tokenIn(response, path);
     const reply = parseJson(response.body);
-    const cookies = Object.values(response.cookies || {})
-      .map((values) => values[values.length - 1])
-      .map((cookie) => ({ name: cookie.name, value: cookie.value, path: cookie.path }))
-      .filter((cookie) => cookie.value);
+    const cookies = [...pageCookies.filter((cookie) => !(cookie.name in response.cookies)), ...cookiesOf(response)];
     if (!token && (path || cookies.length === 0)) {
       const fields = isObject(reply) ? `; its fields are ${Object.keys(reply).join(', ')}` : '';
       return this.fail(`the reply of the login ${name} holds no token${path ? ` at ${path}` : ' and sets no cookie'}${fields}`, response.status);
