@@ -28,6 +28,8 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A second Ctrl-C ends loadgate at once. What it started dies with it.
+	defer context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })()
 
 	root := rootCommand()
 	root.SetArgs(args)
