@@ -45,7 +45,7 @@ func TestSourcesAreReadFromPreflightToTheForecast(t *testing.T) {
 	splunk.Add(splunktest.Events(sourcetest.Requests(start)...)...)
 	file := filepath.Join(t.TempDir(), "sources.yml")
 	if err := os.WriteFile(file, fmt.Appendf(nil, `sources:
-  splunk: &splunk {kind: splunk, url: %q, token: %s, indexes: web}
+  splunk: &splunk {kind: splunk, url: %q, token: %s, indexes: web, repositories: acme/*}
   locked: {<<: *splunk, token: wrong-token}
   theirs: {<<: *splunk, repositories: other/*}`, splunk.URL, splunktest.Token), 0o600); err != nil {
 		t.Fatal(err)
