@@ -14,6 +14,7 @@ import (
 // analyze finds the cause and recalls the past. It leaves code's analysis in the facts, and a
 // writer's beside it as a draft. c is nil when the run's config could not be read.
 func analyze(ctx context.Context, facts *state.Run, c *change.Change, past history, models llm.Models) {
+	explainSkip(ctx, facts, c)
 	diagnose(ctx, facts, c, past.redactor)
 	if diagnosed := facts.Assemble(); c != nil && len(diagnosed.Endpoints) > 0 {
 		if diagnosed.Verdict == report.Regression {

@@ -36,6 +36,7 @@ type ServiceView struct {
 	// Script is written from the plan, and imports Functions. ScriptHash is of the one that ran.
 	Script, Functions, ScriptHash string
 	Result                        *measure.Result
+	Fill                          *state.Fill
 	// BaseLog and HeadLog are the ends of the sides' output.
 	BaseLog, HeadLog string
 }
@@ -73,7 +74,7 @@ func reportSoFar(facts *state.Run, at pipeline.State) report.Report {
 }
 
 func viewOf(s *state.Service) ServiceView {
-	view := ServiceView{Name: s.Name, Picks: s.Picks, Result: s.Result, BaseLog: s.Logs.Base, HeadLog: s.Logs.Head}
+	view := ServiceView{Name: s.Name, Picks: s.Picks, Result: s.Result, Fill: s.Fill, BaseLog: s.Logs.Base, HeadLog: s.Logs.Head}
 	if s.Plan != nil {
 		view.Script, view.Functions, view.ScriptHash = s.Plan.Script(), s.Plan.Functions, s.ScriptHash
 	}

@@ -26,7 +26,7 @@ func readDiff(ctx context.Context, c *change.Change, alsoIntent string, progress
 	case len(changes) == 0 && len(c.Settings.Endpoints.Always) == 0:
 		return state.Stopf(report.Skipped, "head changes no file since the merge base")
 	case len(changes) > 0 && !slices.ContainsFunc(changes, func(f git.Change) bool { return counts(f.OldPath) || counts(f.NewPath) }):
-		return state.Stopf(report.Skipped, "every changed file is in `skip.paths`")
+		return skipUnserved("every changed file is in `skip.paths`", changes, c.Settings.Skip)
 	default:
 		return nil
 	}

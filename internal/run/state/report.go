@@ -69,7 +69,7 @@ func decide(rep *report.Report, stops []Stop) {
 	slices.SortStableFunc(stops, func(a, b Stop) int { return graver(b.Verdict, a.Verdict) })
 	for i, s := range stops {
 		if i == 0 && graver(s.Verdict, rep.Verdict) >= 0 {
-			rep.Verdict, rep.Reason, rep.Log = s.Verdict, s.Reason, s.Log
+			rep.Verdict, rep.Reason, rep.Log, rep.Unserved = s.Verdict, s.Reason, s.Log, s.Unserved
 		} else if s.Verdict != report.Skipped {
 			rep.Notes = append(rep.Notes, "Not tested: "+s.Reason)
 		}

@@ -14,6 +14,8 @@ type Stop struct {
 	Verdict report.Verdict `json:"verdict"`
 	Reason  string         `json:"reason"`
 	Log     string         `json:"log,omitempty"`
+	// Unserved is set when the run is skipped because the service uses none of the changed files.
+	Unserved []report.Unserved `json:"unserved,omitempty"`
 
 	// CausedByHead marks an inconclusive end that head is to blame for.
 	CausedByHead bool `json:"caused_by_head,omitempty"`
