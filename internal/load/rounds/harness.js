@@ -88,6 +88,9 @@ function prepare({ sides, operation, serial, count, keep, timeoutMs }) {
   return { shortfalls };
 }
 
+/** @param {number} ms @param {number} late  how long the request was held up @returns {number} at least one */
+const microseconds = (ms, late) => (1000 * (late > 1 ? ms + late : ms) + 1) >>> 0;
+
 /** @param {Command} command @returns {Result} */
 function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, keepFrom, keep, fresh }) {
   const client = clients[sides[0]];
@@ -96,6 +99,7 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
   const result = { latencies: [], resent: [], failures: [], timedOut: 0 };
   const { latencies, failures } = result;
   const quoteFailure = hasFailed.has(operation);
+  const isPlain = !quoteFailure && requests[0]?.serial === undefined && !requests[0]?.envelope.recipe.login;
   let room = KEPT_LENGTH;
   kept = [];
   client.session.useFreshConnections(fresh);
@@ -107,9 +111,14 @@ function fire({ sides, operation, serial, timeoutMs, limitMs, firstMs, everyMs, 
     const late = everyMs > 0 ? elapsed - firstMs - i * everyMs : 0;
     if (late < 0) sleep(-late / 1000);
     const keeps = i >= keepFrom && i < keepFrom + keep && room > 0;
-    const answer = client.send(requests[i], timeoutMs, keeps || quoteFailure);
+    // The first request shows whether the bodies can be read.
+    const answer = keeps || i === 0 || !isPlain ? client.send(requests[i], timeoutMs, keeps || quoteFailure) : client.time(requests[i], timeoutMs);
+    if (typeof answer === 'number') {
+      latencies.push(microseconds(answer, late));
+      continue;
+    }
     if (answer.status >= 200 && answer.status < 400) {
-      (answer.resent ? result.resent : latencies).push(Math.round(1000 * (late > 1 ? answer.ms + late : answer.ms)) || 1);
+      (answer.resent ? result.resent : latencies).push(microseconds(answer.ms, late));
     } else {
       failures.push(answer.status);
       if (answer.timedOut) result.timedOut++;

@@ -205,3 +205,34 @@ func TestEveryRequestHasTheConfiguredHost(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenThatRunsOutInARoundIsRenewed(t *testing.T) {
+	t.Parallel()
+	var usesLeft atomic.Int32
+	rig := roundstest.Serve(t, same(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/login" {
+			usesLeft.Store(4)
+			fmt.Fprint(w, `{"token":"made-up-token"}`)
+		} else if usesLeft.Add(-1) < 0 {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}, gets("/books"), "auth: {login: {request: POST /login}}"))
+	if round := play(t, rig.Start(), rig.Operation("GET /books"), rounds.Order{Requests: 20, Users: 1}).Head; len(round.Latencies) != 20 {
+		t.Errorf("failures: %v", round.Failures)
+	}
+}
+
+func TestAReplyThatNoLongerEndsIsATimeOut(t *testing.T) {
+	t.Parallel()
+	endless := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "[")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	rig := roundstest.Serve(t, roundstest.Service{Paths: gets("/books"), Base: http.HandlerFunc(echo), Head: endless})
+	rig.SetTimeout(time.Second)
+	round := play(t, rig.Start(), rig.Operation("GET /books"), rounds.Order{Sides: bothSides[1:], Requests: 1}).Head
+	if round.TimedOut != 1 || len(round.Failed) != 1 || !strings.Contains(round.Failed[0].Body, "did not end") {
+		t.Errorf("got %+v", round)
+	}
+}

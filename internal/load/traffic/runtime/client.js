@@ -170,10 +170,33 @@ class Client {
 
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   sendLoggedIn(request, timeoutMs, wantBody) {
+    if (!request.envelope.recipe.login) this.keepLoggedIn(timeoutMs);
+    return this.renewIfRefused(request, timeoutMs, wantBody, this.sendOnce(request, timeoutMs, wantBody));
+  }
+
+  /**
+   * send for a timed request that is no function or login, and whose body is not wanted. In k6 every
+   * call and object costs, so a plain success is only its time in milliseconds.
+   * @param {Request} request @param {number} timeoutMs @returns {number | Answer}
+   */
+  time(request, timeoutMs) {
+    const session = this.session;
+    if (session.renewAt !== Infinity) this.keepLoggedIn(timeoutMs);
+    const response = session.transmit(request, timeoutMs, false);
+    const status = response.status;
+    if (status >= 200 && status < 300 && response.error_code === 0 && (!session.renewable || this.refusals.size === 0)) {
+      const timings = response.timings;
+      const blocked = timings.blocked;
+      if (blocked <= DIAL_MS) return timings.duration + blocked;
+    }
+    const answer = this.dropCookiesIfRefused(request, timeoutMs, false, this.judge(request, response, false));
+    return this.renewIfRefused(request, timeoutMs, false, answer);
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {Answer} answer @returns {Answer} */
+  renewIfRefused(request, timeoutMs, wantBody, answer) {
     const { recipe } = request.envelope;
-    if (!this.session.renewable || recipe.login) return this.sendOnce(request, timeoutMs, wantBody);
-    this.keepLoggedIn(timeoutMs);
-    const answer = this.sendOnce(request, timeoutMs, wantBody);
+    if (!this.session.renewable || recipe.login) return answer;
     if (answer.status === 401 || answer.status === 403) return this.renewAndSend(request, timeoutMs, wantBody, answer);
     if (this.refusals.size > 0 && this.refusals.get(recipe)?.status === this.expiryStatus) this.refusals.delete(recipe);
     return answer;
@@ -208,9 +231,12 @@ class Client {
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   sendOnce(request, timeoutMs, wantBody) {
     if (request.serial !== undefined) return this.callFunction(request, timeoutMs, wantBody);
-    const answer = this.answerTo(request, timeoutMs, wantBody);
-    const refusedForCookies = answer.status > 401 && CSRF_STATUSES.includes(answer.status) && this.session.dropCookies(request);
-    if (!refusedForCookies) return answer;
+    return this.dropCookiesIfRefused(request, timeoutMs, wantBody, this.answerTo(request, timeoutMs, wantBody));
+  }
+
+  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {Answer} answer @returns {Answer} */
+  dropCookiesIfRefused(request, timeoutMs, wantBody, answer) {
+    if (!CSRF_STATUSES.includes(answer.status) || !this.session.dropCookies(request)) return answer;
     const without = this.answerTo(request, timeoutMs, wantBody);
     if (without.status === answer.status) this.session.keepCookies(request);
     return without;
@@ -219,7 +245,12 @@ class Client {
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Answer} */
   answerTo(request, timeoutMs, wantBody) {
     // Validation has already seen what the set-up requests answer.
-    const response = (this.lastResponse = this.reader.transmit(request, timeoutMs, wantBody, setUpDeadline !== 0));
+    return this.judge(request, this.reader.transmit(request, timeoutMs, wantBody, setUpDeadline !== 0), wantBody);
+  }
+
+  /** @param {Request} request @param {Response} response @param {boolean} wantBody @returns {Answer} */
+  judge(request, response, wantBody) {
+    this.lastResponse = response;
     const answer = answerOf(response, wantBody);
     return answer.status >= 300 && answer.status < 400 ? judgeRedirect(answer, response, request.envelope.recipe, this.session) : answer;
   }

@@ -166,7 +166,7 @@ class Session {
 
   /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Response} */
   transmit(request, timeoutMs, wantBody) {
-    let { dressed } = request.envelope;
+    let dressed = request.envelope.dressed;
     if (!dressed || dressed.version !== this.version || dressed.timeoutMs !== timeoutMs || dressed.wantBody !== wantBody) {
       dressed = this.dress(request.envelope, timeoutMs, wantBody);
     }
