@@ -143,9 +143,13 @@ func (in *inquiry) examineReplies() {
 	}
 	// A connection that was dropped at once is a failure, not a wait.
 	dropped := reply.Status == 0 && body != "" && !saysTimeout.MatchString(strings.ToLower(body))
-	if in.row.Class == report.Throttling {
+	switch {
+	case in.row.Class == report.Throttling:
 		in.clues[throttled] = f
-	} else if in.row.Class == report.Timeouts && !dropped {
+	case dropped:
+		in.clues[hangsUp] = in.note("dropped_connections", fromLoad, rates, "of requests",
+			"head closes the connection without a reply, as a handler that panics does, and so fails "+shares)
+	case in.row.Class == report.Timeouts:
 		in.clues[unanswered] = f
 	}
 }

@@ -258,6 +258,7 @@ func TestCauses(t *testing.T) {
 		"a silent crash":                    {facts: factsOf(report.Crash, dies), kind: Crash, cause: "^head exited with status 2$"},
 		"throttling":                        {facts: factsOf(report.Throttling, answers(429, "slow down")), kind: Throttling, cause: "^head answered 429: slow down$"},
 		"a hang":                            {facts: factsOf(report.Timeouts, answers(0, "request timeout")), diff: plain, kind: Timeouts, cause: "mostly with no answer"},
+		"a connection dropped with no word": {facts: factsOf(report.Timeouts, answers(0, "EOF")), kind: NewErrors, cause: "^Head closes the connection without a reply"},
 		"a panic that drops the connection": {facts: factsOf(report.Timeouts, answers(0, "EOF"), logLines("panic serving: nil map")), kind: NewErrors},
 		"an error that only a source saw": {
 			facts: factsOf(report.Errors, deployed, answers(500, ""), reads(report.Finding{Kind: "log_template", Subject: "no such column", Text: "x", Head: 12})),

@@ -54,6 +54,7 @@ const (
 	bareReply
 	throttled
 	unanswered
+	hangsUp
 	died
 	saysPool
 	saysLock

@@ -174,7 +174,7 @@ var rules = []rule{
 	},
 	{
 		kind: NewErrors, symptoms: failing | slow, broad: true,
-		required: []weight{{newError, 0.8}, {tellingReply, 0.6}, {newChatter, 0.3}, {bareReply, 0.2}}, points: raising,
+		required: []weight{{newError, 0.8}, {tellingReply, 0.6}, {hangsUp, 0.55}, {newChatter, 0.3}, {bareReply, 0.2}}, points: raising,
 	},
 }
 
