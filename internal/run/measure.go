@@ -21,6 +21,7 @@ func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *side
 		err = measureSides(ctx, s, pair, facts.Seed)
 	}
 	if err == nil && s.Result != nil {
+		announceVerdict(facts, pair.Progress)
 		keepTraces(ctx, facts, s, pair)
 	}
 	return err
