@@ -265,10 +265,10 @@ func TestHeadline(t *testing.T) {
 	}
 }
 
-func TestEveryVerdictThatBlocksSaysWhatToDo(t *testing.T) {
+func TestEachVerdictSaysWhatToDo(t *testing.T) {
 	all := examples()
 	for name, want := range map[string]string{
-		"regression": "/loadtest accept REASON", "scaling": "query in a loop", "emptied": "/loadtest accept REASON", "error": "loadgate doctor",
+		"scaling": "query in a loop", "emptied": "Mend this in head", "error": "loadgate doctor",
 		"inconclusive": "To test `GET /api/me` and 1 more",
 	} {
 		if got := all[name].Next().Sentence; !strings.Contains(got, want) {

@@ -20,14 +20,14 @@ func (r Report) next(g groups) Next {
 	switch {
 	case r.Accepted != nil:
 	case r.CausedByHead:
-		return Next{Sentence: "Mend this in head. If it is meant, comment `/loadtest accept REASON` on the pull request."}
+		return Next{Sentence: "Mend this in head, unless it is intended."}
 	case r.Verdict == Regression:
-		next := Next{Sentence: "Mend this in head. If its cost is worth paying, comment `/loadtest accept REASON` on the pull request."}
+		var next Next
+		if len(g.regressed) > 0 && g.regressed[0].Curl != "" {
+			next = Next{Sentence: "Repeat the request on head:", Code: g.regressed[0].Curl, Language: "sh"}
+		}
 		if steps := r.steps(); len(steps) > 0 {
 			next.Sentence = steps[0].sentence
-		}
-		if len(g.regressed) > 0 {
-			next.Code, next.Language = g.regressed[0].Curl, "sh"
 		}
 		return next
 	case r.Verdict == Inconclusive && len(g.remedies()) > 0:
