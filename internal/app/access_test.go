@@ -63,6 +63,17 @@ func TestDependabotRunsWithoutSecretsUntilItIsApproved(t *testing.T) {
 	w.expectChecks("failure", "action_required", "success", "skipped")
 }
 
+func TestDependabotsBranchGetsNoSecretsWhoeverProposesIt(t *testing.T) {
+	w := scripted(t, granting(t, "{secrets: {API_KEY: granted}}"))
+	w.commit("dependabot/npm/left-pad", nil)
+	_, opened, err := w.Open(githubtest.Pull{Branch: "dependabot/npm/left-pad", Author: githubtest.Reader})
+	w.check(err)
+	w.deliver(opened)
+	if _, granted := w.nextWalk().Secret("API_KEY"); granted {
+		t.Error("the run got the secret")
+	}
+}
+
 func TestDependabotsFailedBuildWaitsForItsCredentials(t *testing.T) {
 	w := unstarted(t)
 	w.commit("main", map[string]string{".loadgate.yml": "service: {start: ./app}\ngate: false\n"})

@@ -2,6 +2,7 @@ package app
 
 import (
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,6 +31,9 @@ func TestFromWebhookToComment(t *testing.T) {
 	checks := []string{"skipped"}
 	w.expectConcluded(checks)
 	w.expectGolden("docs-only")
+	page := w.newestPage()
+	expectParts(t, page, "<code>README.md</code>", "These are docs, tests or settings of tools")
+	expectNoParts(t, page, `class="stopped"`)
 
 	w.deliver(opened)
 	w.say(githubtest.Reader, "/loadtest")
@@ -48,6 +52,19 @@ func TestFromWebhookToComment(t *testing.T) {
 	w.pushFiles(map[string]string{"shipping.go": "package main\n\nfunc shippingPrice(string, int) int { return free }\n"})
 	w.expectConcluded(append(checks, "failure"))
 	w.expectGolden("does-not-build")
+	top, files, _ := strings.Cut(w.newestPage(), `<section id="files">`)
+	expectParts(t, top, "<b>Next:</b> Mend this and push again")
+	expectParts(t, files, "undefined: free")
+	if stops := strings.Count(top, `<circle class="stopped"`); stops != 1 {
+		t.Errorf("%d steps are shown as stopped, want 1", stops)
+	}
+}
+
+func (w *world) newestPage() string {
+	w.t.Helper()
+	list, _ := w.expectPage("/runs", http.StatusOK, "Authorization", "Bearer "+operatorToken)
+	page, _ := w.expectPage("/"+firstLink(w.t, list, "sig="), http.StatusOK)
+	return page
 }
 
 func (w *world) pushFiles(files map[string]string) {
@@ -75,6 +92,7 @@ func measured(t *testing.T, files map[string]string) *world {
 	t.Helper()
 	w := newWorld(t, files)
 	w.walk, w.patience = run.Run, 5*time.Minute
+	w.environ = append(w.environ, "LOADGATE_OPERATOR_TOKEN="+operatorToken)
 	w.start()
 	return w
 }

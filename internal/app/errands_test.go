@@ -33,7 +33,7 @@ func jiraSource(t *testing.T) (variable string) {
 	jira := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(jira.Close)
 	file := filepath.Join(t.TempDir(), "sources.yml")
-	if err := os.WriteFile(file, []byte("sources:\n  jira: {kind: jira, url: '"+jira.URL+"', with: {cloud_id: site}}\n"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte("sources:\n  jira: {kind: jira, url: '"+jira.URL+"', with: {cloud_id: site}, repositories: [acme/orders]}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return "LOADGATE_SOURCES_FILE=" + file

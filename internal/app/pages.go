@@ -16,7 +16,7 @@ func (s *Server) openPages(ctx context.Context, store *store.Store, metrics *met
 	if err != nil {
 		return web.Site{}, fmt.Errorf("reading the key that signs links: %w", err)
 	}
-	readers := &linkReaders{settings: s.Settings, maxAge: 60 * s.beat, known: map[int64]visibility{}}
+	readers := &linkReaders{settings: s.Settings, maxAge: 60 * s.beat, seenPublic: map[int64]time.Time{}}
 	return web.Site{
 		Store: store, Key: key, Retention: time.Duration(s.Settings.env.Retention), OperatorToken: s.Settings.env.OperatorToken,
 		LinkShowsAll: readers.maySeeAll, StuckRuns: metrics.StuckRuns, Log: s.Log,
@@ -29,32 +29,30 @@ type linkReaders struct {
 	// maxAge keeps strangers' visits from using up the App's calls to GitHub.
 	maxAge time.Duration
 
-	mu    sync.Mutex
-	known map[int64]visibility
-}
-
-type visibility struct {
-	private bool
-	at      time.Time
+	mu         sync.Mutex
+	seenPublic map[int64]time.Time
 }
 
 // maySeeAll is true on a private repository, where only someone with read access is shown the link.
 // GitHub is asked as the page is opened, since a repository can be made public with its old comments.
+// So only the answer that it is public is kept.
 func (r *linkReaders) maySeeAll(ctx context.Context, pull store.Pull) bool {
 	if r.settings.grants.For(pull.Repository.FullName, false).PublicLogs {
 		return true
 	}
 	r.mu.Lock()
-	last := r.known[pull.Repository.ID]
+	last := r.seenPublic[pull.Repository.ID]
 	r.mu.Unlock()
-	if time.Since(last.at) < r.maxAge {
-		return last.private
+	if time.Since(last) < r.maxAge {
+		return false
 	}
 	// A repository that cannot be read counts as public.
 	present, _ := r.settings.app.Repository(pull.Repository).PullRequest(context.WithoutCancel(ctx), pull.PullRequest())
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.known[pull.Repository.ID] = visibility{present.Private, time.Now()}
+	if !present.Private {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.seenPublic[pull.Repository.ID] = time.Now()
+	}
 	return present.Private
 }
 

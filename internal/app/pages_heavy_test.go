@@ -5,6 +5,7 @@ package app
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,10 +29,12 @@ func TestHeavyPagesInChromium(t *testing.T) {
 	webtest.Walk(t, run.journal, facts, pipeline.ValidateScript)
 	run.OnStep(pipeline.RunTest)
 	file := filepath.Join(t.TempDir(), "run.html")
+	states, err := json.Marshal(pageStates(t))
+	w.check(err)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	node := exec.CommandContext(ctx, "node", "testdata/browser.mjs", chromium, w.url+w.pagePath(), file, webtest.HostileLine, operatorToken)
+	node := exec.CommandContext(ctx, "node", "testdata/browser.mjs", chromium, w.url+w.pagePath(), file, webtest.HostileLine, operatorToken, string(states))
 	node.Stderr = t.Output()
 	requests, err := node.StdoutPipe()
 	w.check(err)

@@ -70,6 +70,10 @@ func TestRunsPageNeedsItsSignedLinkAndExpires(t *testing.T) {
 	for _, refused := range []string{unsigned, unsigned + "?sig=", path[:len(path)-1], path + "0", "/runs/" + other + "?sig=" + signature, "/runs", "/runs/"} {
 		w.expectPage(refused, http.StatusNotFound, "Authorization", "Bearer ")
 	}
+	page, _ = w.expectPage(unsigned+"/?sig="+signature, http.StatusOK)
+	expectParts(t, page, "<title>Regression")
+	page, _ = w.expectPage(unsigned+"/more?sig="+signature, http.StatusNotFound)
+	expectParts(t, page, "Follow the link on the pull request")
 	if strings.Contains(w.log.String(), signature) {
 		t.Error("the link is in the log")
 	}
@@ -135,6 +139,27 @@ func TestHistoryPageStaysInItsRepository(t *testing.T) {
 	expectParts(t, page, "No pull request that measured this endpoint has been merged")
 }
 
+func TestHistoryLinksToEachRunButNotForEver(t *testing.T) {
+	tm := newTeam(t, map[string]string{}, "LOADGATE_PUBLIC_URL="+publicURL)
+	for _, branch := range []string{"first", "second"} {
+		number, _ := tm.propose(githubtest.Pull{Branch: branch}, "orders.go", ordersSlowerBy(0.01))
+		tm.close(number, true)
+	}
+	page, _ := tm.expectPage(tm.pagePath(), http.StatusOK)
+	page, _ = tm.expectPage("/runs/"+firstLink(t, page, "/history"), http.StatusOK)
+	if runs, pulls := strings.Count(page, "Open the run"), strings.Count(page, "/pull/"); runs != 2 || pulls != 2 {
+		t.Fatalf("%d links to runs and %d to pull requests, want 2 of each", runs, pulls)
+	}
+	second := "/runs/" + strings.TrimPrefix(firstLink(t, page, "from="), "../")
+	page, _ = tm.expectPage(second, http.StatusOK)
+	expectParts(t, page, "#2", "GET /orders", "only what the comment holds")
+	expectNoParts(t, page, "sig=", `id="steps"`)
+	tm.expectPage(regexp.MustCompile(`from=[^&]*&`).ReplaceAllString(second, ""), http.StatusNotFound)
+
+	tm.exec(`UPDATE runs SET finished_at = finished_at - interval '31 days' WHERE position = (SELECT min(position) FROM runs)`)
+	tm.expectPage(second, http.StatusNotFound)
+}
+
 func TestPublicRepositorysPageHoldsOnlyWhatTheCommentHolds(t *testing.T) {
 	w := scripted(t, "LOADGATE_PUBLIC_URL="+publicURL, "LOADGATE_OPERATOR_TOKEN="+operatorToken)
 	run, result := w.open(), webtest.Report(t)
@@ -142,15 +167,16 @@ func TestPublicRepositorysPageHoldsOnlyWhatTheCommentHolds(t *testing.T) {
 	for i := range 30 {
 		result.Findings = append(result.Findings, report.Finding{ID: fmt.Sprint("F", 100+i), Text: fmt.Sprintf("answer %d of a source", i)})
 	}
+	// A service can write a finding's id into the comment, which must not reveal the finding.
+	result.Log, result.Endpoints[1].Replies = "| F129 |", &report.Replies{Base: "a customer's record"}
 	run.outcome <- outcome{result: result}
 	w.expectChecks("failure")
-	path, private := w.pagePath(), []string{"from-the-log", "answer 29 of a source", "const PLAN"}
+	path, private := w.pagePath(), []string{"s record", "from-the-log", "answer 29 of a source", "const PLAN"}
 	expectNoParts(t, w.expectReport().Body, private...)
 	page, _ := w.expectPage(path, http.StatusOK)
 	expectParts(t, page, private...)
 
 	w.MakePublic()
-	w.start()
 	page, _ = w.expectPage(path, http.StatusOK)
 	expectParts(t, page, "GET /items", "Head runs 51 queries", "only what the comment holds")
 	expectNoParts(t, page, append(private, "damaged")...)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/app/githubtest"
+	"github.com/loadgate/loadgate/internal/run"
+	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -242,5 +245,25 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 			w.open().finish(report.Pass)
 			w.expectChecks("success")
 		})
+	}
+}
+
+func TestCheckGivesTheVerdictBeforeTheAnalysisAndAnnotatesTheLineOnce(t *testing.T) {
+	w := scripted(t)
+	walk := w.open()
+	walk.OnProgress(run.VerdictPrefix + "Regression: GET /orders is slower.")
+	walk.OnStep(pipeline.Analyze)
+	w.expectChecks("in_progress")
+	expectParts(t, w.Checks()[0].Output.Title, "Regression: GET /orders is slower.")
+
+	walk.finish(report.Regression, regressing(0.3, "/orders"), func(r *report.Report) {
+		r.Cause, r.Diagnosis = "Head waits for a lock", &report.Diagnosis{Locations: []report.Location{{File: "shop/tax.py", Line: 41}, {File: "app.go", Line: 1}}}
+	})
+	w.expectChecks("failure")
+	w.say(githubtest.Writer, "/loadtest accept worth it")
+	w.expectChecks("success")
+	want := []githubtest.Annotation{{Path: "shop/tax.py", StartLine: 41, EndLine: 41, Level: "failure", Message: "Head waits for a lock"}}
+	if got := w.Checks()[0].Output.Annotations; !slices.Equal(got, want) {
+		t.Errorf("the annotations are %+v, want %+v", got, want)
 	}
 }

@@ -66,3 +66,12 @@ func TestPullRequestThatLeavesACommitNoLongerCounts(t *testing.T) {
 	w.deliver(pushed)
 	w.expectChecks("failure", "success", "cancelled", "success", "in_progress")
 }
+
+func TestPullRequestThatWasClosedUnheardNoLongerCounts(t *testing.T) {
+	w := scripted(t)
+	w.open().finish(report.Regression)
+	w.expectChecks("failure")
+	w.Change(1, "closed", func(p *githubtest.Pull) { p.Closed = true })
+	w.twin("release").finish(report.Pass)
+	w.expectChecks("failure", "success")
+}

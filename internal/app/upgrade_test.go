@@ -77,6 +77,7 @@ func TestDataOfAnEarlierVersionOpensWhole(t *testing.T) {
 		_, _, err := tm.Open(pull)
 		tm.check(err)
 	}
+	tm.exec(`INSERT INTO memory_nodes VALUES (7, 'repository', 'acme/long-gone', '{}')`)
 	remembered := tm.count(`memory_nodes`)
 
 	// The fixture grows older than any retention.
@@ -87,6 +88,7 @@ func TestDataOfAnEarlierVersionOpensWhole(t *testing.T) {
 	page, _ := tm.expectPage(earlierLink, http.StatusOK)
 	expectParts(t, page, "worth it", "Latency over time")
 	expectNoParts(t, page, "damaged")
+	tm.await("the grace period begin for a repository that only memory knows", func() bool { return tm.count(`repositories WHERE id = 7 AND removed_at IS NOT NULL`) == 1 })
 	if tm.count(`memory_nodes`) < remembered || tm.count(`runs WHERE status = 'unapproved'`) != 1 || tm.count(`repositories WHERE removed_at IS NULL`) != 1 {
 		t.Error("the upgrade lost something, or takes the repository for removed")
 	}

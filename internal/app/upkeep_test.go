@@ -88,3 +88,29 @@ func TestRemovedRepositoryIsDeletedAfterTheGracePeriod(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovalThatNoEventToldOfIsNoticed(t *testing.T) {
+	w := scripted(t)
+	w.open().finish(report.Pass)
+	w.expectChecks("success")
+	aDayLater := func() {
+		w.stop()
+		w.exec(`UPDATE repositories SET checked_at = now() - interval '25 hours'`)
+		w.start()
+	}
+	// Only its name has changed, which another repository may have taken.
+	w.exec(`UPDATE repositories SET name = 'acme/earlier-name'`)
+	aDayLater()
+	w.await("the server ask GitHub", func() bool { return w.count(`repositories WHERE checked_at > now() - interval '1 hour'`) == 1 })
+	w.stop()
+	if w.count(`repositories WHERE removed_at IS NULL`) != 1 {
+		t.Fatal("an installed repository is taken for removed")
+	}
+
+	w.Install("deleted")
+	aDayLater()
+	w.await("the grace period begin", func() bool { return w.count(`repositories WHERE removed_at IS NOT NULL`) == 1 })
+	if w.count(`runs`) != 1 {
+		t.Error("the run was deleted within the grace period")
+	}
+}

@@ -19,10 +19,26 @@ type Check struct {
 	Title      string
 	Summary    string
 	DetailsURL string
+	// Annotation may be nil. GitHub adds it to those that the check has.
+	Annotation *Annotation
+}
+
+// Annotation marks a line of head.
+type Annotation struct {
+	File string
+	Line int
+	// Level is notice, warning or failure.
+	Level, Title, Message string
 }
 
 func (c Check) output() *gh.CheckRunOutput {
-	return &gh.CheckRunOutput{Title: &c.Title, Summary: &c.Summary}
+	output := &gh.CheckRunOutput{Title: &c.Title, Summary: &c.Summary}
+	if a := c.Annotation; a != nil {
+		output.Annotations = []*gh.CheckRunAnnotation{{
+			Path: &a.File, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Title: &a.Title, Message: &a.Message,
+		}}
+	}
+	return output
 }
 
 // CreateCheck creates a check run. After an error it may exist all the same.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -74,7 +75,7 @@ func (r *Repository) PullRequest(ctx context.Context, number int) (PullRequest, 
 		Merged:     pr.GetMerged() || pr.MergedAt != nil,
 		Draft:      pr.GetDraft(),
 		Fork:       r.isFork(head, base),
-		Dependabot: strings.EqualFold(pr.GetUser().GetLogin(), "dependabot[bot]"),
+		Dependabot: isDependabots(pr),
 		Private:    base.GetPrivate(),
 		Head:       pr.GetHead().GetSHA(),
 		BaseBranch: pr.GetBase().GetRef(),
@@ -85,6 +86,14 @@ func (r *Repository) PullRequest(ctx context.Context, number int) (PullRequest, 
 		present.Labels = append(present.Labels, label.GetName())
 	}
 	return present, nil
+}
+
+// dependabotsBranch allows for each separator that Dependabot can be set to use.
+var dependabotsBranch = regexp.MustCompile(`^dependabot[-_/]`)
+
+// isDependabots goes by the branch too, since any reader can open a pull request from it.
+func isDependabots(pr *gh.PullRequest) bool {
+	return strings.EqualFold(pr.GetUser().GetLogin(), "dependabot[bot]") || dependabotsBranch.MatchString(pr.GetHead().GetRef())
 }
 
 // isFork compares whichever of its id and name the head's repository has. With nothing to compare,

@@ -80,6 +80,9 @@ func (g *GitHub) liveToken(value string) *token {
 }
 
 func (g *GitHub) createToken(r *http.Request) answer {
+	if g.uninstalled {
+		return notFound
+	}
 	t := &token{expires: time.Now().Add(time.Hour)}
 	// The body is optional.
 	_ = json.NewDecoder(r.Body).Decode(t)

@@ -27,6 +27,21 @@ type Check struct {
 type Output struct {
 	Title   string `json:"title"`
 	Summary string `json:"summary"`
+	// Annotations holds all that were ever sent.
+	Annotations []Annotation `json:"annotations"`
+}
+
+// Annotation marks lines of a file.
+type Annotation struct {
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line"`
+	EndLine   int    `json:"end_line"`
+	Level     string `json:"annotation_level"`
+	Message   string `json:"message"`
+}
+
+func (a Annotation) invalid() bool {
+	return a.Path == "" || a.StartLine < 1 || a.EndLine < a.StartLine || a.Message == "" || !slices.Contains([]string{"notice", "warning", "failure"}, a.Level)
 }
 
 // Checks returns every check run, oldest first.
@@ -56,9 +71,12 @@ func (c Check) json() object {
 
 // apply reads the request over the check, and returns what GitHub would find wrong.
 func (c *Check) apply(r *http.Request) (problem string) {
+	earlier := c.Output.Annotations
+	c.Output.Annotations = nil
 	if json.NewDecoder(r.Body).Decode(c) != nil {
 		return "Problems parsing JSON"
 	}
+	c.Output.Annotations = slices.Concat(earlier, c.Output.Annotations)
 	c.Status = cmp.Or(c.Status, "queued")
 	if c.Conclusion != "" {
 		c.Status = "completed"
@@ -73,6 +91,8 @@ func (c *Check) apply(r *http.Request) (problem string) {
 		return "a completed run needs a conclusion"
 	case (c.Output.Title == "") != (c.Output.Summary == ""):
 		return "output needs a title and a summary"
+	case slices.ContainsFunc(c.Output.Annotations, Annotation.invalid):
+		return "an annotation needs a path, lines, a level and a message"
 	case len(c.Output.Summary) > maxSummaryBytes:
 		return "summary exceeds a maximum bytesize of 65535"
 	}

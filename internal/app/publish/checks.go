@@ -35,7 +35,7 @@ func (p publisher) check(ctx context.Context, run store.Run, last bool) (err err
 	if refused(err) && run.Status == store.Reported {
 		// The conclusion matters more than its text.
 		bare := want
-		bare.Title, bare.Summary = string(run.Report.Verdict), refusedSummary
+		bare.Title, bare.Summary, bare.Annotation = string(run.Report.Verdict), refusedSummary, nil
 		id, err = p.writeCheck(ctx, run, bare)
 	}
 	if refused(err) && (run.Status == store.Cancelled || !last) {
@@ -48,7 +48,7 @@ func (p publisher) check(ctx context.Context, run store.Run, last bool) (err err
 	if want.Conclusion != "" {
 		p.Log.Info("check concluded", "run", run.ID, "delivery", run.DeliveryID, "conclusion", want.Conclusion)
 	}
-	return p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true, ID: id, Title: want.Title, Closed: want.Conclusion != ""})
+	return p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true, ID: id, Title: want.Title, Closed: want.Conclusion != "", Annotated: want.Annotation != nil})
 }
 
 func refused(err error) bool { return github.Status(err) == http.StatusUnprocessableEntity }
@@ -65,7 +65,11 @@ func (p publisher) writeCheck(ctx context.Context, run store.Run, want github.Ch
 		if err := p.Store.Outbox.SetCheck(ctx, run, store.Check{Sent: true, ID: id}); err != nil {
 			return 0, err
 		}
-		if err := p.write(ctx, func() error { return p.repo.UpdateCheck(ctx, id, want) }); github.Status(err) != http.StatusNotFound {
+		update := want
+		if run.Check.Annotated {
+			update.Annotation = nil
+		}
+		if err := p.write(ctx, func() error { return p.repo.UpdateCheck(ctx, id, update) }); github.Status(err) != http.StatusNotFound {
 			return id, err
 		}
 	}

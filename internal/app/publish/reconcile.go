@@ -55,7 +55,7 @@ func (r Reconciler) Reconcile(ctx context.Context, pullID int64) error {
 		}
 		p := publisher{Reconciler: r, pull: pull, repo: r.App.Repository(pull.Repository), stillHeld: stillHeld, unsettled: new(bool)}
 		p.Log = p.Log.With("repository", pull.Repository.FullName, "pull", pull.PullRequest())
-		if p.shared, err = r.Store.Outbox.SharedCommits(ctx, pullID); err != nil {
+		if p.shared, err = p.sharedCommits(ctx); err != nil {
 			return err
 		}
 		// Whoever sees a check conclude should find its comment there, but a comment that cannot

@@ -66,6 +66,9 @@ func Describe(run store.Run) (title, markdown string) {
 		if run.Waiting != "" {
 			title = "Waiting for " + run.Waiting
 		}
+		if run.EarlyVerdict != "" {
+			title = run.EarlyVerdict
+		}
 		return title, fmt.Sprintf("Testing %s. Step: `%s`.\n", head, cmp.Or(run.Step, "fetch"))
 	default:
 		return queuedTitle(run), fmt.Sprintf("The run of %s is queued. Owners and repositories take turns, so its place can move either way.\n", head)
@@ -107,10 +110,7 @@ func (p publisher) checkFor(run store.Run) github.Check {
 		title, summary = describeShared(other, summary)
 		verdict = conclusion(other.Run)
 	}
-	if len(title) > maxTitleBytes {
-		title = strings.ToValidUTF8(title[:maxTitleBytes-len("…")], "") + "…"
-	}
-	check := github.Check{RunID: run.ID, Head: run.Head, Title: title, Summary: summary, DetailsURL: p.RunURL(run.ID)}
+	check := github.Check{RunID: run.ID, Head: run.Head, Title: asTitle(title), Summary: summary, DetailsURL: p.RunURL(run.ID), Annotation: annotation(run)}
 	switch check.Conclusion = verdict; {
 	case check.Conclusion != "":
 		check.Status, check.Summary = "completed", summary+anchor(run)
@@ -120,6 +120,28 @@ func (p publisher) checkFor(run store.Run) github.Check {
 		check.Status = "in_progress"
 	}
 	return check
+}
+
+func asTitle(text string) string {
+	if len(text) > maxTitleBytes {
+		return strings.ToValidUTF8(text[:maxTitleBytes-len("…")], "") + "…"
+	}
+	return text
+}
+
+// annotation puts the cause on the likeliest line. It is nil when the run names none.
+func annotation(run store.Run) *github.Annotation {
+	r := run.Report
+	if r == nil || r.Diagnosis == nil || len(r.Diagnosis.Locations) == 0 {
+		return nil
+	}
+	at, level := r.Diagnosis.Locations[0], "warning"
+	if conclusionOf(*r) == "failure" {
+		level = "failure"
+	}
+	return &github.Annotation{
+		File: at.File, Line: at.Line, Level: level, Title: asTitle(r.Headline()), Message: fmt.Sprintf("%.2000s", cmp.Or(r.Cause, r.Headline())),
+	}
 }
 
 // conclusion is empty for a run that has not ended.

@@ -13,6 +13,22 @@ var severity = []string{"skipped", "success", "neutral", "", "cancelled", "actio
 
 func severityOf(run store.Run) int { return slices.Index(severity, conclusion(run)) }
 
+// sharedCommits asks GitHub about each pull request whose result would block another, since the server
+// may never have heard that it was closed.
+func (p publisher) sharedCommits(ctx context.Context) (map[string][]store.Claimant, error) {
+	shared, err := p.Store.Outbox.SharedCommits(ctx, p.pull.ID)
+	for _, claimants := range shared {
+		for i, c := range claimants {
+			if c.Current && severityOf(c.Run) > slices.Index(severity, "") {
+				// One that cannot be read still counts.
+				present, unread := p.repo.PullRequest(ctx, c.Number)
+				claimants[i].Current = present.Open || unread != nil
+			}
+		}
+	}
+	return shared, err
+}
+
 // decidedBy returns the other pull request whose result a run's check must show. A check belongs to
 // a commit, and GitHub gives every pull request at that commit the latest one. So each shows the
 // worst result among the open pull requests there.
@@ -48,7 +64,7 @@ func describeShared(other store.Claimant, ownSummary string) (title, summary str
 // wakeOthers has each check at a shared commit rewritten if it no longer shows what it should. It
 // reads the facts again, so it also catches a result that came in during this pass.
 func (p publisher) wakeOthers(ctx context.Context) (err error) {
-	if p.shared, err = p.Store.Outbox.SharedCommits(ctx, p.pull.ID); err != nil {
+	if p.shared, err = p.sharedCommits(ctx); err != nil {
 		return err
 	}
 	for _, claimants := range p.shared {

@@ -34,7 +34,7 @@ func (q Queue) Claim(ctx context.Context, runID string, term time.Duration) (_ *
 	}
 	err = q.change(ctx, run.PullID, func(tx pgx.Tx) (err error) {
 		run, err = scanRun(tx.QueryRow(ctx, `
-			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '', waiting = '',
+			UPDATE runs SET status = 'running', epoch = epoch + 1, attempts = attempts + 1, step = '', waiting = '', early_verdict = '',
 				lease_until = now() + $2, started_at = coalesce(started_at, now())
 			WHERE id = $1 AND status = 'queued' RETURNING `+runColumns, runID, term))
 		if err != nil {
@@ -94,6 +94,13 @@ func (l *Lease) SetStep(ctx context.Context, step pipeline.Action) error {
 func (l *Lease) SetWaiting(ctx context.Context, what string) error {
 	return l.changeSoon(ctx, l.Run.PullID, func(tx pgx.Tx) error {
 		return fenced(tx.Exec(ctx, `UPDATE runs SET waiting = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, what))
+	})
+}
+
+// SetEarlyVerdict records the headline, for the check to show while the run explains it.
+func (l *Lease) SetEarlyVerdict(ctx context.Context, headline string) error {
+	return l.change(ctx, l.Run.PullID, func(tx pgx.Tx) error {
+		return fenced(tx.Exec(ctx, `UPDATE runs SET early_verdict = $3 WHERE `+held, l.Run.ID, l.Run.Epoch, headline))
 	})
 }
 

@@ -100,8 +100,9 @@ func (o Outbox) ForgetReply(ctx context.Context, id string) error {
 // check is still to be written.
 func (o Outbox) SetCheck(ctx context.Context, run Run, c Check) error {
 	_, err := o.pool.Exec(ctx, `
-		UPDATE runs SET check_sent = $2, check_id = $3, check_title = $4, check_closed = $5 AND revision = $6 WHERE id = $1`,
-		run.ID, c.Sent, c.ID, c.Title, c.Closed, run.Revision)
+		UPDATE runs SET check_sent = $2, check_id = $3, check_title = $4, check_closed = $5 AND revision = $6,
+			check_annotated = check_annotated OR $7 WHERE id = $1`,
+		run.ID, c.Sent, c.ID, c.Title, c.Closed, run.Revision, c.Annotated)
 	return err
 }
 

@@ -28,6 +28,25 @@ func (rs Runs) Journal(ctx context.Context, runID string) ([]pipeline.Record, er
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[pipeline.Record])
 }
 
+// LastResults returns, for each of a repository's pull requests, the id of its last retained run with a report.
+func (rs Runs) LastResults(ctx context.Context, repositoryID int64, retention time.Duration, numbers []int) (map[int]string, error) {
+	rows, err := rs.pool.Query(ctx, `
+		SELECT DISTINCT ON (number) number, runs.id::text FROM runs JOIN pulls ON pulls.id = pull_id
+		WHERE repository_id = $1 AND number = ANY($3) AND status = 'reported' AND `+retained+` ORDER BY number, position DESC`,
+		repositoryID, retention, numbers)
+	if err != nil {
+		return nil, err
+	}
+	var number int
+	var id string
+	ids := map[int]string{}
+	_, err = pgx.ForEachRow(rows, []any{&number, &id}, func() error {
+		ids[number] = id
+		return nil
+	})
+	return ids, err
+}
+
 // ListedRun is a run's line on the operator's page.
 type ListedRun struct {
 	ID         string

@@ -32,6 +32,25 @@ func noteAccess(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
 	return tx.SendBatch(ctx, batch).Close()
 }
 
+// TakeUnchecked returns a few of the repositories that GitHub has not been asked about for a day.
+func (rs Removals) TakeUnchecked(ctx context.Context) ([]webhook.Repository, error) {
+	rows, err := rs.pool.Query(ctx, `
+		UPDATE repositories SET checked_at = now() WHERE id IN (
+			SELECT id FROM repositories WHERE removed_at IS NULL AND checked_at < now() - interval '1 day'
+			ORDER BY checked_at LIMIT 20 FOR UPDATE SKIP LOCKED)
+		RETURNING id, installation_id, name, ''`)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[webhook.Repository])
+}
+
+// Start begins the grace period of a repository that turns out to have been removed.
+func (rs Removals) Start(ctx context.Context, repositoryID int64) error {
+	_, err := rs.pool.Exec(ctx, `UPDATE repositories SET removed_at = coalesce(removed_at, now()) WHERE id = $1`, repositoryID)
+	return err
+}
+
 // Due returns the repositories that were removed longer ago than the grace period.
 func (rs Removals) Due(ctx context.Context, grace time.Duration) ([]webhook.Repository, error) {
 	rows, err := rs.pool.Query(ctx, `SELECT id, installation_id, name, '' FROM repositories WHERE removed_at < now() - $1::interval`, grace)

@@ -30,7 +30,7 @@ const (
 	Cancelled  Status = "cancelled"
 )
 
-// Get is one test of one head.
+// Run is one test of one head.
 type Run struct {
 	ID         string
 	PullID     int64
@@ -47,6 +47,8 @@ type Run struct {
 	Step   string
 	// Waiting says what the step waits for, if anything.
 	Waiting string
+	// EarlyVerdict is the headline of a run that is sure of its verdict and has yet to explain it.
+	EarlyVerdict string
 	// Reason says why the run was cancelled.
 	Reason string
 	Report *report.Report
@@ -104,11 +106,13 @@ type Check struct {
 	ID     int64
 	Title  string
 	Closed bool
+	// Annotated is true once the check has its annotation.
+	Annotated bool
 }
 
 const runColumns = `id, pull_id, delivery_id, status, head_sha, fork, also_intent, inputs, step, reason, report,
 	attempts, epoch, check_sent, check_id, check_title, check_closed, created_at, requested_at, started_at, finished_at,
-	fix, rerun_of, place, journal_length, journal_hash, revision, accepted, withheld, waiting`
+	fix, rerun_of, place, journal_length, journal_hash, revision, accepted, withheld, waiting, early_verdict, check_annotated`
 
 func scanRun(row pgx.Row) (Run, error) {
 	var r Run
@@ -116,7 +120,8 @@ func scanRun(row pgx.Row) (Run, error) {
 	err := row.Scan(&r.ID, &r.PullID, &r.DeliveryID, &r.Status, &r.Head, &r.Fork, &r.AlsoIntent, &r.Inputs, &r.Step,
 		&r.Reason, &encoded, &r.Attempts, &r.Epoch, &r.Check.Sent, &r.Check.ID, &r.Check.Title, &r.Check.Closed, &r.CreatedAt,
 		(*zeronull.Timestamptz)(&r.RequestedAt), (*zeronull.Timestamptz)(&r.StartedAt), (*zeronull.Timestamptz)(&r.FinishedAt),
-		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted, &r.Withheld, &r.Waiting)
+		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted, &r.Withheld, &r.Waiting,
+		&r.EarlyVerdict, &r.Check.Annotated)
 	if err != nil || encoded == nil {
 		return r, err
 	}

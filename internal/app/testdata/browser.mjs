@@ -1,15 +1,20 @@
-// Follows a run's page from under way to finished. A line on standard output asks the test to move the run on.
+// Follows a run's page from under way to finished, then opens a page in each other state.
+// A line on standard output asks the test to move the run on.
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
 const { chromium } = createRequire(`${process.env.LOADGATE_TEST_NODE_MODULES}/`)("playwright-core");
-const [executablePath, link, file, hostileLine, token] = process.argv.slice(2);
+const [executablePath, link, file, hostileLine, token, states] = process.argv.slice(2);
 const { origin } = new URL(link);
 const args = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 const browser = await chromium.launch({ executablePath, args, timeout: 120_000 });
 const problems = [];
 
+/**
+ * @param {string} address
+ * @param {import("playwright-core").BrowserContextOptions} [options]
+ */
 async function open(address, options) {
   const page = await browser.newPage({ viewport: { width: 1200, height: 500 }, reducedMotion: "reduce", ...options });
   page.setDefaultTimeout(120_000);
@@ -23,16 +28,55 @@ async function open(address, options) {
   return page;
 }
 
+/**
+ * Checks that the page does not scroll sideways, and that nothing spills out of its card.
+ * @param {import("playwright-core").Page} page
+ * @param {string} name
+ */
+async function checkFits(page, name) {
+  const { width } = page.viewportSize();
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `${name} scrolls sideways at ${width} px`);
+  const spilling = await page.locator(".card, .callout, .endpoint").evaluateAll((cards) => {
+    const spills = (card) => {
+      const edge = card.getBoundingClientRect().right - parseFloat(getComputedStyle(card).paddingRight) + 1;
+      return [...card.querySelectorAll(":scope > *, .machine td")].some((part) => part.checkVisibility() && part.getBoundingClientRect().right > edge);
+    };
+    return cards.filter(spills).map((card) => card.closest("[id]").id);
+  });
+  assert.deepEqual(spilling, [], `${name} spills at ${width} px`);
+}
+
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {string} name
+ */
+async function checkFitsUnfolded(page, name) {
+  await page.locator("details").evaluateAll((all) => all.forEach((details) => (details.open = true)));
+  await checkFits(page, `${name}, unfolded,`);
+}
+
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {{name: string, url: string, status: number, shows: string[]}} state
+ */
+async function checkState(page, { name, url, status, shows }) {
+  assert.equal((await page.goto(url)).status(), status, name);
+  const text = await page.locator("main").innerText();
+  for (const part of shows) assert.ok(text.includes(part), `${name} does not show ${part}:\n${text}`);
+  await checkLayout(page, name);
+  await checkFitsUnfolded(page, name);
+}
+
 async function checkLayout(page, name) {
-  for (const width of [1200, 360]) {
+  for (const width of [1200, 360, 320]) {
     await page.setViewportSize({ width, height: 800 });
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `${name} scrolls sideways`);
+    await checkFits(page, name);
     const backgrounds = new Set();
     for (const colorScheme of ["light", "dark"]) {
       await page.emulateMedia({ colorScheme });
       backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
       const folder = process.env.LOADGATE_TEST_SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/${name}-${width}-${colorScheme}.png`, fullPage: true });
+      if (folder && width !== 360) await page.screenshot({ path: `${folder}/${name}-${width}-${colorScheme}.png`, fullPage: true });
     }
     assert.equal(backgrounds.size, 2, `${name} has no dark mode`);
   }
@@ -48,8 +92,7 @@ async function checkFinished(page, name) {
   await page.locator("#cause a.cite").first().click();
   assert.match(await page.locator(":target").innerText(), /51 queries a request/);
   await checkLayout(page, name);
-  await page.locator("details").evaluateAll((all) => all.forEach((details) => (details.open = true)));
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, `${name} scrolls sideways when unfolded`);
+  await checkFitsUnfolded(page, name);
 }
 
 try {
@@ -87,6 +130,10 @@ try {
   await operator.locator("#recent a").click();
   await operator.locator("#cause").waitFor();
   assert.deepEqual(problems, []);
+
+  const tab = await browser.newPage({ reducedMotion: "reduce" });
+  tab.setDefaultTimeout(120_000);
+  for (const state of JSON.parse(states)) await checkState(tab, state);
 } finally {
   await browser.close();
 }

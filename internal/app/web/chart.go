@@ -82,6 +82,10 @@ type series struct {
 	points []point
 }
 
+func (s series) hasLine() bool {
+	return len(slices.DeleteFunc(slices.Clone(s.points), func(p point) bool { return math.IsNaN(p.y) })) > 1
+}
+
 type chart struct {
 	Title, Legend string
 	// Summary is what a screen reader says in place of the picture.

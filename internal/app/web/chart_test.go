@@ -61,7 +61,7 @@ func TestMachineShowsThePathTaken(t *testing.T) {
 	}
 	refused := step(pipeline.SelectMode, pipeline.Done)
 	refused.Action, refused.Refused = pipeline.Report, "invalid_transition"
-	m := newMachine([]pipeline.Entry{step(pipeline.SelectMode, pipeline.Done), refused, step(pipeline.ReadDiff, pipeline.Stopped)}, true)
+	m := newMachine([]pipeline.Entry{step(pipeline.SelectMode, pipeline.Done), refused, step(pipeline.ReadDiff, pipeline.Stopped)}, true, false)
 	var got []string
 	for _, s := range m.Steps {
 		if s.State != "untaken" {
@@ -86,7 +86,9 @@ func TestHistoryMultipliesChangesWithinABranch(t *testing.T) {
 		})
 	}
 	var page strings.Builder
-	linkTo := func(number int) string { return pullURL("https://token@github.test/acme/shop.git", number) }
+	linkTo := func(number int) changeLinks {
+		return changeLinks{Pull: pullURL("https://token@github.test/acme/shop.git", number)}
+	}
 	if err := render(&page, "history.html", newHistoryPage("acme/shop", history, linkTo)); err != nil {
 		t.Fatal(err)
 	}

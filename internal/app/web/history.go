@@ -22,14 +22,17 @@ type historyPage struct {
 
 type mergedChange struct {
 	memory.Point
-	URL     string
+	Links   changeLinks
 	Badge   badge
 	Reading reading
 	// Total is the product of its branch's changes up to this one.
 	Total float64
 }
 
-func newHistoryPage(repository string, history memory.History, pullURL func(number int) string) historyPage {
+// changeLinks lead to a change's pull request and its run. Either may be empty.
+type changeLinks struct{ Pull, Run string }
+
+func newHistoryPage(repository string, history memory.History, linksTo func(number int) changeLinks) historyPage {
 	p := historyPage{frame: frame{Title: "History of " + history.Name}, History: history, Repository: repository}
 	var changes []*report.Change
 	for _, point := range history.Points {
@@ -46,7 +49,7 @@ func newHistoryPage(repository string, history memory.History, pullURL func(numb
 		total := (1+before[len(before)-1])*(1+point.Latency.Estimate) - 1
 		totals[point.Branch] = append(before, total)
 		p.Changes = append(p.Changes, mergedChange{
-			Point: point, URL: pullURL(point.PullRequest), Badge: verdictBadge(point.Verdict), Total: total,
+			Point: point, Links: linksTo(point.PullRequest), Badge: verdictBadge(point.Verdict), Total: total,
 			Reading: latencyReading("Median", point.Base.P50, point.Head.P50, &point.Latency, scale),
 		})
 	}

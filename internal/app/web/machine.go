@@ -41,8 +41,9 @@ type machineEdge struct {
 	Taken bool
 }
 
-// newMachine shows the entries' path. In a run under way, it leads on to the next action.
-func newMachine(entries []pipeline.Entry, underWay bool) machine {
+// newMachine shows the entries' path. In a run under way, it leads on to the next action. A
+// skipped run ends early too, but nothing went wrong in it.
+func newMachine(entries []pipeline.Entry, underWay, skipped bool) machine {
 	edges := pipeline.Edges()
 	order := actionsOf(edges)
 	m := machine{Width: gutterWidth, Height: len(order) * rowHeight, NodeX: nodeX}
@@ -53,7 +54,8 @@ func newMachine(entries []pipeline.Entry, underWay bool) machine {
 	var state pipeline.State
 	for _, e := range entries {
 		if row := slices.Index(order, e.Action); row >= 0 && e.Refused == "" && !e.Marker {
-			m.Steps[row].add(e)
+			// The steps after an early end carry its outcome along.
+			m.Steps[row].add(e, !skipped && e.State.Outcome == pipeline.Stopped && state.Outcome != pipeline.Stopped)
 			m.Total += e.Seconds
 			taken[pipeline.Edge{From: state.Stage, To: e.Action}] = true
 		}
@@ -91,10 +93,10 @@ func actionsOf(edges []pipeline.Edge) []pipeline.Action {
 	return order
 }
 
-func (s *machineStep) add(e pipeline.Entry) {
+func (s *machineStep) add(e pipeline.Entry, stopped bool) {
 	s.Times++
 	s.Seconds += e.Seconds
-	if s.State = "done"; e.State.Outcome == pipeline.Stopped {
+	if s.State = "done"; stopped {
 		s.State = "stopped"
 	}
 }

@@ -16,8 +16,12 @@ const (
 	megabyte = 1 << 20
 )
 
-// overTime makes a chart of the timeline, with the onset marked where there is one.
+// overTime makes a chart of the timeline, with the onset marked where there is one. It is nil when
+// no side has two points.
 func overTime(title, unit, summary string, all []series, onset *report.Finding) *chart {
+	if !slices.ContainsFunc(all, series.hasLine) {
+		return nil
+	}
 	var moments []float64
 	if onset != nil {
 		moments = append(moments, *onset.At)
@@ -136,7 +140,7 @@ type memoryUse struct {
 	Table   dataTable
 }
 
-func newMemoryUse(service string, readings []measure.MemoryPoint) memoryUse {
+func newMemoryUse(service string, readings []measure.MemoryPoint, onset *report.Finding) memoryUse {
 	use := memoryUse{Service: service, Table: dataTable{Caption: "Resident memory, in MB", Columns: []string{"Second", "Requests", "Base", "Head"}}}
 	sides := []series{{side: baseSide}, {side: headSide}}
 	var last [2]string
@@ -153,6 +157,6 @@ func newMemoryUse(service string, readings []measure.MemoryPoint) memoryUse {
 		use.Table.Rows = append(use.Table.Rows, row)
 	}
 	summary := fmt.Sprintf("Resident memory ends at %s on base and %s on head.", last[0], last[1])
-	use.Chart = overTime("Memory over time", " MB", summary, sides, nil)
+	use.Chart = overTime("Memory over time", " MB", summary, sides, onset)
 	return use
 }

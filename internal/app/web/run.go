@@ -33,6 +33,8 @@ type runSource struct {
 	// Public marks a page that holds only what the comment holds. SignIn is the operator's way to the rest.
 	Public bool
 	SignIn string
+	// FromHistory marks a page that is Public because of the link that led to it.
+	FromHistory bool
 
 	records []pipeline.Record
 	// journalLength is where the server noted the journal's end.
@@ -58,14 +60,22 @@ type runPage struct {
 	// Base is the merge base.
 	Base, Intent, Config string
 
-	Tallies   []tally
-	Cause     []span
-	Evidence  []report.Finding
-	Analysis  [][]span
+	Next report.Next
+
+	Tallies  []tally
+	Cause    []span
+	Evidence []report.Finding
+	Analysis [][]span
+	// Endpoints are shown in full, and Rest in a line each.
 	Endpoints []endpointCard
+	Rest      []cardGroup
+	// Findings leaves out MoreFindings of the report's.
+	Findings     []report.Finding
+	MoreFindings int
 	// Picks are the endpoints that have yet to be measured.
 	Picks   []pick
 	Memory  []memoryUse
+	Fills   []filled
 	Machine machine
 	Entries []audit.Step
 	Calls   []call
@@ -88,11 +98,17 @@ type call struct {
 
 type serviceLogs struct{ Service, Base, Head string }
 
+// filled is the tables of one service that got made-up rows, or refused them.
+type filled struct {
+	Service string
+	Tables  []state.FilledTable
+}
+
 func newRunPage(source runSource) runPage {
 	entries, view, damage := source.read()
 	p := runPage{
 		runSource: source, Damage: damage, Report: view.Report, Base: view.Base, Intent: view.Intent, Config: view.Config,
-		Machine: newMachine(entries, source.state == runningBadge), Entries: audit.Steps(entries), Scripts: scripts(view),
+		Entries: audit.Steps(entries), Scripts: scripts(view),
 	}
 	p.Head = cmp.Or(view.Head, source.Head)
 	if p.Started.IsZero() && len(entries) > 0 {
@@ -108,8 +124,14 @@ func newRunPage(source runSource) runPage {
 		p.Report.Verdict, p.Report.Analysis = "", ""
 	}
 	p.frame = frame{Title: strings.TrimSpace(fmt.Sprintf("%s · %s %s", p.Badge.Word, source.Repository, source.Change)), Live: source.live}
-	p.Endpoints = endpointCards(p.Report, view.Services, source.historyLink)
-	p.Tallies = tallies(p.Endpoints, len(p.Report.LeftOut))
+	p.Machine = newMachine(entries, source.state == runningBadge, p.Report.Verdict == report.Skipped)
+	p.Findings, p.MoreFindings = shownFindings(p.Report)
+	cards := endpointCards(p.Report, source.historyLink)
+	p.Tallies = tallies(cards, len(p.Report.LeftOut))
+	p.Endpoints, p.Rest = splitCards(cards)
+	for i := range p.Endpoints {
+		p.Endpoints[i].addDetail(view.Services, p.Findings)
+	}
 	p.explain()
 	p.addServices(view.Services)
 	for _, c := range view.Calls {
@@ -142,7 +164,7 @@ func (s runSource) read() (_ []pipeline.Entry, _ run.View, damage string) {
 }
 
 func (p *runPage) conclude(result report.Report) {
-	p.Report, p.Badge = result, verdictBadge(result.Verdict)
+	p.Report, p.Badge, p.Next = result, verdictBadge(result.Verdict), result.Next()
 	headline := result.Headline()
 	if reason := strings.TrimRight(result.Reason, ".: \n"); !strings.Contains(headline, reason) {
 		p.Detail = result.Reason
@@ -152,10 +174,7 @@ func (p *runPage) conclude(result report.Report) {
 		headline = rest
 	}
 	for _, e := range result.Endpoints {
-		name := e.Method + " " + e.Path
-		if e.Service != "" {
-			name = e.Service + ": " + name
-		}
+		name := e.Request()
 		if rest, ok := strings.CutPrefix(headline, name+" "); ok {
 			p.Headline, headline = []span{{Text: name, Code: true}}, " "+rest
 			break
@@ -164,9 +183,21 @@ func (p *runPage) conclude(result report.Report) {
 	p.Headline = append(p.Headline, prose(capitalized(headline), nil)...)
 }
 
+// shownFindings keeps those that the comment lists, which include all that are cited, and the first of the others.
+func shownFindings(r report.Report) (shown []report.Finding, more int) {
+	const most = 300
+	posted := r.AsPosted().Findings
+	for i, f := range r.Findings {
+		if i < most || slices.ContainsFunc(posted, func(listed report.Finding) bool { return listed.ID == f.ID }) {
+			shown = append(shown, f)
+		}
+	}
+	return shown, len(r.Findings) - len(shown)
+}
+
 func (p *runPage) explain() {
 	findings := map[string]report.Finding{}
-	for _, f := range p.Report.Findings {
+	for _, f := range p.Findings {
 		findings[f.ID] = f
 	}
 	if p.Report.Cause != "" {
@@ -192,8 +223,13 @@ func (p *runPage) explain() {
 
 func (p *runPage) addServices(services []run.ServiceView) {
 	for _, s := range services {
+		if s.Fill != nil && len(s.Fill.Tables) > 0 {
+			p.Fills = append(p.Fills, filled{s.Name, s.Fill.Tables})
+		}
 		if s.Result != nil {
-			if use := newMemoryUse(s.Name, s.Result.Memory); use.Chart != nil {
+			// A leak's card has the chart already.
+			leaks := slices.ContainsFunc(p.Endpoints, func(c endpointCard) bool { return c.Service == s.Name && c.Class == report.Memory })
+			if use := newMemoryUse(s.Name, s.Result.Memory, nil); use.Chart != nil && !leaks {
 				p.Memory = append(p.Memory, use)
 			}
 			p.Logs = append(p.Logs, serviceLogs{s.Name, s.BaseLog, s.HeadLog})
@@ -225,6 +261,9 @@ func scripts(view run.View) []script {
 			shown[i].RestAs = all[0].Service
 		}
 		shown[i].Text = strings.Join(lines, "")
+	}
+	for i := range shown {
+		shown[i].Text = startOf(shown[i].Text, mostScriptBytes/len(shown))
 	}
 	return shown
 }

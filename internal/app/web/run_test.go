@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,8 +14,6 @@ import (
 	"github.com/loadgate/loadgate/internal/app/store"
 	"github.com/loadgate/loadgate/internal/app/web/webtest"
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
-	"github.com/loadgate/loadgate/internal/load/measure"
-	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/text/calllog"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
@@ -77,7 +74,7 @@ func TestFinishedRun(t *testing.T) {
 	if !strings.Contains(page, `rests on <a class="cite" href="#F5">`) {
 		t.Error("the analysis does not link to its findings")
 	}
-	for _, absent := range []string{"<script", "<img", "[31m", "data-live", "History of"} {
+	for _, absent := range []string{"<script", "<img", "[31m", "data-live", "History of", "Confidence"} {
 		if strings.Contains(page, absent) {
 			t.Errorf("the page holds %q", absent)
 		}
@@ -151,40 +148,8 @@ func TestFixPastAndAcceptance(t *testing.T) {
 	expectText(t, pageOf(t, runSource{result: &r}), "No fix is offered: the patch did not help")
 }
 
-// largeRun has each endpoint regress, with failures, a full timeline and five findings.
-func largeRun(t *testing.T, services, endpointsEach int) []pipeline.Record {
-	facts, rep := webtest.Facts(t), webtest.Report(t)
-	model := webtest.Get[[]webtest.Object](t, facts, "subjects")[0]
-	findings, log := rep.Findings[:5], strings.Repeat(`{"level":"error","message":"a <long> line"}`+"\n", 500)
-	rep.Endpoints, rep.Findings = nil, nil
-	var subjects []webtest.Object
-	for s := range services {
-		result, plan := webtest.Get[measure.Result](t, model, "result"), webtest.Get[traffic.Plan](t, model, "plan")
-		measured, operation := result.Endpoints[0], plan.Operations[0]
-		result.Endpoints, plan.Operations, measured.Timeline = nil, nil, nil
-		for i := range 48 {
-			moment := measure.Moment{Tally: measure.Tally{Requests: 320, Failures: 10 + i}, P50: 100.123 + float64(i), P95: 300.456 - float64(i)}
-			measured.Timeline = append(measured.Timeline, measure.Point{Seconds: 10 + 1.234*float64(i), Base: moment, Head: moment})
-		}
-		for e := range endpointsEach {
-			measured.Service, measured.Path = fmt.Sprint("service-", s), fmt.Sprintf("/api/v%d/customers/{customer}/things-%d/{id}", s, e)
-			operation.Path = measured.Path
-			result.Endpoints, plan.Operations = append(result.Endpoints, measured), append(plan.Operations, operation)
-			rep.Endpoints = append(rep.Endpoints, measured.Endpoint)
-			for _, f := range findings {
-				f.ID, f.Service, f.Endpoint = fmt.Sprint("F", len(rep.Findings)+1), measured.Service, "GET "+measured.Path
-				rep.Findings = append(rep.Findings, f)
-			}
-		}
-		subject := maps.Clone(model)
-		webtest.Set(t, subject, "name", measured.Service)
-		webtest.Set(t, subject, "result", result)
-		webtest.Set(t, subject, "plan", plan)
-		webtest.Set(t, subject, "logs", map[string]string{"base": log, "head": log})
-		subjects = append(subjects, subject)
-	}
-	webtest.Set(t, facts, "subjects", subjects)
-	webtest.Set(t, facts, "report", rep)
+// ended is the journal of a run that has only its last state, which is quicker than walking it.
+func ended(t *testing.T, facts webtest.Object) []pipeline.Record {
 	encoded, err := json.Marshal(facts)
 	var j journal
 	if err == nil {
@@ -199,9 +164,25 @@ func largeRun(t *testing.T, services, endpointsEach int) []pipeline.Record {
 	return j.records
 }
 
+func signedHistory(e memory.Endpoint) string {
+	return Site{}.historyLink("00000000-0000-0000-0000-000000000000", e)
+}
+
+func TestPageOfFourHundredEndpointsIsUnderOneMegabyte(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, runSource{records: ended(t, webtest.Large(t, 2, 200)), historyLink: signedHistory})
+	if t.Logf("%d bytes", len(page)); len(page) >= 1_000_000 {
+		t.Error("the page is too large")
+	}
+	expectText(t, page, "400 Regressed", "388 more: ✕Regressed", "things-199/{id} is 544% slower", "The JSON report has 1,700 more")
+	if cards, links := strings.Count(page, "<b>Latency over time"), strings.Count(page, "/history?"); cards != worstCards || links != 400 {
+		t.Errorf("%d endpoints are shown in full, and %d link to their history", cards, links)
+	}
+}
+
 func TestPageOfFiftyEndpointsIsUnderOneMegabyte(t *testing.T) {
-	link := func(e memory.Endpoint) string { return Site{}.historyLink("00000000-0000-0000-0000-000000000000", e) }
-	page := pageOf(t, runSource{records: largeRun(t, 2, 25), historyLink: link})
+	t.Parallel()
+	page := pageOf(t, runSource{records: ended(t, webtest.Large(t, 2, 25)), historyLink: signedHistory})
 	if t.Logf("%d bytes", len(page)); len(page) >= 1_000_000 {
 		t.Error("the page is too large")
 	}

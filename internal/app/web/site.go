@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -43,6 +44,7 @@ func (s Site) Mount(router chi.Router) {
 	router = router.With(privately)
 	router.Get("/runs/{id}", s.run)
 	router.Get("/runs/{id}/history", s.history)
+	router.Get("/runs/*", s.mistyped)
 	if s.OperatorToken != "" {
 		router.Get("/runs", s.operator)
 		router.Get("/runs/", s.operator)
@@ -74,6 +76,12 @@ func (s Site) historyLink(id string, e memory.Endpoint) string {
 	return id + "/history?" + query.Encode()
 }
 
+// linkFromHistory opens another run for no longer than the link to this one lasts, and only as far as
+// its comment goes. Otherwise one old link would lead from run to run for ever.
+func (s Site) linkFromHistory(id, other string) string {
+	return other + "?" + url.Values{"from": {id}, "sig": {s.sign("run", other, "from", id)}}.Encode()
+}
+
 func (s Site) sign(parts ...string) string {
 	mac := hmac.New(sha256.New, s.Key)
 	fmt.Fprintf(mac, "%q", parts)
@@ -90,15 +98,37 @@ func (s Site) admit(w http.ResponseWriter, r *http.Request, id string, parts ...
 	if err != nil {
 		s.unavailable(w, r, err)
 	} else if !ok {
-		s.notice(w, http.StatusNotFound, "This link does not open a run",
-			"It is incomplete, or the run has expired. Follow the link on the pull request, or comment `/loadtest` there to run again.")
+		s.refuse(w)
 	}
 	return run, ok
 }
 
+func (s Site) refuse(w http.ResponseWriter) {
+	s.notice(w, http.StatusNotFound, "This link does not open a run",
+		"It is incomplete, or the run has expired. Follow the link on the pull request, or comment `/loadtest` there to run again.")
+}
+
+// mistyped sends an address with one slash too many on to its page. http.Redirect would lose a proxy's prefix.
+func (s Site) mistyped(w http.ResponseWriter, r *http.Request) {
+	page, slashed := strings.CutSuffix(chi.URLParam(r, "*"), "/")
+	if !slashed {
+		s.refuse(w)
+		return
+	}
+	w.Header().Set("Location", "../"+url.PathEscape(path.Base(page))+"?"+r.URL.RawQuery)
+	w.WriteHeader(http.StatusFound)
+}
+
 func (s Site) run(w http.ResponseWriter, r *http.Request) {
-	id := chi.URLParam(r, "id")
-	run, ok := s.admit(w, r, id, "run", id)
+	id, from := chi.URLParam(r, "id"), r.URL.Query().Get("from")
+	signed := []string{"run", id}
+	if from != "" {
+		signed = append(signed, "from", from)
+		if _, ok := s.admit(w, r, from, signed...); !ok {
+			return
+		}
+	}
+	run, ok := s.admit(w, r, id, signed...)
 	if !ok {
 		return
 	}
@@ -114,14 +144,14 @@ func (s Site) run(w http.ResponseWriter, r *http.Request) {
 	pull, err := s.Store.Pulls.Get(r.Context(), run.PullID)
 	switch {
 	case err != nil:
-	case s.isOperator(r) || s.LinkShowsAll(r.Context(), pull):
+	case s.isOperator(r) || from == "" && s.LinkShowsAll(r.Context(), pull):
 		source.records, err = s.Store.Runs.Journal(r.Context(), run.ID)
 	case r.URL.Query().Has("all") && s.OperatorToken != "":
 		s.askForToken(w)
 		return
 	default:
-		source.keepToComment(run)
-		if s.OperatorToken != "" {
+		source.keepToComment()
+		if source.FromHistory = from != ""; s.OperatorToken != "" && from == "" {
 			source.SignIn = s.RunLink(run.ID) + "&all"
 		}
 	}
@@ -131,7 +161,9 @@ func (s Site) run(w http.ResponseWriter, r *http.Request) {
 	}
 	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number)
 	source.ChangeURL = pullURL(pull.Repository.CloneURL, pull.PullRequest())
-	source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
+	if from == "" {
+		source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
+	}
 	respond(s, w, http.StatusOK, "run.html", newRunPage(source))
 }
 
@@ -148,7 +180,7 @@ func sourceOf(run store.Run) runSource {
 		source.Approval, source.WhyUnapproved = "/loadtest "+run.Head, publish.WhyUnapproved(run)
 	case store.Cancelled:
 	default:
-		source.live = fmt.Sprintf(`"%s.%s.%x.%d.%d.%d"`, run.Status, run.Step, run.Waiting, run.Epoch, run.Place, run.JournalLength)
+		source.live = fmt.Sprintf(`"%s.%s.%x.%d.%d.%d"`, run.Status, run.Step, run.Waiting+run.EarlyVerdict, run.Epoch, run.Place, run.JournalLength)
 	}
 	return source
 }
@@ -176,10 +208,10 @@ func changeName(number int) string {
 // pullURL is empty when the clone URL does not say where the repository's pages are.
 func pullURL(cloneURL string, number int) string {
 	u, err := url.Parse(cloneURL)
-	if err != nil || number == 0 || u.Scheme != "https" {
+	if err != nil || number == 0 || u.Scheme != "https" && u.Scheme != "http" {
 		return ""
 	}
-	return fmt.Sprintf("https://%s%s/pull/%d", u.Host, strings.TrimSuffix(u.EscapedPath(), ".git"), number)
+	return fmt.Sprintf("%s://%s%s/pull/%d", u.Scheme, u.Host, strings.TrimSuffix(u.EscapedPath(), ".git"), number)
 }
 
 func (s Site) history(w http.ResponseWriter, r *http.Request) {
@@ -194,11 +226,25 @@ func (s Site) history(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		history, err = s.Store.Memory(pull.Repository.ID).History(r.Context(), endpoint)
 	}
+	var runs map[int]string
+	if err == nil {
+		numbers := make([]int, len(history.Points))
+		for i, point := range history.Points {
+			numbers[i] = point.PullRequest
+		}
+		runs, err = s.Store.Runs.LastResults(r.Context(), pull.Repository.ID, s.Retention, numbers)
+	}
 	if err != nil {
 		s.unavailable(w, r, err)
 		return
 	}
-	linkTo := func(number int) string { return pullURL(pull.Repository.CloneURL, number) }
+	linkTo := func(number int) changeLinks {
+		links := changeLinks{Pull: pullURL(pull.Repository.CloneURL, number)}
+		if other, retained := runs[number]; retained {
+			links.Run = "../" + s.linkFromHistory(id, other)
+		}
+		return links
+	}
 	respond(s, w, http.StatusOK, "history.html", newHistoryPage(pull.Repository.FullName, history, linkTo))
 }
 

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	noValue      = "–"
-	mostLogBytes = 16_000
+	noValue         = "–"
+	mostLogBytes    = 16_000
+	mostScriptBytes = 200_000
 )
 
 // span is a stretch of a sentence: plain, a quotation, or the id of a finding.
@@ -57,10 +58,24 @@ func capitalized(sentence string) string {
 // logText is the end of a log, without its colours.
 func logText(text string) string {
 	text = terminalEscape.ReplaceAllString(text, "")
-	if len(text) > mostLogBytes {
-		text = "…" + strings.ToValidUTF8(text[len(text)-mostLogBytes:], "")
+	if len(text) <= mostLogBytes {
+		return text
 	}
-	return text
+	end := strings.ToValidUTF8(text[len(text)-mostLogBytes:], "")
+	return fmt.Sprintf("[The last %s of %s lines]\n…%s", lineCount(end), lineCount(text), end)
+}
+
+// startOf cuts a script that is over the limit, and says so.
+func startOf(script string, limit int) string {
+	if len(script) <= limit {
+		return script
+	}
+	start := strings.ToValidUTF8(script[:limit], "")
+	return fmt.Sprintf("// The first %s of %s lines. `loadgate runs show RUN --script` prints them all.\n%s…", lineCount(start), lineCount(script), start)
+}
+
+func lineCount(text string) string {
+	return format.Thousands(strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1)
 }
 
 type diffLine struct{ Class, Text string }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/app/store"
+	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -105,7 +106,7 @@ func (a attempt) walk(ctx context.Context) (report.Report, error) {
 	access := a.accessFor(f)
 	options := access.options()
 	options.AwaitDeployment = deploymentWatch{attempt: a, repository: f.pull.Repository}.await
-	options.OnProgress = a.showWaits(ctx)
+	options.OnProgress = a.showProgress(ctx)
 	options.OnStep = func(step pipeline.Action) {
 		clock.next(step)
 		a.warnUnrecorded(ctx, a.lease.SetStep(ctx, step))
@@ -124,11 +125,14 @@ func (a attempt) walk(ctx context.Context) (report.Report, error) {
 // waitingPrefix starts each line of progress with which a run says what holds it up.
 const waitingPrefix = "waiting for "
 
-// showWaits returns an OnProgress that has the check say what the run waits for.
-func (a attempt) showWaits(ctx context.Context) func(line string) {
+// showProgress returns an OnProgress that has the check say what the run waits for, and its verdict.
+func (a attempt) showProgress(ctx context.Context) func(line string) {
 	var mu sync.Mutex
 	var shown bool
 	return func(line string) {
+		if headline, sure := strings.CutPrefix(line, run.VerdictPrefix); sure {
+			a.warnUnrecorded(ctx, a.lease.SetEarlyVerdict(ctx, headline))
+		}
 		what, waiting := strings.CutPrefix(line, waitingPrefix)
 		if !waiting {
 			what = ""

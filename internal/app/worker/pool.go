@@ -95,6 +95,7 @@ func (p Pool) Run(ctx context.Context) error {
 	loops.Go(func() { p.pruneUntilDone(ctx) })
 	loops.Go(func() { p.every(ctx, p.Beat, "screen the queued runs", d.screenWhileBusy) })
 	loops.Go(func() { p.every(ctx, 10*p.Beat, "drop the refs of closed pull requests", p.closedRefsDropper()) })
+	loops.Go(func() { p.every(ctx, 60*p.Beat, "look for removed repositories", p.noticeRemoved) })
 	loops.Go(func() { p.every(ctx, 60*p.Beat, "delete the data of removed repositories", p.deleteRemoved) })
 	loops.Wait()
 

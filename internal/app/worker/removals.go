@@ -7,6 +7,24 @@ import (
 	"github.com/loadgate/loadgate/webhook"
 )
 
+// noticeRemoved starts the grace period of repositories whose removal no event told of: one from
+// before the server kept track, one during a long outage, or a deleted repository.
+func (p Pool) noticeRemoved(ctx context.Context) error {
+	if p.App == nil || p.RemovalGrace == 0 {
+		return nil
+	}
+	unchecked, err := p.Store.Removals.TakeUnchecked(ctx)
+	for _, repository := range unchecked {
+		installation, failure := p.App.InstallationOf(ctx, repository)
+		if failure == nil && installation == 0 {
+			p.Log.Info("the App no longer has a repository, whose data will be deleted", "repository", repository.FullName, "after", p.RemovalGrace)
+			failure = p.Store.Removals.Start(ctx, repository.ID)
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // deleteRemoved deletes the data of each repository whose grace period is over.
 func (p Pool) deleteRemoved(ctx context.Context) error {
 	if p.App == nil || p.RemovalGrace == 0 {
