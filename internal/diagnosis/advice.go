@@ -88,7 +88,7 @@ var adviceFor = map[Kind]advice{
 		"See what {where} waits for, and whether that can run beside the request or after it.", "", "",
 		"Is the wait at {where} as short in production as it is here?",
 	},
-	Crash:      {"Read {where}, which head reached before it died.", "", "Before merging, since head died within {requests} requests to {endpoint}.", ""},
+	Crash:      {"Read {where}, which head reached before it died.", "", "Before merging, since head died after {requests} requests.", ""},
 	Throttling: {"Compare the limit at {where} with the real peak of {endpoint}.", "The share of 429 replies on {endpoint}.", "", "Is the limit at {where} meant to refuse {failures} of the requests from {users} users?"},
 	Timeouts:   {"See what {where} waits for, and what ends the wait.", "Timeouts on {endpoint}.", failures, ""},
 	NewErrors:  {"Start at {where}, with the error {subject}.", "The error rate of {endpoint}, and the message {subject}.", failures, ""},
@@ -116,6 +116,11 @@ func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
 	set("filter", scan.Filter != "", format.Quote(scan.Filter))
 	set("rate", in.seen.Rate.Head > 0 && in.Result.Method.Rate == 0 && in.seen.Median.Head > 2*in.seen.Fastest.Head, amount(in.seen.Rate.Head))
 	set("requests", in.seen.Requests.Head > 1, amount(in.seen.Requests.Head))
+	if in.row.Class == report.Crash {
+		// The report's table has this count, and a second one would seem to contradict it.
+		delete(w, "requests")
+		set("requests", in.row.CrashedAfter > 1, format.Thousands(in.row.CrashedAfter))
+	}
 	set("failures", in.fails() && in.row.Head.ErrorRate > 0, format.Percent(in.row.Head.ErrorRate))
 	set("gigabyte", in.row.Leak >= 1, amount((1<<30)/max(in.row.Leak, 1)))
 	return w

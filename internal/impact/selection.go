@@ -40,6 +40,8 @@ type Result struct {
 	Prefix string
 	// Routes are the traced endpoints that both sides have, picked or not, less those of endpoints.never.
 	Routes []endpoint.Endpoint
+	// Handlers are those of the writes that no document describes.
+	Handlers []Handler
 	// Migrates is set when the change holds a database migration.
 	Migrates bool
 
@@ -108,6 +110,7 @@ func Choose(in Input) Result {
 		_, never := c.never(e)
 		return never || !c.head.routes(e) || !c.base.routes(e)
 	})
+	c.result.Handlers = c.handlers()
 	c.result.NothingToPick = c.result.unanswered && len(c.result.Picks) == 0
 	return c.result
 }

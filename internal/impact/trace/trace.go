@@ -35,7 +35,7 @@ type Route struct {
 	Prefix string
 	File   string
 	Line   int
-	// Code is the handler and what it uses, nearest first. It is set on Result.Head.
+	// Code is the handler and what it uses, nearest first.
 	Code []Span
 }
 

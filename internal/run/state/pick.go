@@ -29,6 +29,7 @@ func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 	// Only the first picks' reach is journalled whole, to keep the journal small.
 	const mostReaches = 64
 	s.Prefix, s.Routes, s.Reach = chosen.Prefix, chosen.Routes, map[string][]trace.Span{}
+	s.Handlers = chosen.Handlers
 	for rank, p := range chosen.Picks {
 		if rank >= mostReaches {
 			p.Reached = p.Reached[:min(1, len(p.Reached))]
