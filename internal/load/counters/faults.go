@@ -194,13 +194,14 @@ func (c comparison) tooMuchExamined() *Fault {
 	for _, fingerprint := range c.suspects(examined) {
 		onBase, onHead := c.counterpart(fingerprint)
 		base, head := c.base.growth(examined, onBase), c.head.growth(examined, onHead)
-		if head.large < severalTimes*base.large || c.added(examined, fingerprint) < max(c.scan, (head.large-base.large)/10) {
+		if head.large < 1.5*base.large || c.added(examined, fingerprint) < max(c.scan, (head.large-base.large)/10) {
 			continue
 		}
 		fault := &Fault{Kind: MissingIndex, Statement: fingerprint, Base: c.base.large.total(all).Examined, Head: c.head.large.total(all).Examined, Unit: c.unit + "s"}
 		fault.Clause = fmt.Sprintf("examines %s on base; %s on head", format.Count(int(fault.Base), c.unit), count(fault.Head))
 		// A scan grows with its table, whether or not there was a smaller one to compare.
-		if fault.Index, fault.Lack = c.neededIndex(fingerprint, onBase); fault.Index != nil {
+		if index, lack := c.neededIndex(fingerprint, onBase); index != nil && head.large >= severalTimes*base.large {
+			fault.Index, fault.Lack = index, lack
 			fault.Clause += ", for want of an index on " + format.Quote(fault.Index.String())
 			return fault
 		}

@@ -50,7 +50,15 @@ func examined(c Cost) float64 { return c.Examined }
 func wasted(c Cost) float64 { return max(c.Examined-4*c.Rows, 0) }
 
 func (s sizes) growth(of func(Cost) float64, include func(string) bool) growth {
-	return growth{of(s.small.total(include)), of(s.large.total(include))}
+	sum := func(w Work) (sum float64) {
+		for fingerprint := range w.Statements {
+			if include(fingerprint) {
+				sum += of(w.costOf(fingerprint))
+			}
+		}
+		return sum
+	}
+	return growth{sum(s.small), sum(s.large)}
 }
 
 func only(fingerprint string) func(string) bool {

@@ -134,6 +134,11 @@ var regressions = map[string]struct {
 		runs(5, lookup("SELECT … FROM tickets JOIN tags ON tags.ticket_id = tickets.id", 540).scanning("tags")),
 		runs(5, lookup("SELECT (SELECT count(*) FROM tags WHERE ticket_id = tickets.id) FROM tickets", 3141).scanning("tags")), SlowQuery, "540 blocks on base; 3,141 on head",
 	},
+	"grouping before paging, over a few hundred rows": {
+		runs(100, lookup("SELECT count(*) FROM tickets WHERE owner = ?", 406), costs(onePage.sql, onePage.small, [3]float64{1, 100, 406}), costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{1, 331, 423})),
+		runs(100, lookup("SELECT count(*) FROM (SELECT id FROM tickets GROUP BY id)", 1206), costs("SELECT group_concat(code) FROM tickets GROUP BY id LIMIT ?", onePage.small, [3]float64{1, 100, 1206})),
+		SlowQuery, "1,235 blocks on base; 2,412 on head",
+	},
 	"grouping before paging, which runs fewer queries": {
 		runs(100, onePage, tagsOfAll), runs(100, costs("SELECT group_concat(code) FROM tickets GROUP BY id LIMIT ?", onePage.small, [3]float64{1, 100, 9000})),
 		SlowQuery, "9,000 on head",

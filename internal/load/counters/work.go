@@ -18,15 +18,20 @@ type Work struct {
 
 // total adds up the statements that pass the test.
 func (w Work) total(include func(fingerprint string) bool) (sum Cost) {
-	for fingerprint, s := range w.Statements {
+	for fingerprint := range w.Statements {
 		if include(fingerprint) {
-			if writes(fingerprint) {
-				s.Rows = 0 // Postgres counts the rows that were changed.
-			}
-			sum = sum.Plus(s.Cost, 1)
+			sum = sum.Plus(w.costOf(fingerprint), 1)
 		}
 	}
 	return sum
+}
+
+func (w Work) costOf(fingerprint string) Cost {
+	cost := w.Statements[fingerprint].Cost
+	if writes(fingerprint) {
+		cost.Rows = 0 // Postgres counts the rows that were changed.
+	}
+	return cost
 }
 
 func all(string) bool { return true }
