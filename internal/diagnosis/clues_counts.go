@@ -10,6 +10,12 @@ import (
 
 // examineCounts takes what was counted at two sizes of data, before the timed rounds.
 func (in *inquiry) examineCounts() {
+	// The largest page may have been too slow to count, and has the fault of the endpoint's other requests.
+	for _, sibling := range in.Result.Endpoints {
+		if !in.counted.Counted && in.counted.Fault == nil && NameOf(sibling) == in.name {
+			in.counted = in.Counts.Of(sibling.Operation)
+		}
+	}
 	fault := in.counted.Fault
 	if fault == nil {
 		return
@@ -35,6 +41,9 @@ func (in *inquiry) countedRule() *rule {
 	fault := in.counted.Fault
 	r := *ruleFor(Kind(fault.Kind))
 	r.required, r.supporting = []weight{{outgrows, 0.9}}, []weight{{lostIndexes, 0.5}, {slower, 0.2}}
+	if fault.Statement == "" {
+		r.meaning = "The list has no limit"
+	}
 	switch fault.Lack {
 	case counters.Lost:
 		r.meaning = fmt.Sprintf("Head lost the index %s, which {subject} needs", format.Quote(fault.Index.Name))

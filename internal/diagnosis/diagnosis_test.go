@@ -288,6 +288,15 @@ func TestCauses(t *testing.T) {
 	}
 }
 
+func TestARequestThatWasTooSlowToCountHasTheFaultOfItsSibling(t *testing.T) {
+	facts := factsOf(report.Timeouts, answers(0, "request timeout"), scales(counters.Fault{Kind: counters.NPlusOne}))
+	facts.Result.Endpoints = append(facts.Result.Endpoints, facts.Result.Endpoints[0])
+	facts.Result.Endpoints[0].Operation, facts.Result.Endpoints[0].Variant = 1, "limit=1000"
+	if got := Diagnose(facts, Change{}, &Ledger{}); got.Diagnosis.Kind != string(NPlusOne) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestOnlyARegressionHasACause(t *testing.T) {
 	for _, verdict := range []report.Verdict{report.Pass, report.Inconclusive} {
 		facts := factsOf("", queues, logLines("database is locked"), func(s *scene) { s.row.Verdict = verdict })

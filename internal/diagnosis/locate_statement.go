@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
@@ -32,11 +33,18 @@ func (in *inquiry) statementScorer(h *hypothesis) func(line) float64 {
 	return func(l line) float64 {
 		around := l.File + " " + strings.Join(l.enclosing(), " ")
 		return sum(
+			when(in.forAnotherDatabase(l.File), -quoted),
 			when(len(index) > 7 && strings.Contains(l.lower, strings.ToLower(index)), quoted),
 			when(mentions(l.lower, table), 1), when(mentions(l.lower, lastWord), pointed), when(mentions(around, lastWord), 0.5),
 			when(slices.ContainsFunc(columns, func(column string) bool { return mentions(l.lower, column) }), pointed),
 		)
 	}
+}
+
+// forAnotherDatabase knows a service that has its queries once for each database, in files named after them.
+func (in *inquiry) forAnotherDatabase(file string) bool {
+	named := func(kind data.Kind) bool { return strings.Contains(strings.ToLower(file), string(kind)) }
+	return in.Counts != nil && !named(in.Counts.Database) && slices.ContainsFunc([]data.Kind{data.Postgres, data.MySQL, data.SQLite}, named)
 }
 
 // mentions allows for the singular, and for camel case in place of underscores.

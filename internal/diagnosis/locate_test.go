@@ -89,6 +89,10 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne})), want: "b.go:3",
 			files: map[string]string{"a.go": plain, "b.go": "for _, o := range orders {\n+\ttotal += o.Price\n+\to.Name = s.loadItem(o)\n}\n"},
 		},
+		"for the database that was used": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList})), want: "db/sqlite/items.go:1",
+			files: map[string]string{"db/mysql/items.go": "q := all\n-q += limit\n", "db/sqlite/items.go": "q := all\n-q += limit\n"},
+		},
 		"of code, not the blank that a removal left": {
 			facts: factsOf(report.Scaling, scales(lostIndex)), want: "models.py:1",
 			files: map[string]string{"models.py": "sku = Column()\n-Index('items_by_sku', sku)\n\n\n\nclass Order:\n"},

@@ -29,7 +29,7 @@ type Fault struct {
 	Kind Kind `json:"kind"`
 	// Clause follows the endpoint's name: "runs 1 query on base; 1 + 1 for each row on head".
 	Clause string `json:"clause"`
-	// Statement is the fingerprint of the one that does the work.
+	// Statement is the fingerprint of the one that does the work. It is empty where statements cannot be seen.
 	Statement string `json:"statement"`
 	// Base and Head are the count that grows, with much data, and Unit is its name in the plural.
 	Base float64 `json:"base"`
@@ -185,6 +185,17 @@ func (c comparison) rowsFault(fingerprint string) *Fault {
 		fault.Kind, fault.Clause = AppPaging, fetches+", which grows with the data though the reply does not"
 	}
 	return fault
+}
+
+// longerReply finds a list with no limit where the statements cannot be seen. It must be longer than a page would be.
+func (c comparison) longerReply() *Fault {
+	const longestUsualPage = 200
+	base, head := growth{c.base.small.ReplyItems, c.base.large.ReplyItems}, growth{c.head.small.ReplyItems, c.head.large.ReplyItems}
+	if base.large == 0 || head.large <= longestUsualPage || !head.outgrows(base, fewestRepeats) {
+		return nil
+	}
+	clause := fmt.Sprintf("returns %s on base; %s on head, which grows with the data", format.Count(int(base.large), "item"), count(head.large))
+	return &Fault{Kind: UnboundedList, Clause: clause, Base: base.large, Head: head.large, Unit: "items"}
 }
 
 func (c comparison) tooMuchExamined() *Fault {

@@ -101,10 +101,14 @@ func Judge(operations []rounds.Operation, small, large Pass, redact func(string)
 	counted := seen(base) && seen(head)
 	for _, op := range operations {
 		finding, used := Finding{Operation: op.Index}, namedBy(op.Path, head.Catalog.Tables)
-		if _, ok := head.Work[op.Index]; ok && counted {
+		if _, ok := head.Work[op.Index]; ok {
 			c := comparisonOf(op.Index, small, large)
-			c.lost = result.LostIndexes
-			finding, used = c.finding(op.Index, result.ChangedTables, redact), c.head.tables()
+			if c.lost = result.LostIndexes; counted {
+				finding, used = c.finding(op.Index, result.ChangedTables, redact), c.head.tables()
+			} else {
+				finding.Fault = c.longerReply()
+				finding.Differs = finding.Fault != nil
+			}
 		}
 		if table := mainTable(op.Path, used); table != nil {
 			finding.MeasuredOn, finding.NearlyEmpty = redact(sizeOf(table)), table.Rows < nearlyEmpty

@@ -203,6 +203,19 @@ func TestAnEndpointIsMeasuredOnTheTableThatItIsAbout(t *testing.T) {
 	}
 }
 
+func TestWithNoHookTheReplyShowsAListWithNoLimit(t *testing.T) {
+	t.Parallel()
+	for items, want := range map[float64]bool{20: false, 100: false, 400: true} {
+		var small, large Pass
+		small.Base, large.Base = runs(20).tallies()
+		small.Head, large.Head = runs(items).tallies()
+		large.Head.Kind, large.Head.Queried = data.SQLite, false
+		if f := Judge(listTickets, small, large, strings.Clone).Findings[0]; f.Counted || (f.Fault != nil && f.Fault.Kind == UnboundedList) != want {
+			t.Errorf("%v items: got %+v", items, f)
+		}
+	}
+}
+
 func TestLostIndexes(t *testing.T) {
 	t.Parallel()
 	base := table("tickets", 0, "owner", "code", "created_at,id", "ticket_id")
