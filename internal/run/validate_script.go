@@ -37,6 +37,7 @@ func validateScript(ctx context.Context, s *state.Service, pair *sides.Pair, see
 		if err := noteLeftOut(s, s.Plan.LeaveOutStreams()); err != nil {
 			return err
 		}
+		noteHeadStalls(s)
 	}
 
 	for _, draft := range s.Drafts {
@@ -68,7 +69,15 @@ func validateFilled(ctx context.Context, s *state.Service, pair *sides.Pair, see
 	if !s.Settled {
 		return nil // Head died in validation, and the measurement reports that.
 	}
+	defer noteHeadStalls(s)
 	return newValidator(s, pair, seed).Again(ctx, s.Plan)
+}
+
+// noteHeadStalls picks the endpoints that stalled head alone, which the restart would otherwise hide.
+func noteHeadStalls(s *state.Service) {
+	for _, e := range s.Plan.AddHeadStalls() {
+		s.Picks = append(s.Picks, state.Pick{Endpoint: e, Reason: "it stalled head while the test was being prepared"})
+	}
 }
 
 func newValidator(s *state.Service, pair *sides.Pair, seed uint32) traffic.Validator {

@@ -162,3 +162,21 @@ func TestAReplyThatEndsOnNeitherSideIsLeftOutAsAStream(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeadThatStallsOnlyOnASetUpRequestIsReported(t *testing.T) {
+	t.Parallel()
+	for baseCulprit, want := range map[string]int{"": 1, "/reports": 0} {
+		t.Run("base stalls on "+baseCulprit, func(t *testing.T) {
+			t.Parallel()
+			r := stallRig(t, &fragile{culprit: baseCulprit}, &fragile{culprit: "/reports"})
+			r.picks = picks(t, "GET /a", "GET /reports/{id}")
+			ready := r.validated(t)
+			if added := append(ready.plan.AddHeadStalls(), ready.plan.AddHeadStalls()...); len(added) != want {
+				t.Fatalf("got %v", added)
+			}
+			if want > 0 && !ready.problem("GET /reports").CausedByHead {
+				t.Error("head is not blamed")
+			}
+		})
+	}
+}
