@@ -25,10 +25,10 @@ func (p *planner) addCreators(ctx context.Context) error {
 		return nil
 	}
 	onHead := map[string]bool{}
-	for _, e := range p.head.catalog.Creators(p.in.Routes) {
+	for _, e := range p.head.catalog.Creators() {
 		onHead[e.Key()] = true
 	}
-	shared := slices.DeleteFunc(p.base.catalog.Creators(p.in.Routes), func(e endpoint.Endpoint) bool { return !onHead[e.Key()] })
+	shared := slices.DeleteFunc(p.base.catalog.Creators(), func(e endpoint.Endpoint) bool { return !onHead[e.Key()] })
 	shared = shared[:min(len(shared), maxCreators)]
 
 	visited := map[endpoint.Endpoint]bool{}

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/traffic/request"
+	"github.com/loadgate/loadgate/internal/load/traffic/source"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/repo/recorded"
 )
 
 const (
@@ -41,6 +43,10 @@ type Input struct {
 	Offline bool
 	// Routes are the endpoints that both sides' code serves, picked or not. They stand in for a missing spec.
 	Routes []endpoint.Endpoint
+	// Bodies are read from the handlers that no spec describes, by Endpoint.Key.
+	Bodies map[string]source.Body
+	// Recorded is the traffic that the config names.
+	Recorded []recorded.Request
 }
 
 // Pick is an endpoint to test.

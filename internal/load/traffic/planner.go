@@ -7,6 +7,7 @@ import (
 	"github.com/loadgate/loadgate/internal/load/traffic/request"
 	"github.com/loadgate/loadgate/internal/load/traffic/values"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/recorded"
 )
 
 type planner struct {
@@ -16,8 +17,8 @@ type planner struct {
 	made       map[madeKey]int
 	// size is that of the recipes' JSON.
 	size int
-	// touched counts the variants that were planned for what the change touches.
-	touched int
+	// touched counts the variants that were planned for what the change touches, and recorded the mixes that clients sent.
+	touched, recorded int
 }
 
 type side struct {
@@ -37,10 +38,11 @@ func newPlanner(in Input) *planner {
 	plan := &Plan{Operations: []Operation{}, Recipes: []*request.Recipe{}, Functions: in.Functions, TimeoutMS: cmp.Or(in.Policy.Load.Timeout, defaultTimeout).Milliseconds()}
 	p := &planner{plan: plan, in: in, made: map[madeKey]int{}}
 	limits := request.Limits{Allow: in.Allow, Offline: in.Offline}
-	p.base = side{request.NewCatalog(cmp.Or(in.Base, in.Head), in.Policy, limits), &plan.Base}
+	learnt := in.learnt()
+	p.base = side{request.NewCatalog(cmp.Or(in.Base, in.Head), in.Policy, limits, learnt), &plan.Base}
 	p.head = side{p.base.catalog, &plan.Head}
 	if in.Head != nil && in.Base != nil && in.Head != in.Base {
-		p.head.catalog = request.NewCatalog(in.Head, in.Policy, limits)
+		p.head.catalog = request.NewCatalog(in.Head, in.Policy, limits, learnt)
 	}
 	for _, s := range []side{p.base, p.head} {
 		*s.book = Book{Recipes: map[string]int{}, Security: map[string][]request.Scheme{}, TokenPath: s.catalog.TokenPath()}
@@ -49,11 +51,30 @@ func newPlanner(in Input) *planner {
 	return p
 }
 
-func (p *planner) add(pick Pick) {
-	sent := pick.Endpoint
-	if sent.Method == endpoint.Any {
-		sent.Method = "GET"
+func (in Input) learnt() request.Learnt {
+	learnt := request.Learnt{Routes: in.Routes, Bodies: in.Bodies, Code: map[string]request.Code{}}
+	known := slices.Clone(in.Routes)
+	for _, pick := range in.Picks {
+		learnt.Code[pick.sent().Key()] = pick.Code
+		known = append(known, pick.Endpoint)
 	}
+	for _, op := range slices.Concat(in.Base.All(), in.Head.All()) {
+		known = append(known, op.Endpoint)
+	}
+	learnt.Recorded = recorded.ByEndpoint(in.Recorded, known)
+	return learnt
+}
+
+// sent is the pick's endpoint with the method that is used for it.
+func (p Pick) sent() endpoint.Endpoint {
+	if p.Method == endpoint.Any {
+		p.Method = "GET"
+	}
+	return p.Endpoint
+}
+
+func (p *planner) add(pick Pick) {
+	sent := pick.sent()
 	leaveOut := func(hazard, remedy string) {
 		if !pick.Neighbour {
 			p.plan.LeftOut = append(p.plan.LeftOut, LeftOut{Endpoint: pick.Endpoint, Hazard: hazard, Reason: hazard + "; " + remedy})

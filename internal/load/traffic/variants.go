@@ -20,7 +20,11 @@ func (p *planner) addVariants(op Operation, pick Pick) {
 	}
 	taken := 0
 	for _, variant := range request.Variants(p.base.catalog, p.head.catalog, p.plan.Recipes[op.Base], pick.Code) {
-		if !variant.Always {
+		if variant.Recorded {
+			if p.recorded++; p.recorded > maxVariantsInAll {
+				continue
+			}
+		} else if !variant.Always {
 			if pick.Broad || taken == maxVariantsEach || p.touched == maxVariantsInAll {
 				continue
 			}

@@ -70,6 +70,7 @@ func TestEveryKey(t *testing.T) {
 				Function: "checkout", Weight: 2.5, Budget: Budget{20 * time.Millisecond, 100 * time.Millisecond},
 			}},
 			Script:     "load/functions.js",
+			Traffic:    []string{"recorded.har", "requests/*.http"},
 			Skip:       Skip{Paths: []string{"*.md"}, Labels: []string{"no-load", "2024"}, Drafts: true},
 			Data:       Data{Fill: false, Rows: 5000},
 			Load:       Load{VUs: 4, MaxDuration: 2 * time.Minute, MaxDurationSet: true, Rate: 200, Timeout: time.Second},

@@ -71,14 +71,14 @@ func requestContent(op *openapi.Operation) openapi3.Content {
 	return op.Op.RequestBody.Value.Content
 }
 
-func bodies(op *openapi.Operation) []Body {
+func (c *Catalog) bodies(op *openapi.Operation) []Body {
 	content := requestContent(op)
 	if len(content) == 0 || op.Safe() && !op.Op.RequestBody.Value.Required {
 		return nil
 	}
 	var all []Body
 	for _, mediaType := range slices.Sorted(maps.Keys(content)) {
-		all = append(all, body(mediaType, cmp.Or(content[mediaType], &openapi3.MediaType{}), !op.Safe()))
+		all = append(all, c.body(op.Endpoint, mediaType, cmp.Or(content[mediaType], &openapi3.MediaType{}), !op.Safe()))
 	}
 	rank := func(b Body) int {
 		if b.MediaType == "application/json" {
@@ -90,13 +90,14 @@ func bodies(op *openapi.Operation) []Body {
 	return slices.CompactFunc(all, func(a, b Body) bool { return a.Encoding == b.Encoding })
 }
 
-func body(mediaType string, media *openapi3.MediaType, stored bool) Body {
+func body(mediaType string, media *openapi3.MediaType, stored bool, recorded []values.Value) Body {
 	b := Body{MediaType: mediaType, Encoding: encodingOf(mediaType)}
 	flat := values.Flatten(media.Schema)
 	examples := examplesOf(media.Example, media.Examples)
 	if b.Encoding == JSON && values.TypeOf(flat) != openapi3.TypeString {
 		examples = decodeTexts(examples)
 	}
+	examples = append(recorded, examples...)
 	b.Node = values.Build(media.Schema, values.Place{Examples: examples, Stored: stored})
 	shapeless := values.TypeOf(flat) == "" && len(flat.OneOf)+len(flat.Enum)+len(flat.Examples)+len(examples) == 0
 	switch {

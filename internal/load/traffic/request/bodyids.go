@@ -68,7 +68,7 @@ func (c *Catalog) referValue(r *Recipe, name string, node *values.Node) {
 		keys := n.keys("")
 		switch {
 		case n.key != "":
-		case node.Type == openapi3.TypeInteger && len(n.nouns) > 0 && values.Singular(n.folded) == n.folded:
+		case isWholeNumber(node) && len(n.nouns) > 0 && values.Singular(n.folded) == n.folded:
 			// Django REST framework and others name a foreign key after its resource alone.
 			n.nouns, keys = slices.DeleteFunc(n.nouns, func(noun string) bool { return noun != n.folded && noun != "user" }), idKeys
 		default:
@@ -76,6 +76,11 @@ func (c *Catalog) referValue(r *Recipe, name string, node *values.Node) {
 		}
 		node.Reference = c.valueReference(r, name, n.nouns, keys)
 	}
+}
+
+// isWholeNumber allows a number that only an example types.
+func isWholeNumber(node *values.Node) bool {
+	return node.Type == openapi3.TypeInteger || node.Type == openapi3.TypeNumber && values.TypeOf(node.Rules) == ""
 }
 
 func (c *Catalog) valueReference(r *Recipe, name string, nouns, keys []string) *values.Reference {

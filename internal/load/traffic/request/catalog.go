@@ -15,9 +15,13 @@ import (
 
 // Catalog makes the recipes of one side.
 type Catalog struct {
-	spec        *openapi.Spec
-	policy      config.Policy
-	limits      Limits
+	spec   *openapi.Spec
+	policy config.Policy
+	limits Limits
+	learnt Learnt
+	// routes stands in for a missing spec, and operations are those of either.
+	routes      *openapi.Spec
+	operations  []openapi.Operation
 	exact       map[endpoint.Endpoint]*openapi.Operation
 	collections []collection
 	links       map[endpoint.Endpoint][]link
@@ -41,12 +45,17 @@ type collection struct {
 }
 
 // NewCatalog indexes a spec, which may be nil.
-func NewCatalog(spec *openapi.Spec, policy config.Policy, limits Limits) *Catalog {
-	c := &Catalog{spec: spec, policy: policy, limits: limits, exact: map[endpoint.Endpoint]*openapi.Operation{}}
-	operations := spec.All()
-	for i := range operations {
-		op := &operations[i]
-		c.exact[op.Endpoint] = op
+func NewCatalog(spec *openapi.Spec, policy config.Policy, limits Limits, learnt Learnt) *Catalog {
+	c := &Catalog{spec: spec, policy: policy, limits: limits, learnt: learnt, operations: spec.All(), exact: map[endpoint.Endpoint]*openapi.Operation{}}
+	if spec == nil {
+		c.routes = openapi.Listing(learnt.Routes)
+		c.operations = c.routes.Operations
+	}
+	for i := range c.operations {
+		op := &c.operations[i]
+		if spec != nil {
+			c.exact[op.Endpoint] = op
+		}
 		if c.whoAmI == nil && op.Method == "GET" && isOwnAccount(op.Endpoint) {
 			c.whoAmI = op
 		}
@@ -80,17 +89,26 @@ func (c *Catalog) Recipe(e endpoint.Endpoint) *Recipe {
 	r.spareOwnAccount()
 	c.referParameters(r)
 	c.referBodies(r)
+	if r.Bare && len(c.recordedBodies(e)) == 0 {
+		for _, body := range r.Bodies {
+			chooseFields(body.Node)
+		}
+	}
 	c.varyQuestions(r)
 	r.override(c.policy.RequestFor(r.Endpoint))
 	return r
 }
 
 func (c *Catalog) draft(e endpoint.Endpoint) *Recipe {
-	r := bare(e)
+	var r *Recipe
 	if op, ok := c.Operation(e); ok {
-		r = fromOperation(op)
+		r = c.fromOperation(op)
+	} else {
+		r = c.bare(e)
 	}
-	r.Login = c.isLogin(e)
+	if r.Login = c.isLogin(e); !r.Login {
+		c.takeRecorded(r)
+	}
 	return r
 }
 
@@ -169,7 +187,7 @@ func (c *Catalog) guess(path []string) []collection {
 	var all []collection
 	for _, method := range []string{"GET", "POST"} {
 		e := endpoint.Endpoint{Method: method, Path: "/" + strings.Join(path, "/")}
-		if _, known := c.Operation(e); !known && c.MaySetUp(e) {
+		if _, known := c.serves(e); !known && c.MaySetUp(e) {
 			all = append(all, collection{Endpoint: e, home: slot(path), noun: nounOf(path[len(path)-1])})
 		}
 	}

@@ -12,15 +12,9 @@ import (
 // notData are collections whose new member is a credential or a piece of background work.
 var notData = anyWord(`(login|session|token|key|secret|credential|backup|export|import|job|migration)s?$`)
 
-// Creators lists the harmless operations that add a row, those with the fewest parents first. routes
-// stand in for a missing spec.
-func (c *Catalog) Creators(routes []endpoint.Endpoint) []endpoint.Endpoint {
-	operations := c.spec.All()
-	if c.spec == nil {
-		for _, route := range routes {
-			operations = append(operations, openapi.Operation{Endpoint: route})
-		}
-	}
+// Creators lists the harmless operations that add a row, those with the fewest parents first.
+func (c *Catalog) Creators() []endpoint.Endpoint {
+	operations := c.operations
 	// A POST to a path that can be listed, or that has members, creates. Any other is an action.
 	homes := map[string]bool{}
 	for _, op := range operations {

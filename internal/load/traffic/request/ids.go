@@ -116,7 +116,7 @@ func (c *Catalog) tied(r *Recipe, s supply) []values.Source {
 	}
 	var all []values.Source
 	for _, method := range []string{"POST", "PUT"} {
-		if op, ok := c.Operation(endpoint.Endpoint{Method: method, Path: r.Path}); ok && c.MaySetUp(op.Endpoint) {
+		if op, ok := c.serves(endpoint.Endpoint{Method: method, Path: r.Path}); ok && c.MaySetUp(op.Endpoint) {
 			for _, source := range sources {
 				source.Then = op.String()
 				all = append(all, source)

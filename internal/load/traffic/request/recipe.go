@@ -77,27 +77,14 @@ var reservedHeaders = []string{"accept", "authorization", "content-type", "conte
 // does not exist.
 var paging = regexp.MustCompile(`^(offset|skip|page(number|token|index)?|start(at)?|cursor|after|before|since|startingafter|endingbefore|next(token)?)$`)
 
-func fromOperation(op *openapi.Operation) *Recipe {
-	r := &Recipe{Endpoint: op.Endpoint, Bodies: bodies(op), Accept: accept(op)}
+func (c *Catalog) fromOperation(op *openapi.Operation) *Recipe {
+	r := &Recipe{Endpoint: op.Endpoint, Bodies: c.bodies(op), Accept: accept(op)}
 	for _, ref := range op.Parameters {
 		p := ref.Value
 		if p == nil || p.In == openapi3.ParameterInHeader && slices.Contains(reservedHeaders, strings.ToLower(p.Name)) {
 			continue
 		}
 		r.Parameters = append(r.Parameters, parameter(p, op.Endpoint))
-	}
-	return r
-}
-
-// bare makes what request it can from a route alone.
-func bare(e endpoint.Endpoint) *Recipe {
-	r := &Recipe{Endpoint: e, Bare: true}
-	for _, match := range pathParameter.FindAllStringSubmatch(e.Path, -1) {
-		node := values.Constant(1)
-		r.Parameters = append(r.Parameters, newParameter(match[1], openapi3.ParameterInPath, node))
-	}
-	if takesBody(e.Method) {
-		r.Bodies = []Body{jsonBody(&values.Node{Kind: values.Object})}
 	}
 	return r
 }

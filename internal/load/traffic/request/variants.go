@@ -18,7 +18,11 @@ type Variant struct {
 	Parameter
 	// Always is set on a list's largest page, which is asked for whatever the change touches.
 	Always bool
-	demand Demand
+	// Recorded is set on a mix of parameters that clients were seen to send.
+	Recorded bool
+	demand   Demand
+	// others are the rest of a recorded mix.
+	others []Parameter
 }
 
 // VariantOf marks a recipe as a variant. Validation picks the first of its parameter's values that will do.
@@ -27,6 +31,8 @@ type VariantOf struct {
 	Recipe    int    `json:"recipe"`
 	Parameter string `json:"parameter"`
 	Demand    Demand `json:"demand,omitempty"`
+	// With names the other parameters that set it apart.
+	With []string `json:"with,omitempty"`
 }
 
 // Demand is what a variant's reply must be, beyond a success.
@@ -61,10 +67,11 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 	}
 	overridden := base.policy.RequestFor(ordinary.Endpoint).Params
 	var all []Variant
-	for _, p := range sharedParameters(base, head, ordinary, code) {
-		if _, set := overridden[p.Name]; set || notAVariant.MatchString(phrase(p.Name)) {
-			continue
-		}
+	usable := slices.DeleteFunc(sharedParameters(head, ordinary), func(p Parameter) bool {
+		_, set := overridden[p.Name]
+		return set || notAVariant.MatchString(phrase(p.Name))
+	})
+	for _, p := range usable {
 		if pageSizeName.MatchString(values.Fold(p.Name)) && isCount(p.Node) {
 			onHead, _ := head.draft(ordinary.Endpoint).query(p.Name)
 			all = append(all, largestPageOf(p, onHead))
@@ -78,14 +85,11 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 		all = slices.DeleteFunc(all, func(v Variant) bool { return v.Always && v.Name != name })
 	}
 	slices.SortStableFunc(all, func(a, b Variant) int { return cmp.Compare(code.distance(a.Name), code.distance(b.Name)) })
-	return all
+	return append(base.recordedMixes(ordinary, usable), all...)
 }
 
-// sharedParameters come from the specs, and from the code for a route that they do not describe.
-func sharedParameters(base, head *Catalog, ordinary *Recipe, code Code) []Parameter {
-	if ordinary.Bare {
-		return code.queryParameters()
-	}
+// sharedParameters are the query parameters of base's recipe that head knows too.
+func sharedParameters(head *Catalog, ordinary *Recipe) []Parameter {
 	var shared []Parameter
 	onHead := head.draft(ordinary.Endpoint)
 	for _, p := range ordinary.Parameters {
@@ -211,12 +215,17 @@ func sortKeys(element *values.Node) *values.Node {
 	return node
 }
 
-// Recipe is the ordinary recipe, whose index is given, with the variant's parameter.
+// Recipe is the ordinary recipe, whose index is given, with the variant's parameters.
 func (v Variant) Recipe(ordinary *Recipe, index int) *Recipe {
 	r := *ordinary
-	r.Parameters = slices.DeleteFunc(slices.Clone(r.Parameters), func(p Parameter) bool { return p.In == v.In && p.Name == v.Name })
-	r.Parameters = append(r.Parameters, v.Parameter)
+	r.Parameters = slices.Clone(r.Parameters)
 	r.Variant = &VariantOf{Recipe: index, Parameter: v.Name, Demand: v.demand}
+	for i, own := range append([]Parameter{v.Parameter}, v.others...) {
+		r.Parameters = append(slices.DeleteFunc(r.Parameters, func(p Parameter) bool { return p.In == own.In && p.Name == own.Name }), own)
+		if i > 0 {
+			r.Variant.With = append(r.Variant.With, own.Name)
+		}
+	}
 	return &r
 }
 
@@ -224,10 +233,14 @@ var notInAName = regexp.MustCompile(`[^\w.,:\[\]=…-]+`)
 
 // VariantName spells a variant as a query, with … for a value that changes from request to request.
 func (r *Recipe) VariantName() string {
-	p, _ := r.query(r.Variant.Parameter)
-	value := "…"
-	if node := p.Node; node.Kind == values.Scalar && node.Reference == nil && node.Varied == nil {
-		value = strings.Trim(string(node.Values[max(0, min(r.Tuning["pick:query."+p.Name], len(node.Values)-1))]), `"`)
+	var pairs []string
+	for _, name := range append([]string{r.Variant.Parameter}, r.Variant.With...) {
+		p, _ := r.query(name)
+		value := "…"
+		if node := p.Node; node.Kind == values.Scalar && node.Reference == nil && node.Varied == nil {
+			value = strings.Trim(string(node.Values[max(0, min(r.Tuning["pick:query."+p.Name], len(node.Values)-1))]), `"`)
+		}
+		pairs = append(pairs, notInAName.ReplaceAllString(p.Name+"="+value, "_"))
 	}
-	return notInAName.ReplaceAllString(p.Name+"="+value, "_")
+	return strings.Join(pairs, "&")
 }

@@ -81,7 +81,9 @@ function guessRepairs(recipe, tuning, sites, body) {
     const [, place = recipe.bodies ? 'body' : 'query', steps] = /^(?:(body|query)\.)?(.*)$/.exec(path);
     const site = `${place}.${steps}`;
     const isWanted = `add:${site}` in tuning || SAYS_MISSING.test(words) || (recipe.bare && SAYS_WRONG.test(words));
-    if (isWanted && !NOT_NAMES.test(steps) && !known.has(fold(steps.split('.')[0]))) said.set(site, `${said.get(site) ?? ''} ${words}`);
+    // A field that was read from code may have been given the wrong type.
+    const isMisread = recipe.bare && /^body\.[^.]+$/.test(site) && SAYS_WRONG.test(words) && sites.some((at) => at.site === site && at.sent && !at.node.reference);
+    if (isWanted && !NOT_NAMES.test(steps) && (isMisread || !known.has(fold(steps.split('.')[0])))) said.set(site, `${said.get(site) ?? ''} ${words}`);
   }
   // An error may name a guessed field in a sentence of its own making.
   const words = wordsOf(body);

@@ -13,7 +13,9 @@ function bodyOf(recipe, tuning) {
   const bodies = recipe.bodies || [];
   const body = bodies[Math.min(tuning.body ?? 0, bodies.length - 1)];
   if (!body || body.node.kind !== 'object') return body;
-  return { ...body, node: { ...body.node, fields: [...(body.node.fields || []), ...addedFields(recipe, tuning, 'body')] } };
+  const added = addedFields(recipe, tuning, 'body');
+  const kept = (body.node.fields || []).filter((field) => !added.some(({ name }) => name === field.name));
+  return { ...body, node: { ...body.node, fields: [...kept, ...added] } };
 }
 
 /** @param {Recipe} recipe @param {Tuning} tuning @returns {Parameter[]} */

@@ -118,6 +118,8 @@ function typed(value, node) {
 function valueOf(entry, { node, skip }) {
   const keys = node.reference.keys || [];
   let found = [entry.source.link ? followLink(entry.source.link, entry) : undefined, ...valuesIn(entry.row, keys)];
+  const named = idInResourceName(entry.row, node.reference.slot);
+  if (named) found.unshift(named);
   if (entry.source.way !== 'list') {
     const located = idAt(headerOf(entry.headers, 'location'));
     const sent = isObject(entry.sent.body) ? valuesIn(entry.sent.body, keys) : [];
@@ -125,6 +127,12 @@ function valueOf(entry, { node, skip }) {
   }
   const values = [...new Set(found.filter(isScalar).map((value) => typed(value, node)))].filter((value) => value !== undefined);
   return values[Math.min(skip, values.length - 1)];
+}
+
+/** Finds abc in {"name": "memos/abc"} for /memos/{}, as gRPC gateways name rows. @param {Json | undefined} row @param {string} [slot] @returns {string | undefined} */
+function idInResourceName(row, slot = '') {
+  const [collection, id] = toText(valuesIn(row, ['name'])[0] ?? '').split('/').slice(-2);
+  return id && slot.replace(/:\w+$/, '').endsWith(`/${collection}/{}`) ? id : undefined;
 }
 
 /** The ids in a set-up request's path that this request has already chosen. @param {Context} context @param {string | undefined} name @returns {Scope} */

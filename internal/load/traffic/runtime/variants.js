@@ -11,14 +11,14 @@ function tryVariant(validator, operation) {
   /** @type {[Probe, number][]} */
   const sides = [[validator.base, operation.base], [validator.head, operation.head]];
   const recipes = sides.map(([, index]) => PLAN.recipes[index]);
-  const { recipe: ordinary, parameter, demand } = recipes[0].variant;
+  const { recipe: ordinary, parameter, demand, with: others = [] } = recipes[0].variant;
   if (!PLAN.operations.some(({ base, problem }) => base === ordinary && !problem) || validator.runs.get(`base ${ordinary}`)?.steady === false) return {};
 
   const site = `query.${parameter}`;
   const { node } = recipes[0].parameters.find((p) => p.in === 'query' && p.name === parameter);
   const picks = node.reference ? 1 : optionCount(node);
   for (let pick = 0; pick < picks; pick++) {
-    const tunings = recipes.map(({ variant }) => ({ ...knobsOf(PLAN.recipes[variant.recipe].tuning ?? {}, (knob) => !knob.endsWith(`:${site}`)), [`pick:${site}`]: pick }));
+    const tunings = recipes.map(({ variant }) => ({ ...knobsOf(PLAN.recipes[variant.recipe].tuning ?? {}, (knob) => ![parameter, ...others].some((name) => knob.endsWith(`:query.${name}`))), [`pick:${site}`]: pick }));
     const ask = (/** @type {number} */ serial) => sides.map(([probe, index], i) => probe.ask(index, tunings[i], serial));
     const first = validator.takeSerials(USUAL_EVERY);
     const [onBase, onHead] = ask(first);

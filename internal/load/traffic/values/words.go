@@ -26,6 +26,8 @@ func Singular(word string) string {
 		return "person"
 	case word == "children":
 		return "child"
+	case strings.HasSuffix(word, "elves"):
+		return strings.TrimSuffix(word, "ves") + "f"
 	case strings.HasSuffix(word, "ies"):
 		return strings.TrimSuffix(word, "ies") + "y"
 	case strings.HasSuffix(word, "ie"):

@@ -56,3 +56,4 @@ telemetry:
   sources:
     splunk: {service: shop-web, index: web, fields: {path: uri_path, latency: took, latency_unit: s}}
 data: {fill: false, rows: 5000}
+traffic: [recorded.har, requests/*.http]

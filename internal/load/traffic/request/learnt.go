@@ -1,0 +1,111 @@
+package request
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/loadgate/loadgate/internal/load/traffic/source"
+	"github.com/loadgate/loadgate/internal/load/traffic/values"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/repo/openapi"
+	"github.com/loadgate/loadgate/internal/repo/recorded"
+)
+
+// Learnt is what is known of a service beside its spec. It is the same for both sides, so that code which is
+// read better on one side cannot give that side other requests. Its maps are by Endpoint.Key.
+type Learnt struct {
+	// Routes are the endpoints that both sides serve.
+	Routes []endpoint.Endpoint
+	// Bodies come from the handlers' code.
+	Bodies map[string]source.Body
+	// Code is what each pick runs.
+	Code     map[string]Code
+	Recorded map[string][]recorded.Request
+}
+
+// BodyOnBothSides is base's body, with the fields that head adds as optional ones.
+func BodyOnBothSides(base, head source.Body) source.Body {
+	switch {
+	case head.Schema == nil || base.Schema != nil && base.Schema.Properties == nil:
+		return base
+	case base.Schema == nil:
+		base = head
+		base.Schema.Required = nil
+	default:
+		for name, added := range head.Schema.Properties {
+			if base.Schema.Properties[name] == nil {
+				base.Schema.Properties[name] = added
+			}
+		}
+	}
+	return base
+}
+
+// bare makes the request of a route that no spec describes.
+func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
+	r := &Recipe{Endpoint: e, Bare: true}
+	for _, match := range pathParameter.FindAllStringSubmatch(e.Path, -1) {
+		r.Parameters = append(r.Parameters, newParameter(match[1], openapi3.ParameterInPath, values.Constant(1)))
+	}
+	r.Parameters = append(r.Parameters, c.learnt.Code[e.Key()].queryParameters()...)
+	if !takesBody(e.Method) {
+		return r
+	}
+	read := c.learnt.Bodies[e.Key()]
+	if c.isLogin(e) {
+		read = source.Body{} // The config gives its body.
+	}
+	mediaType := recorded.JSON
+	if read.Form {
+		mediaType = recorded.Form
+	}
+	media := &openapi3.MediaType{Schema: cmp.Or(read.Schema, &openapi3.Schema{}).NewRef()}
+	if samples := c.recordedBodies(e); len(samples) > 0 {
+		mediaType = samples[0].MediaType
+	}
+	r.Bodies = []Body{c.body(e, mediaType, media, true)}
+	if mediaType == recorded.Form && len(c.recordedBodies(e)) == 0 {
+		r.Bodies = append(r.Bodies, c.body(e, recorded.JSON, media, true))
+	}
+	return r
+}
+
+// fewFields is how many an object may have for all of them to be sent.
+const fewFields = 6
+
+var everydayField = anyWord(`name|title|username|email|password|content|text|body|description|message|comment|slug`)
+
+// chooseFields settles which fields of a body that was read from code are sent at first. Code seldom says which
+// it needs, and a made-up value for a setting is more often refused than a missing one, which errors name.
+func chooseFields(object *values.Node) {
+	for _, item := range object.Items {
+		chooseFields(item)
+	}
+	for i := range object.Fields {
+		field := &object.Fields[i]
+		chooseFields(field.Node)
+		name := parseName(field.Name)
+		words := values.Words(field.Name)
+		switch {
+		case field.Need == values.Required || field.Need == values.ReadOnly || len(words) == 0:
+		case name.isID():
+			if field.Node.Reference != nil && !slices.Contains(name.nouns, "parent") {
+				field.Need = values.Usual
+			}
+		case len(words) == 1 && everydayField.MatchString(words[0]):
+			field.Need = values.Usual
+		case len(object.Fields) > fewFields:
+			field.Need = values.Optional
+		}
+	}
+}
+
+// serves finds an endpoint in the spec, or else among the routes.
+func (c *Catalog) serves(e endpoint.Endpoint) (*openapi.Operation, bool) {
+	if op, ok := c.Operation(e); ok {
+		return op, true
+	}
+	return c.routes.Lookup(e)
+}
