@@ -98,6 +98,7 @@ var mistakes = []struct{ text, want string }{
 	{minimal + "endpoints:\n  never:\n    - * /admin/**", ":4: endpoints.never: put quotes around text that starts with *"},
 	{minimal + "skip:\n  paths: [**/*.md]", ":3: skip.paths: the alias names no anchor above it; put quotes around text that starts with *"},
 	{minimal + "<<<<<<< HEAD\ngate: no\n=======\n", ":2: the line is the marker of a merge conflict"},
+	{"service:\n  start:\u00a0x", ":2: service: the line has a no-break or invisible space"},
 	{"```yaml\n" + minimal + "```", ":1: the line is a Markdown code fence"},
 	{minimal + "---\ngate: no", ":2: a second YAML document"},
 	{minimal + "x-a: &a [*a]", ": with its aliases expanded"},

@@ -108,6 +108,10 @@ func (v value) entries() []value {
 	if v.node == nil || (v.node.Kind != yaml.MappingNode && !v.given()) {
 		return nil
 	}
+	if v.node.Kind == yaml.ScalarNode && oddSpace.MatchString(v.node.Value) {
+		v.reader.fail(v.node.Line, v.key, "the line "+plainSpaces)
+		return nil
+	}
 	if v.node.Kind != yaml.MappingNode {
 		v.failf("expected `key: value` lines, with a space after each colon, but found %s", describe(v.node))
 		return nil

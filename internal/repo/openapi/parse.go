@@ -57,7 +57,7 @@ func parse(name string, data []byte, used *budget) (*file, error) {
 	if at := conflictMarker.FindIndex(data); at != nil {
 		return nil, &problem{name, lineAt(data, at[0]), "this is a merge conflict's marker; resolve the conflict"}
 	}
-	return nil, err
+	return nil, pastingMistake(name, data, err)
 }
 
 // syntaxError tells a file that may be in the other format from one that is past a limit.

@@ -56,6 +56,9 @@ func parseYAML(f *file, data []byte, used *budget) (*node, error) {
 			return nil, yamlProblem(f.name, data, err)
 		}
 		for _, content := range document.Content {
+			if swallowsKey(content) {
+				return nil, &problem{f.name, content.Line, noBreakSpace}
+			}
 			if root, err := c.convert(content, 0); err != nil || !root.absent() {
 				return root.node, err
 			}
@@ -88,10 +91,6 @@ func yamlRemedy(data []byte, line int) string {
 		case number < line-1 || number > line:
 		case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 			return fmt.Sprintf("line %d is indented with a tab, so use spaces", number)
-		case bytes.ContainsRune(text, '\u00a0'):
-			return fmt.Sprintf("line %d has a no-break space, so type a plain one", number)
-		case bytes.HasPrefix(text, []byte("```")):
-			return "remove the Markdown fence around the document"
 		}
 	}
 	return "check the indentation, close each quote and bracket, and quote text that holds a colon"
@@ -156,6 +155,9 @@ func (c *yamlConverter) members(from *yaml.Node, to *converted, depth int) error
 		to.kind, step = kindMapping, 2
 	}
 	to.members = make([]member, 0, len(from.Content)/step)
+	if line := noBreakSpaceIn(from); line > 0 {
+		return &problem{c.file.name, line, noBreakSpace}
+	}
 	var merged []*node
 	for i := 0; i+step <= len(from.Content); i += step {
 		var key converted
