@@ -43,7 +43,14 @@ func newPlan(ctx context.Context, s *state.Service, pair *sides.Pair) (*traffic.
 		Creators: settings.Data.Fill && settings.Target == nil && !pair.Added, Offline: pair.Offline(),
 	}
 	input.Policy.Auth = pair.Auth
-	if err := readCode(ctx, pair.Change, s, &input); err != nil {
+	code, err := reachedCode(ctx, pair.Change, s.Picks)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range s.Picks {
+		input.Picks = append(input.Picks, traffic.Pick{Endpoint: p.Endpoint, New: p.New, Requested: p.Requested, Broad: p.Broad, Code: code[i]})
+	}
+	if input.Bodies, err = handlerBodies(ctx, pair.Change, s.Handlers); err != nil {
 		return nil, err
 	}
 	if input.Recorded, err = settings.Recorded(ctx, pair.Change.Repo); err != nil {

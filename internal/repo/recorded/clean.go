@@ -20,8 +20,9 @@ var (
 	// origin is a scheme and a host, or the variable that stands for them.
 	origin = regexp.MustCompile(`^(?:([A-Za-z][\w+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)`)
 	asset  = regexp.MustCompile(`(?i)\.(m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|otf|eot|mp[34]|webmanifest)$`)
-	// bodyToken finds what keeps a body from being JSON: variables and comments. It passes over strings.
-	bodyToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\{\{[^{}]*\}\}|//[^\n]*|/\*(?s:.*?)\*/`)
+	// bodyToken finds what keeps a body from being JSON: variables, comments, no-break spaces and last commas.
+	// It passes over strings.
+	bodyToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\{\{[^{}]*\}\}|//[^\n]*|/\*(?s:.*?)\*/|\x{a0}|,\s*[}\]]`)
 )
 
 func isMethod(name string) bool {
@@ -111,7 +112,7 @@ func pairs(text string) (all []Pair) {
 
 func (w written) body() (body json.RawMessage, mediaType string) {
 	text := bodyToken.ReplaceAllStringFunc(w.text, func(token string) string {
-		return map[byte]string{'"': token, '{': `"{{}}"`}[token[0]]
+		return map[byte]string{'"': token, '{': `"{{}}"`, ',': token[len(token)-1:]}[token[0]]
 	})
 	if json.Valid([]byte(text)) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0 {
 		return json.RawMessage(text), JSON
@@ -181,12 +182,9 @@ func (s secrets) blank(name string, value gjson.Result, depth int) json.RawMessa
 	return json.RawMessage("[" + strings.Join(members, ",") + "]")
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z_-]{0,19}$`)
-
-// inName is `in` for a field's name or a path's segment, where a plain word is no secret even if somebody's
-// password is "password".
+// inName is `in` for a field's name or a path's segment, which may be "password" even if somebody's password is.
 func (s secrets) inName(name string) bool {
-	return !plainName.MatchString(name) && (variable.MatchString(name) || s.in(name))
+	return !slices.Contains([]string{"password", "secret"}, name) && (variable.MatchString(name) || s.in(name))
 }
 
 var (

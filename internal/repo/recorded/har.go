@@ -1,9 +1,12 @@
 package recorded
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
+
+	"github.com/tidwall/gjson"
 )
 
 type harLog struct {
@@ -17,7 +20,8 @@ type harLog struct {
 			}
 		}
 		Response struct {
-			Status  int
+			// Status is a number, which some tools write as text.
+			Status  json.RawMessage
 			Cookies []Pair
 			Content struct{ MimeType string }
 		}
@@ -37,7 +41,8 @@ func (l *harLog) capture() (*capture, *mistake) {
 		for _, cookie := range append(request.Cookies, response.Cookies...) {
 			c.secrets = append(c.secrets, cookie.Value)
 		}
-		if response.Status >= http.StatusBadRequest || response.Status == http.StatusSwitchingProtocols || assetType.MatchString(response.Content.MimeType) {
+		status := gjson.ParseBytes(response.Status).Int()
+		if status >= http.StatusBadRequest || status == http.StatusSwitchingProtocols || assetType.MatchString(response.Content.MimeType) {
 			c.secrets = append(c.secrets, headerSecrets(request.Headers)...)
 			continue
 		}

@@ -69,8 +69,14 @@ func (f *httpFile) read(line string) string {
 		if f.at == inHeaders {
 			f.at = inBody
 		}
+	case f.at != beforeRequest && startsRequest(line):
+		f.endRequest()
+		return f.readStart(line)
 	case f.at == inBody:
-		f.readAfterBlank(line)
+		// Until the body begins, a stray empty line may have come before more headers.
+		if f.body.Len() > 0 || f.readHeader(line) != "" {
+			f.body.WriteString(line + "\n")
+		}
 	case f.at == inHeaders:
 		return f.readHeader(line)
 	default:
@@ -108,17 +114,10 @@ func (f *httpFile) readHeader(line string) string {
 	return ""
 }
 
-// readAfterBlank takes a line of the body. Until that begins, a stray empty line may have come before more
-// headers, or stand where ### should.
-func (f *httpFile) readAfterBlank(line string) {
+// startsRequest finds the next request where no ### stands before it.
+func startsRequest(line string) bool {
 	request := requestLine.FindStringSubmatch(line)
-	switch {
-	case request != nil && isMethod(request[1]) || variableLine.MatchString(line):
-		f.endRequest()
-		f.readStart(line)
-	case f.body.Len() > 0 || f.readHeader(line) != "":
-		f.body.WriteString(line + "\n")
-	}
+	return request != nil && isMethod(request[1]) || variableLine.MatchString(line)
 }
 
 func (f *httpFile) endRequest() {

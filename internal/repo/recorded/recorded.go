@@ -169,6 +169,8 @@ func syntaxCause(text []byte, offset int) string {
 		return `text needs straight double quotes: "..."`
 	case bytes.IndexAny(at, "]}") == 0 && bytes.HasSuffix(bytes.TrimSpace(text[:len(text)-len(at)]), []byte(",")):
 		return "a comma stands before the closing bracket; remove it"
+	case len(bytes.TrimSpace(text)) == 0:
+		return "the file is empty; export it again"
 	case offset >= len(text):
 		return "the file ends early; export it again"
 	}

@@ -23,8 +23,7 @@ var (
 	personalName = regexp.MustCompile(`^(username|login|code)$|phone|mobile|iban|cardnumber|^ssn$`)
 	word         = regexp.MustCompile(`[\w.~+-]+`)
 	// opaque matches a long run of letters and digits, as keys have.
-	opaque = regexp.MustCompile(`[A-Za-z\d_+-]{20,}`)
-	uuid   = regexp.MustCompile(`(?i)^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
+	opaque = regexp.MustCompile(`[A-Za-z\d]{16,}`)
 )
 
 func fold(name string) string { return notAlphanumeric.ReplaceAllString(strings.ToLower(name), "") }
@@ -59,9 +58,7 @@ func (s secrets) add(values ...string) {
 // in reports whether a text holds a known secret, or anything shaped like one.
 func (s secrets) in(text string) bool {
 	var shapes *redact.Redactor
-	isKey := func(run string) bool {
-		return strings.ContainsAny(run, "0123456789") && !uuid.MatchString(run) && strings.Count(run, "-") < 3
-	}
+	isKey := func(run string) bool { return strings.ContainsAny(run, "0123456789") }
 	return s[text] || slices.ContainsFunc(strings.Fields(text), func(w string) bool { return s[w] }) ||
 		slices.ContainsFunc(word.FindAllString(text, -1), func(w string) bool { return s[strings.TrimRight(w, ".")] }) ||
 		slices.ContainsFunc(opaque.FindAllString(text, -1), isKey) || shapes.String(text) != text

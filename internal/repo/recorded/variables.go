@@ -24,7 +24,7 @@ func (v *variables) set(name, value string) {
 	if value = strings.TrimSpace(value); isCredential(name) {
 		v.of.secrets = append(v.of.secrets, value)
 	} else if value != "" {
-		v.values[name] = value
+		v.values[strings.TrimSpace(name)] = value
 	}
 }
 

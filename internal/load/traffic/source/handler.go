@@ -22,7 +22,7 @@ type Body struct {
 func (r *Reader) Body(code []trace.Span) Body {
 	sources := make([]string, len(code))
 	for i, span := range code {
-		text := Lines(r.read(span.File), span)
+		text := linesOf(r.read(span.File), span)
 		sources[i] = withoutComments(span.File, text[:min(len(text), longestDeclaration)])
 	}
 	for i, text := range sources {
@@ -39,8 +39,7 @@ func (r *Reader) Body(code []trace.Span) Body {
 	return Body{}
 }
 
-// Lines cuts a span out of its file's text.
-func Lines(text string, span trace.Span) string {
+func linesOf(text string, span trace.Span) string {
 	lines := strings.Split(text, "\n")
 	last := max(min(span.Last, len(lines)), 0)
 	return strings.Join(lines[min(max(span.First-1, 0), last):last], "\n")

@@ -22,7 +22,7 @@ func withoutComments(file, text string) string {
 	if languageOf(file) == python {
 		comments = hashComments
 	}
-	return comments.ReplaceAllStringFunc(text, func(found string) string {
+	return comments.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r", ""), func(found string) string {
 		if found[0] == '#' || found[0] == '/' || strings.HasPrefix(found, `"""`) {
 			return ""
 		}

@@ -141,6 +141,9 @@ func TestBodiesAreReadFromHandlersAndTheirTypes(t *testing.T) {
 	t.Parallel()
 	for _, c := range handlers {
 		body := bodyOf(c.extension, c.handler, c.types)
+		if crlf := bodyOf(c.extension, c.handler, strings.ReplaceAll(c.types, "\n", "\r\n")); spell(crlf.Schema) != c.want {
+			t.Errorf("%s with CRLF: got %s", c.name, spell(crlf.Schema))
+		}
 		if got := spell(body.Schema); got != c.want || body.Form != (c.name == "Go form") {
 			t.Errorf("%s (a form: %t):\n got %s\nwant %s", c.name, body.Form, got, c.want)
 		}

@@ -1,0 +1,42 @@
+package run
+
+import (
+	"context"
+
+	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/load/traffic/request"
+	"github.com/loadgate/loadgate/internal/load/traffic/source"
+	"github.com/loadgate/loadgate/internal/run/change"
+)
+
+// handlerBodies reads what each handler takes from both sides' source, by Endpoint.Key.
+func handlerBodies(ctx context.Context, c *change.Change, handlers []impact.Handler) (map[string]source.Body, error) {
+	if len(handlers) == 0 {
+		return nil, nil
+	}
+	bodies := map[string]source.Body{}
+	read := func(commit string, code func(impact.Handler) []trace.Span) error {
+		tree, err := c.Repo.Tree(ctx, commit)
+		if err != nil {
+			return err
+		}
+		defer tree.Close()
+		reader := source.NewReader(tree.Files(), sourceFiles(tree))
+		for _, h := range handlers {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if body := reader.Body(code(h)); commit == c.Base {
+				bodies[h.Key()] = body
+			} else {
+				bodies[h.Key()] = request.BodyOnBothSides(bodies[h.Key()], body)
+			}
+		}
+		return nil
+	}
+	if err := read(c.Base, func(h impact.Handler) []trace.Span { return h.Base }); err != nil {
+		return nil, err
+	}
+	return bodies, read(c.Head, func(h impact.Handler) []trace.Span { return h.Head })
+}
