@@ -21,8 +21,14 @@ jobs:
   binary:
     strategy:
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        include:
+          # A binary needs the C library that it was built on, or a later one, hence the older container.
+          - {runner: ubuntu-24.04, container: "buildpack-deps:jammy"}
+          - {runner: ubuntu-24.04-arm, container: "buildpack-deps:jammy"}
+          - {runner: macos-15, container: ""}
+          - {runner: macos-15-intel, container: ""}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -33,6 +39,7 @@ jobs:
           cache: false
       - name: Build
         run: |
+          git config --global --add safe.directory "$GITHUB_WORKSPACE" # Go reads the version from git
           CGO_ENABLED=1 go build -trimpath -ldflags '-s -w' -o bin/loadgate ./cmd/loadgate
           bin/loadgate version
           cp LICENSE bin/
