@@ -1,5 +1,5 @@
 name: loadgate
-description: Load-tests a pull request against its base, and writes the report to the job summary
+description: Load-tests a pull request against its base, and keeps the report in one comment
 branding:
   icon: activity
   color: green
@@ -18,10 +18,10 @@ inputs:
     description: The folder that the repository is checked out in
     default: .
   strict:
-    description: Whether an inconclusive run fails the step. By default as the config's strict says
+    description: Whether every inconclusive run fails the step, and not only one that head caused. By default as the config's strict says
     default: ""
   token:
-    description: Fetches the history that a shallow checkout lacks. The service's commands do not get it
+    description: Fetches the history that a shallow checkout lacks, and posts the comment, for which it needs pull-requests write. The service's commands do not get it
     default: ${{ github.token }}
 
 outputs:
@@ -45,11 +45,14 @@ runs:
         ACTION_BASE: ${{ inputs.base || github.event.pull_request.base.ref || github.event.merge_group.base_sha || github.event.before }}
         ACTION_HEAD: ${{ inputs.head || github.event.pull_request.head.sha || github.sha }}
         ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        ACTION_STRICT: ${{ inputs.strict }}
         ACTION_TOKEN: ${{ inputs.token }}
     - id: install
-      name: Install loadgate and k6
+      name: Install loadgate, k6 and the service's database
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" install
+      env:
+        ACTION_DATABASES: ${{ steps.fetch.outputs.databases }}
     - id: run
       name: Run loadgate
       shell: bash
@@ -60,5 +63,17 @@ runs:
         ACTION_BASE: ${{ steps.fetch.outputs.base }}
         ACTION_HEAD: ${{ steps.fetch.outputs.head }}
         ACTION_INTENT: ${{ inputs.intent }}
-        ACTION_STRICT: ${{ inputs.strict }}
         ACTION_NUMBER: ${{ github.event.pull_request.number }}
+    - id: conclude
+      name: Comment and conclude
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" conclude
+      env:
+        ACTION_PROGRAM: ${{ steps.install.outputs.program }}
+        ACTION_RUN: ${{ steps.run.outputs.id }}
+        ACTION_CODE: ${{ steps.run.outputs.exit-code }}
+        ACTION_STRICT: ${{ inputs.strict }}
+        ACTION_TOKEN: ${{ inputs.token }}
+        ACTION_NUMBER: ${{ github.event.pull_request.number }}
+        ACTION_PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        ACTION_PULL_FROM: ${{ github.event.pull_request.head.repo.full_name }}

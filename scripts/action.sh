@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: action.sh fetch|install|run
+# Usage: action.sh fetch|install|run|conclude
 # The steps of action.yml, which sets the ACTION_ variables.
 set -euo pipefail
 
@@ -34,13 +34,34 @@ resolve() {
   commit_of "$1" || { [[ $1 != *[:*]* ]] && fetch_from_origin -- origin "$1" && commit_of FETCH_HEAD; }
 }
 
+# In a container job another user owns the workspace, so git refuses it (safe.directory). It does not
+# refuse a repository that is named outright.
+enter_repository() {
+  cd -- "$ACTION_REPO" || return
+  until [[ -e .git || $PWD == / ]]; do cd ..; done
+  export GIT_DIR=$PWD/.git GIT_WORK_TREE=$PWD
+  git rev-parse --git-dir >/dev/null
+}
+
+# databases_of prints the tools that a commit's config asks for or, with no config, its compose files.
+databases_of() { # COMMIT
+  local config yes="[\"']?[[:space:]]*:[[:space:]]*[\"']?(true|yes|on)"
+  # Without its zero bytes, UTF-16 reads as ASCII.
+  if config=$(git show "$1:.loadgate.yml" 2>/dev/null | LC_ALL=C tr -cd '[:print:]\n' | sed -E 's/(^| )#.*//'); then
+    if grep -qiE "(^|[^a-z_])mysql$yes" <<<"$config"; then echo mysql; fi
+    if grep -qiE "(^|[^a-z_])postgres$yes" <<<"$config"; then echo postgres; fi
+  else
+    if git grep -qE 'image:.*(mysql|mariadb)' "$1" -- '*compose*.y*ml'; then echo mysql; fi
+    if git grep -qE 'image:.*(postgres|postgis|pgvector)' "$1" -- '*compose*.y*ml'; then echo postgres; fi
+  fi
+}
+
 fetch() {
+  [[ $ACTION_STRICT =~ ^(true|True|TRUE|false|False|FALSE)?$ ]] || fail "The input strict must be true or false."
   if [ "$GITHUB_EVENT_NAME" = pull_request_target ]; then
     fail "Under pull_request_target a fork's code would run with this repository's secrets. Use the pull_request event."
   fi
-  if ! cd -- "$ACTION_REPO" || ! git rev-parse --git-dir >/dev/null; then
-    fail "There is no git repository in $ACTION_REPO. Run actions/checkout first."
-  fi
+  enter_repository || fail "There is no git repository in $ACTION_REPO. Run actions/checkout first."
   # The merge base can be any number of commits back.
   local from=(origin '+refs/heads/*:refs/remotes/origin/*') base head
   if [ "$(git rev-parse --is-shallow-repository)" = true ]; then from=(--unshallow "${from[@]}"); fi
@@ -53,17 +74,19 @@ fetch() {
   head=$(resolve "$ACTION_HEAD") || fail "The head $ACTION_HEAD is no branch, tag or commit of this repository."
   output base "$base"
   output head "$head"
+  output databases "$({ databases_of "$base" && databases_of "$head"; } | sort -u | xargs)"
 }
 
 install() {
-  local program
+  local program tools
   if ! program=$(command -v loadgate); then
     command -v go >/dev/null || fail "Neither loadgate nor Go is on PATH. Run actions/setup-go first."
     program=$RUNNER_TEMP/loadgate
     # The job's Go stays as it is, since the service may be built with it.
     (cd "$GITHUB_ACTION_PATH" && CGO_ENABLED=1 GOTOOLCHAIN=auto GOWORK=off GOFLAGS=-buildvcs=false go build -o "$program" ./cmd/loadgate)
   fi
-  bash "$GITHUB_ACTION_PATH/scripts/install-tools.sh" k6
+  read -ra tools <<<"k6 $ACTION_DATABASES"
+  bash "$GITHUB_ACTION_PATH/scripts/install-tools.sh" "${tools[@]}"
   output program "$program"
 }
 
@@ -79,21 +102,8 @@ summarize() { # REPORT
   fi
 }
 
-# Prints the policy that the run read from base, a line for each key. The log starts with the run's id.
-policy_of() { # LOG
-  local id
-  id=$(sed -n '/^run: /{s///p;q;}' "$1")
-  [ -n "$id" ] && "$ACTION_PROGRAM" runs show --format=json -- "$id" | sed -n '/^    "policy": {$/,/^    }/p' | tr -d ' ",'
-}
-
 run() {
-  local report code=0 resume strict policy problem
-  case $ACTION_STRICT in
-    true | True | TRUE) strict=true ;;
-    false | False | FALSE) strict=false ;;
-    '') strict= ;;
-    *) fail "The input strict must be true or false." ;;
-  esac
+  local report code=0 resume
   report=$(mktemp -d "$RUNNER_TEMP/loadgate-XXXXXXXX")/report.md
   # The log quotes the service, whose words the runner must not take for workflow commands.
   resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
@@ -105,24 +115,50 @@ run() {
   summarize "$report" >>"$GITHUB_STEP_SUMMARY"
   output exit-code "$code"
   output report "$report"
-  case $code in
-    0) return ;;
-    1) problem="Head regressed. See the job summary." ;;
-    3) problem="The run is inconclusive, which is not a pass. See the job summary." ;;
-    *) problem="The run ended in an error. See the job summary and this step's log." ;;
-  esac
-  policy=$(policy_of "$report.log") || policy=
-  if [ -z "$strict" ] && [[ $policy == *strict:true* ]]; then strict=true; fi
-  if [[ $policy == *gate:false* || ($code == 3 && $strict != true) ]]; then
-    echo "::warning title=loadgate::$problem"
+  output id "$(sed -n '/^run: /{s///p;q;}' "$report.log")"
+}
+
+# A fork's job has a token that only reads, so its report stays in the job summary.
+comment() {
+  if [[ -z $ACTION_NUMBER || -z $ACTION_RUN ]] ||
+    GITHUB_TOKEN=$ACTION_TOKEN "$ACTION_PROGRAM" comment --pull="$ACTION_NUMBER" --head="$ACTION_PULL_HEAD" -- "$ACTION_RUN"; then
+    return
+  elif [ "$ACTION_PULL_FROM" != "$GITHUB_REPOSITORY" ]; then
+    echo "::notice title=loadgate::A fork's job may not comment. The report is in the job summary."
   else
-    fail "$problem" "$code"
+    echo "::warning title=loadgate::Could not comment, which needs the permission pull-requests: write. The report is in the job summary."
   fi
+}
+
+# rulings prints the report's caused_by_head and the policy that the run read from base, as key:value lines.
+rulings() {
+  "$ACTION_PROGRAM" runs show --format=json -- "$ACTION_RUN" |
+    sed -n -e '/^    "caused_by_head"/p' -e '/^    "policy": {$/,/^    }/p' | tr -d ' ",'
+}
+
+conclude() {
+  local ruled problem blocks=true
+  comment
+  [ "$ACTION_CODE" != 0 ] || return 0
+  ruled=$(rulings) || ruled=
+  if [ "$ACTION_CODE" = 1 ]; then
+    problem="Head regressed. See the job summary."
+  elif [ "$ACTION_CODE" != 3 ]; then
+    problem="The run ended in an error. See the job summary and the run's log."
+  elif [[ $ruled == *caused_by_head:true* ]]; then
+    problem="Head's own change made the run inconclusive. See the job summary."
+  else
+    problem="The run is inconclusive, which is not a pass. See the job summary."
+    [[ $ACTION_STRICT == [tT]* || (-z $ACTION_STRICT && $ruled == *strict:true*) ]] || blocks=false
+  fi
+  if [[ $blocks == true && $ruled != *gate:false* ]]; then fail "$problem" "$ACTION_CODE"; fi
+  echo "::warning title=loadgate::$problem"
 }
 
 case ${1:-} in
   fetch) fetch ;;
   install) install ;;
   run) run ;;
-  *) fail "Usage: action.sh fetch|install|run" ;;
+  conclude) conclude ;;
+  *) fail "Usage: action.sh fetch|install|run|conclude" ;;
 esac

@@ -71,8 +71,9 @@ func TestActionFindsTheBaseOfOtherEvents(t *testing.T) {
 	})
 }
 
-func TestActionFetchesAPrivateRepositoryWithOneToken(t *testing.T) {
-	j := jobWithStandIn(t)
+// serveOrigin makes the origin a private repository over HTTP.
+func (j *job) serveOrigin() {
+	t := j.t
 	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + j.origin.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, token, _ := r.BasicAuth(); token != "ghs_jobtoken" || len(r.Header.Values("Authorization")) != 1 {
@@ -81,11 +82,59 @@ func TestActionFetchesAPrivateRepositoryWithOneToken(t *testing.T) {
 		}
 		backend.ServeHTTP(w, r)
 	}))
-	defer server.Close()
+	t.Cleanup(server.Close)
 	j.values["github.server_url"] = server.URL
 	output(t, command(t, "git", "-C", j.workspace, "remote", "set-url", "origin", server.URL+"/.git"))
 	output(t, command(t, "git", "-C", j.workspace, "config", "http."+server.URL+"/.extraheader", "AUTHORIZATION: basic left-by-checkout"))
+}
+
+func TestActionFetchesAPrivateRepositoryWithOneToken(t *testing.T) {
+	j := jobWithStandIn(t)
+	j.serveOrigin()
 	j.expectCommits(j.tip, j.head)
+}
+
+func TestActionWorksInAContainerJob(t *testing.T) {
+	j := jobWithStandIn(t)
+	j.serveOrigin()
+	// With this, git acts as it does in a container, where another user owns the workspace.
+	j.env = append(j.env, "GIT_TEST_ASSUME_DIFFERENT_OWNER=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1")
+	j.expectCommits(j.tip, j.head)
+}
+
+func TestActionCommentsOrFallsBackToTheSummary(t *testing.T) {
+	for name, c := range map[string]struct{ from, readOnly, says string }{
+		"own branch":    {"acme/shop", "", "posted: comment --pull=7 --head="},
+		"fork":          {"stranger/shop", "1", "::notice title=loadgate::A fork's job may not comment"},
+		"no permission": {"acme/shop", "1", "pull-requests: write"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := jobWithStandIn(t)
+			j.values["github.event.pull_request.head.repo.full_name"], j.env = c.from, append(j.env, "READ_ONLY="+c.readOnly)
+			j.expectCommits(j.tip, j.head)
+			expectParts(t, j.log, c.says)
+		})
+	}
+}
+
+func TestActionInstallsTheDatabaseThatIsAskedFor(t *testing.T) {
+	for name, c := range map[string]struct{ file, text, want string }{
+		"block":   {".loadgate.yml", "service:\r\n  mysql:  True\r\n  # postgres: true\r\n", "mysql"},
+		"UTF-16":  {".loadgate.yml", "\xff\xfe" + strings.Join(strings.Split("service: {postgres: true, mysql: false}", ""), "\x00") + "\x00", "postgres"},
+		"compose": {"docker-compose.yml", "services:\n  db: {image: 'mariadb:11'}", "mysql"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, map[string]string{"app": "1"}, map[string]string{c.file: c.text})
+			// The action's copy has an installer that only says what it was asked for.
+			copied := t.TempDir()
+			check(t, os.CopyFS(copied+"/scripts", os.DirFS(root+"/scripts")))
+			check(t, os.WriteFile(copied+"/scripts/install-tools.sh", []byte(`echo "installing: $*."`), 0o600))
+			j.env = []string{"PATH=" + filepath.Join(root, "test/deploy/testdata/bin") + ":" + os.Getenv("PATH"), "GITHUB_ACTION_PATH=" + copied}
+			j.expectCommits(j.tip, j.head)
+			expectParts(t, j.log, "installing: k6 "+c.want+".")
+		})
+	}
 }
 
 func TestActionFailsByExitCodeAndPolicy(t *testing.T) {
@@ -96,6 +145,10 @@ func TestActionFailsByExitCodeAndPolicy(t *testing.T) {
 		return stored{&report.Report{Policy: policy, Log: "\n    \"policy\": {\n\"gate\": false"}}
 	}
 	gated, strict, reporting := under(report.Policy{Gate: true}), under(report.Policy{Gate: true, Strict: true}), under(report.Policy{Strict: true})
+	byHead := func(gate bool) stored {
+		return stored{&report.Report{CausedByHead: true, Policy: report.Policy{Gate: gate}}}
+	}
+	gated.Report.Endpoints = []report.Endpoint{{CausedByHead: true}} // Only the run's own mark counts.
 	for name, c := range map[string]struct {
 		run                stored
 		code, strict, says string
@@ -105,6 +158,8 @@ func TestActionFailsByExitCodeAndPolicy(t *testing.T) {
 		"regression with no gate": {reporting, "1", "", "::warning title=loadgate::Head regressed", false},
 		"error with no report":    {stored{}, "2", "", "ended in an error", true},
 		"inconclusive":            {gated, "3", "", "::warning", false},
+		"caused by head":          {byHead(true), "3", "false", "::error title=loadgate::Head's own change", true},
+		"caused by head, no gate": {byHead(false), "3", "", "::warning title=loadgate::Head's own change", false},
 		"strict input":            {gated, "3", "true", "inconclusive", true},
 		"strict config":           {strict, "3", "", "inconclusive", true},
 		"input over config":       {strict, "3", "false", "::warning", false},

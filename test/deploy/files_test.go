@@ -4,10 +4,15 @@ package deploy
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -16,17 +21,30 @@ func TestHeavyActionBuildsAndRunsLoadgate(t *testing.T) {
 	j := newJob(t, map[string]string{
 		".loadgate.yml": "service: {start: ./missing}\nendpoints: {always: GET /orders}\ngate: false\n",
 	}, map[string]string{"app.py": "print()"})
+	var posted atomic.Value
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method + " " + r.URL.Path {
+		case "GET /repos/acme/shop/pulls/7":
+			fmt.Fprintf(w, `{"head":{"sha":%q}}`, j.head)
+		case "POST /repos/acme/shop/issues/7/comments":
+			posted.Store(string(must(io.ReadAll(r.Body))))
+		}
+	}))
+	defer api.Close()
+	j.env = []string{"GITHUB_API_URL=" + api.URL}
 	j.run()
 	if j.failed || j.exitCode != "2" {
 		t.Fatalf("exit-code %q:\n%s%s", j.exitCode, j.log, j.summary)
 	}
 	expectParts(t, j.summary, j.head[:7])
+	expectParts(t, fmt.Sprint(posted.Load()), j.head[:7])
 }
 
 func TestHeavyWorkflowsAndScriptsAreSound(t *testing.T) {
 	t.Parallel()
 	output(t, command(t, "actionlint", must(filepath.Glob(filepath.Join(root, ".github/workflows/*.yml")))...))
-	output(t, command(t, "shellcheck", append(must(filepath.Glob(filepath.Join(root, "scripts/*.sh"))), "--external-sources", ".ci/run")...))
+	scripts := append(must(filepath.Glob(filepath.Join(root, "scripts/*.sh"))), must(filepath.Glob(filepath.Join(root, "scripts/*/*.sh")))...)
+	output(t, command(t, "shellcheck", append(scripts, "--external-sources", ".ci/run")...))
 
 	manual := string(must(os.ReadFile(filepath.Join(root, "docs/deploy.md"))))
 	example := command(t, "actionlint", "-")

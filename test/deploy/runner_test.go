@@ -102,6 +102,7 @@ func (j *job) run() {
 		cmd := command(t, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
 		cmd.Dir = j.workspace
 		cmd.Env = append(cmd.Environ(), "GITHUB_ACTION_PATH="+root, "GITHUB_EVENT_NAME="+j.values["github.event_name"], "RUNNER_TEMP="+temp,
+			"GITHUB_REPOSITORY=acme/shop", "GITHUB_WORKSPACE="+j.workspace,
 			"GITHUB_SERVER_URL="+j.values["github.server_url"], "GITHUB_OUTPUT="+outputs, "GITHUB_STEP_SUMMARY="+summary, "LOADGATE_DATA_DIR="+temp)
 		cmd.Env = append(cmd.Env, j.env...)
 		for name, value := range step.Env {
