@@ -105,6 +105,12 @@ func diagnosed(kind string) func(*Run) {
 	return func(r *Run) { r.Report.Diagnosis = &report.Diagnosis{Kind: kind} }
 }
 
+func citing(file string) func(*Run) {
+	return func(r *Run) {
+		r.Report.Diagnosis = &report.Diagnosis{Locations: []report.Location{{File: file, Line: 1}}}
+	}
+}
+
 func passes(change float64) func(*Run) {
 	return func(r *Run) {
 		e := &r.Report.Endpoints[0]

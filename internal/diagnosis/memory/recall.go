@@ -147,10 +147,12 @@ func compare(s Signature, c Cause) (m Match, alike bool) {
 	note(s.Kind != "" && s.Kind == c.Kind, 2, "kind of cause")
 	theirs := c.endpointNodes()
 	note(slices.ContainsFunc(s.endpointNodes(), func(n Node) bool { return slices.Contains(theirs, n) }), 2, "endpoint")
-	if at := slices.IndexFunc(s.Files, func(file string) bool { return slices.Contains(c.Files, file) }); at >= 0 {
-		note(true, 2, "file ("+format.Quote(s.Files[at])+")")
+	at := slices.IndexFunc(s.suspects(), func(file string) bool { return slices.Contains(c.suspects(), file) })
+	if at >= 0 {
+		note(true, 2, "file ("+format.Quote(s.suspects()[at])+")")
 	}
-	if len(shared) < 2 {
+	// The class and the endpoint alone are too little, although a file that both changed gave a cue.
+	if len(shared) < 2 || at < 0 && !sameError && len(shared) < 3 {
 		return Match{}, false
 	}
 	last := len(shared) - 1

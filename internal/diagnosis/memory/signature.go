@@ -40,6 +40,8 @@ type Signature struct {
 	// Endpoints and Files have the likeliest first.
 	Endpoints []string `json:"endpoints,omitempty"`
 	Files     []string `json:"files,omitempty"`
+	// Cited is the file of the diagnosis's likeliest line, where it has one.
+	Cited string `json:"cited,omitempty"`
 }
 
 // Signatures has one entry for each service and class among the report's regressions, the worst
@@ -67,6 +69,9 @@ func Signatures(rep report.Report, changedFiles []string) []Signature {
 			located = append(located, l.File)
 		}
 		all[0].Kind, all[0].Files = rep.Diagnosis.Kind, append(located, all[0].Files...)
+		if len(located) > 0 {
+			all[0].Cited = located[0]
+		}
 	}
 	return all
 }
@@ -108,8 +113,16 @@ func (s Signature) cleaned() Signature {
 	}
 	return Signature{
 		Service: name(s.Service), Class: report.Class(name(string(s.Class))), Kind: name(s.Kind), Error: template(s.Error),
-		Endpoints: names(s.Endpoints, maxEndpoints), Files: names(s.Files, maxFiles),
+		Endpoints: names(s.Endpoints, maxEndpoints), Files: names(s.Files, maxFiles), Cited: name(s.Cited),
 	}
+}
+
+// suspects are the files that may hold the cause: the cited one, or else all that changed.
+func (s Signature) suspects() []string {
+	if s.Cited != "" {
+		return []string{s.Cited}
+	}
+	return s.Files
 }
 
 func (s Signature) endpointNodes() []Node {

@@ -87,6 +87,8 @@ func matchesOnlyStrongly(s subject) {
 		{"another class", nil, edits{slow}, false},
 		{"class, endpoint and file", edits{slow, at("/o/{id}")}, edits{slow, at("/o/{key}/"), in("a.go", "orders.go")}, true},
 		{"class and endpoint", edits{slow}, edits{slow, in("db.go")}, false},
+		{"the same cited file", edits{slow, citing("db.go")}, edits{slow, citing("db.go")}, true},
+		{"a file that both changed and neither cited", edits{slow, citing("db.go")}, edits{slow, citing("tax.go")}, false},
 		{"class and file", edits{slow}, edits{slow, at("/carts")}, false},
 		{"class, kind and endpoint", edits{slow, diagnosed("n_plus_one")}, edits{slow, diagnosed("n_plus_one"), in("db.go")}, true},
 		{"class and kind", edits{slow, diagnosed("cpu")}, edits{slow, diagnosed("cpu"), at("/carts"), in("db.go")}, false},
