@@ -35,18 +35,26 @@ func (l *layout) cause() {
 		l.paragraph(slices.Concat(bold("Cause:"), plain(" "), l.causeSentence()))
 	}
 	if d := r.Diagnosis; d != nil {
-		l.items(slices.Concat(l.place(*d), l.corroboration(*d)))
+		l.items(l.support(*d))
 	}
-	if oneLine(r.Log) != "" {
+	if oneLine(r.Log) != "" && oneLine(r.Cause) == "" {
 		l.paragraph(bold("The log ends with:"))
 		l.verbatim("text", keepEnd(r.Log, l.room.bytes))
+	}
+}
+
+// quotedLog folds away a log from which the cause has already quoted what matters.
+func (l *layout) quotedLog() {
+	if r := l.report; oneLine(r.Log) != "" && oneLine(r.Cause) != "" {
+		l.fold("The end of the log", func() { l.verbatim("text", keepEnd(r.Log, l.room.bytes)) })
 	}
 }
 
 // causeSentence shows what follows the first colon outside a quotation as code, since those are the
 // service's own words.
 func (l *layout) causeSentence() line {
-	cause, quoted := l.report.Cause, false
+	// The label has said "Cause" already.
+	cause, quoted := strings.TrimPrefix(l.report.Cause, "The cause is "), false
 	for at := range len(cause) {
 		quoted = quoted != (cause[at] == '`')
 		if words, ok := strings.CutPrefix(cause[at:], ": "); ok && !quoted && !strings.HasPrefix(words, "`") {
@@ -56,28 +64,38 @@ func (l *layout) causeSentence() line {
 	return l.prose(cause)
 }
 
-// place names the likeliest line, unless the cause already does.
-func (l *layout) place(d Diagnosis) []line {
-	if len(d.Locations) == 0 {
-		return nil
+// support adds to the cause the strongest finding with something new, and the likeliest line. It
+// names that line only if nothing else does.
+func (l *layout) support(d Diagnosis) []line {
+	var place string
+	if len(d.Locations) > 0 {
+		place = fmt.Sprintf("%s:%d", d.Locations[0].File, d.Locations[0].Line)
 	}
-	place := fmt.Sprintf("%s:%d", d.Locations[0].File, d.Locations[0].Line)
-	if strings.Contains(l.report.Cause, place) {
-		return nil
+	var lines []line
+	also := l.report.corroboration(d)
+	switch {
+	case place == "":
+	case strings.Contains(l.report.Cause, place):
+		also = strings.Replace(also, "the change at `"+place+"`", "that line", 1)
+	case !strings.Contains(also, place):
+		lines = append(lines, slices.Concat(plain("The likeliest changed line is "), l.name(place)))
 	}
-	return []line{slices.Concat(plain("The likeliest changed line is "), l.name(place))}
+	if also != "" {
+		lines = append(lines, slices.Concat(plain("Also, "), l.prose(also)))
+	}
+	return lines
 }
 
 // corroboration is the strongest finding that has a figure which the cause does not state.
-func (l *layout) corroboration(d Diagnosis) []line {
-	stated := number.FindAllString(l.report.Cause, -1)
+func (r Report) corroboration(d Diagnosis) string {
+	stated := number.FindAllString(r.Cause, -1)
 	isNew := func(figure string) bool { return !slices.Contains(stated, figure) }
 	for _, id := range after(d.Evidence, 1) { // The first is what the cause says.
-		for _, f := range l.report.Findings {
+		for _, f := range r.Findings {
 			if f.ID == id && slices.ContainsFunc(number.FindAllString(f.Text, -1), isNew) {
-				return []line{slices.Concat(plain("Also, "), l.prose(f.Text))}
+				return f.Text
 			}
 		}
 	}
-	return nil
+	return ""
 }

@@ -11,6 +11,7 @@ import (
 // folds writes the details that a reader opens only when the top of the report raises a question.
 // The most useful come first, since a comment that is too long is cut from its end.
 func (l *layout) folds() {
+	l.quotedLog()
 	l.furtherSteps()
 	l.usedConfig()
 	l.morePast()

@@ -125,6 +125,49 @@ func classed(class report.Class, finding string) report.Report {
 	return r
 }
 
+// everyClass has a regression of each class, in a repository with a precedent and a runbook. Its
+// first finding's subject is a phrase of the cause.
+func everyClass() map[report.Class]report.Report {
+	all := map[report.Class]report.Report{}
+	for _, c := range []struct {
+		class                        report.Class
+		finding, cause, phrase, next string
+	}{
+		{report.Crash, "crashes head, which exited with status 3", "2 log lines on head and none on base: fatal: out of slots", "out of slots",
+			"Read the line that head reached before it died."},
+		{report.Throttling, "refuses 41% of requests with 429, against 0% on base", "Head limits the rate of requests, from orders.go:88", "limits the rate",
+			"Compare the limit with the endpoint's real peak."},
+		{report.Timeouts, "times out on 41% of requests, against 0% on base", "Head's requests wait 2.0 s for a connection, from orders.go:88", "for a connection",
+			"Release each connection before the request ends."},
+		{report.Errors, "fails 41% of requests, against 0% on base", "979 log lines on head and none on base: database is locked", "is locked",
+			"Shorten the transaction, so that nothing slow happens while it holds its lock."},
+		{report.Memory, "leaks 33.0 KB a request: head has come to hold 139 MB, against 24 MB on base", "Head keeps what it allocates, from orders.go:88", "keeps what",
+			"Bound or release what is kept."},
+		{report.Growth, "gets 80% slower as the run goes on", "Head reads every row that earlier requests stored, from orders.go:88", "every row",
+			"Limit or index the query."},
+		{report.Latency, "is 38% slower (+31% to +45%)", "Head spends 2.3 ms longer waiting in each request, from orders.go:88", "longer waiting",
+			"See what the line waits for, and whether that can run beside the request or after it."},
+		{report.Scaling, "runs 1 query on base; 1 + 1 for each row on head", explained().Cause, "51 queries", "Look for a query in a loop."},
+	} {
+		r := classed(c.class, c.finding)
+		r.Cause, r.Diagnosis.Investigate, r.Analysis = c.cause, []string{c.next}, ""
+		r.Findings = []report.Finding{
+			{ID: "F1", Source: "process", Subject: c.phrase, Text: c.cause},
+			{ID: "F2", Source: "diff", Text: "the change at `orders.go:88` adds `loadEach(items, 20)`"},
+		}
+		switch e := &r.Endpoints[0]; c.class {
+		case report.Crash:
+			e.CrashedAfter, r.Log = 320, "listening\nfatal: out of slots"
+		case report.Memory:
+			e.Leak = 33 << 10
+		case report.Throttling, report.Timeouts, report.Errors:
+			e.Head.ErrorRate, e.Errors = .41, change(.41, .38, .44)
+		}
+		all[c.class] = r
+	}
+	return all
+}
+
 // wordsAboveTheFold leaves out the tables and the code blocks.
 func wordsAboveTheFold(comment string) int {
 	top, _, _ := strings.Cut(comment, "<details>")
@@ -140,12 +183,10 @@ func wordsAboveTheFold(comment string) int {
 }
 
 func TestACommentIsShortAndSaysEachThingOnce(t *testing.T) {
-	for _, class := range []report.Class{
-		report.Crash, report.Throttling, report.Timeouts, report.Errors, report.Memory, report.Growth, report.Latency, report.Scaling,
-	} {
-		comment := classed(class, "is 38% slower (+31% to +45%)").Markdown(0)
+	for class, r := range everyClass() {
+		comment := r.Markdown(0)
 		top, _, _ := strings.Cut(comment, "<details>")
-		if words := wordsAboveTheFold(comment); words > 120 || strings.Count(top, "51 queries") != 1 || strings.Count(top, "orders.go:88") != 1 {
+		if words := wordsAboveTheFold(comment); words > 120 || strings.Count(top, r.Findings[0].Subject) != 1 || strings.Count(top, "orders.go:88") != 1 {
 			t.Errorf("%s: %d words in:\n%s", class, words, top)
 		}
 		for _, gone := range []string{"Confidence", "Fits any regression", "docs.example.com"} {
@@ -210,9 +251,8 @@ func examples() map[string]report.Report {
 	})
 	emptied.CausedByHead = true
 
-	return map[string]report.Report{
+	all := map[string]report.Report{
 		"emptied":      emptied,
-		"scaling":      classed(report.Scaling, "runs 1 query on base; 1 + 1 for each row on head"),
 		"regression":   regression(),
 		"explained":    explained(),
 		"process":      process,
@@ -226,6 +266,10 @@ func examples() map[string]report.Report {
 		"skipped":        {Verdict: report.Skipped, Reason: "the diff reaches no endpoint", BaseCommit: baseCommit, HeadCommit: headCommit},
 		"no-config":      {Verdict: report.Skipped, Reason: "this repository has no config yet", SuggestedConfig: "service:\n  start: ./app\n", HeadCommit: headCommit},
 	}
+	for class, r := range everyClass() {
+		all[string(class)] = r
+	}
+	return all
 }
 
 func TestGolden(t *testing.T) {
@@ -291,5 +335,19 @@ func TestARepositoryWithNoConfigIsGivenOne(t *testing.T) {
 	r = report.Report{Verdict: report.Skipped, Reason: "which command starts the service?", Log: "tried ./app"}
 	if !strings.Contains(r.Markdown(0), "tried ./app") {
 		t.Errorf("got:\n%s", r.Markdown(0))
+	}
+}
+
+func TestALongPastIsFoldedAway(t *testing.T) {
+	r := everyClass()[report.Latency]
+	r.SeenBefore[0].Lessons[0].Text = strings.Repeat("a long lesson ", 40)
+	for i := range 30 {
+		r.Drift = append(r.Drift, report.Drift{Endpoint: fmt.Sprint("GET /drifting/", i), Total: *change(.09, .06, .12)})
+	}
+	comment := r.Markdown(0)
+	top, folds, _ := strings.Cut(comment, "<details>")
+	if wordsAboveTheFold(comment) > 120 || !strings.Contains(top, "seen before in #123; a runbook; drift on 30 endpoints") ||
+		!strings.Contains(folds, "a long lesson") || !strings.Contains(folds, "/drifting/29") {
+		t.Errorf("got:\n%s", comment)
 	}
 }

@@ -41,12 +41,26 @@ type layout struct {
 	room   room
 	// changed is the regressed, improved and new endpoints, with those that are alike together.
 	changed []alike[Endpoint]
+	// foldPast moves what the repository's past has to say out of the way.
+	foldPast bool
 }
 
 func (r Report) layOut(p page, g groups, space room) {
-	l := &layout{page: p, groups: g, report: r, room: space, changed: g.changed()}
-	_, symbol := r.Verdict.label()
-	l.heading(slices.Concat(icon(symbol), r.headline(g)))
+	var counter wordCounter
+	l := layout{page: &counter, groups: g, report: r, room: space, changed: g.changed()}
+	l.top()
+	l.page, l.room, l.foldPast = p, space, counter.words > mostWords
+	l.top()
+	l.folds()
+	if commits := r.commits(); commits != nil {
+		l.footer(commits)
+	}
+}
+
+// top writes what stands above the fold.
+func (l *layout) top() {
+	_, symbol := l.report.Verdict.label()
+	l.heading(slices.Concat(icon(symbol), l.report.headline(l.groups)))
 	l.counts()
 	l.changes(first(l.changed, mostChanged))
 	l.replies()
@@ -57,10 +71,6 @@ func (r Report) layOut(p page, g groups, space room) {
 	l.past()
 	l.suggestedConfig()
 	l.gate()
-	l.folds()
-	if commits := r.commits(); commits != nil {
-		l.footer(commits)
-	}
 }
 
 func (l *layout) prose(text string) line { return prose(keepStart(text, l.room.bytes)) }

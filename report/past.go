@@ -60,45 +60,71 @@ func (l *layout) acceptance() {
 		return
 	}
 	l.paragraph(slices.Concat(bold("Accepted"), plain(" by "), l.name(a.By), plain(" at "), commit(a.Commit), plain(", so the check passes: "), l.name(a.Reason)))
+	const most = 3
 	var covered []line
-	for _, regression := range a.Regressions {
+	for _, regression := range first(a.Regressions, most) {
 		covered = append(covered, l.prose(regression))
+	}
+	if more := len(a.Regressions) - most; more > 0 {
+		covered[most-1] = slices.Concat(covered[most-1], plain(","), andMore(more))
 	}
 	l.items(covered)
 }
 
-// past writes the closest precedent, the repository's own best runbook and the drift.
+// past writes the closest precedent, the repository's own best runbook and the drift. When the words
+// run short, it only says that they are there.
 func (l *layout) past() {
-	for _, p := range first(l.report.SeenBefore, 1) {
+	r := l.report
+	if !l.foldPast {
+		l.recall(first(r.SeenBefore, 1), first(l.runbooks(), 1), r.Drift)
+		return
+	}
+	var folded []line
+	if len(r.SeenBefore) > 0 {
+		folded = append(folded, slices.Concat(plain("seen before in "), r.SeenBefore[0].where()))
+	}
+	if len(l.runbooks()) > 0 {
+		folded = append(folded, plain("a runbook"))
+	}
+	if len(r.Drift) > 0 {
+		folded = append(folded, plain("drift on "+format.Count(len(r.Drift), "endpoint")))
+	}
+	if len(folded) > 0 {
+		l.paragraph(slices.Concat(plain("Below: "), join("; ", folded), plain(".")))
+	}
+}
+
+// morePast folds away what past leaves out.
+func (l *layout) morePast() {
+	earlier, books, drifts := l.report.SeenBefore, l.runbooks(), l.report.Drift
+	if !l.foldPast {
+		earlier, books, drifts = after(earlier, 1), after(books, 1), nil
+	}
+	if len(earlier)+len(books)+len(drifts) > 0 {
+		l.fold("From this repository", func() { l.recall(earlier, books, drifts) })
+	}
+}
+
+func (l *layout) recall(earlier []Precedent, books []line, drifts []Drift) {
+	for _, p := range earlier {
 		l.precedent(p)
 	}
-	advice := slices.Clone(first(l.runbooks(), 1))
-	for _, drift := range l.report.Drift {
+	advice := slices.Clone(books)
+	for _, drift := range drifts {
 		advice = append(advice, l.drift(drift))
 	}
 	l.items(advice)
 }
 
-// morePast folds away the rest of what past leaves out.
-func (l *layout) morePast() {
-	earlier, books := after(l.report.SeenBefore, 1), after(l.runbooks(), 1)
-	if len(earlier)+len(books) == 0 {
-		return
+func (p Precedent) where() line {
+	if p.PullRequest > 0 {
+		return reference(p.PullRequest)
 	}
-	l.fold("From this repository", func() {
-		for _, p := range earlier {
-			l.precedent(p)
-		}
-		l.items(books)
-	})
+	return commit(p.Commit)
 }
 
 func (l *layout) precedent(p Precedent) {
-	where := commit(p.Commit)
-	if p.PullRequest > 0 {
-		where = reference(p.PullRequest)
-	}
-	l.paragraph(slices.Concat(plain("This was seen before in "), where, plain(": "), l.prose(p.Match), plain(".")))
+	l.paragraph(slices.Concat(plain("This was seen before in "), p.where(), plain(": "), l.prose(p.Match), plain(".")))
 	var known []line
 	for _, lesson := range p.Lessons {
 		known = append(known, slices.Concat(plain("Lesson "), l.name(lesson.ID), plain(", from "), l.name(lesson.Author), plain(": "), l.name(lesson.Text)))
