@@ -62,6 +62,14 @@ func (g *gallery) add(name, path string, shows ...string) {
 	g.pages = append(g.pages, pageState{name, g.url + path, http.StatusOK, shows})
 }
 
+func (g *gallery) openWith(pull githubtest.Pull, changedFile string) (head string) {
+	head = g.change(pull.Branch, changedFile)
+	_, opened, err := g.Open(pull)
+	g.check(err)
+	g.deliver(opened)
+	return head
+}
+
 func (g *gallery) addHistory() {
 	g.nextRun.Store(new(worker.Walk(g.walkWithMeasurement)))
 	for _, branch := range []string{"first", "second", "third"} {
@@ -74,12 +82,9 @@ func (g *gallery) addHistory() {
 
 func (g *gallery) addRealRuns() {
 	g.nextRun.Store(new(worker.Walk(run.Run)))
-	g.commit("docs", map[string]string{"docs/getting-started/installing-on-a-server-with-no-network.md": "How to install.\n"})
-	_, opened, err := g.Open(githubtest.Pull{Branch: "docs"})
-	g.check(err)
-	g.deliver(opened)
+	g.openWith(githubtest.Pull{Branch: "docs"}, "docs/getting-started/installing-on-a-server-with-no-network.md")
 	g.add("docs-only", g.newest("skipped"), "Skipped", "installing-on-a-server", "These are docs")
-	g.another()
+	g.openWith(githubtest.Pull{Branch: "broken"}, "server.rb")
 	g.add("does-not-build", g.newest("failure"), "does not build", "Next:", "The last 40 of 586 lines")
 }
 
@@ -134,10 +139,7 @@ func (g *gallery) addResults() {
 }
 
 func (g *gallery) addRunsWithNoResult() {
-	head := g.change("fork", "app.go")
-	_, opened, err := g.Open(githubtest.Pull{Branch: "fork", Fork: true})
-	g.check(err)
-	g.deliver(opened)
+	head := g.openWith(githubtest.Pull{Branch: "fork", Fork: true}, "app.go")
 	g.add("unapproved", g.newest("action_required"), "Needs approval", "/loadtest "+head)
 
 	number := g.another()
