@@ -41,7 +41,8 @@ SELECT json_build_object(
       SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'c'
       UNION ALL
       SELECT replace(pg_get_expr(k.conbin, 0), 'VALUE', quote_ident(a.attname))
-      FROM pg_attribute a JOIN pg_constraint k ON k.contypid = a.atttypid WHERE a.attrelid = c.oid AND k.contype = 'c'
+      FROM pg_attribute a JOIN pg_constraint k ON k.contypid = a.atttypid
+      WHERE a.attrelid = c.oid AND NOT a.attisdropped AND k.contype = 'c'
     ) checks (condition))
 )::text
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -17,6 +17,8 @@ func TestTheCatalogDescribesATable(t *testing.T) {
 			CREATE TABLE sales (id SERIAL_KEY, region int NOT NULL, shop varchar(9), price decimal(6,2) DEFAULT 5 CHECK (price > 0),
 				doubled decimal(8,2) GENERATED ALWAYS AS (price * 2) STORED, FOREIGN KEY (shop, region) REFERENCES shops (code, region));
 			CREATE UNIQUE INDEX by_price ON sales (price, region);
+			ALTER TABLE sales ADD gone int;
+			ALTER TABLE sales DROP COLUMN gone;
 			CREATE VIEW cheap AS SELECT * FROM sales;
 			INSERT INTO sales (region) VALUES (1), (2)`)
 		catalog := must[data.Catalog](t)(db.Catalog(t.Context()))

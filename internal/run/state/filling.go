@@ -40,7 +40,7 @@ type Setback struct {
 	Tables []string `json:"tables"`
 }
 
-// ApplyFill adds to the timing's result what the fill did, and doubts a pass that a list got with no rows.
+// ApplyFill adds to the timing's result what the fill did, and doubts a pass that a changed query got with no rows.
 func (s *Service) ApplyFill() {
 	if s.Result == nil || s.Fill == nil {
 		return
@@ -48,8 +48,12 @@ func (s *Service) ApplyFill() {
 	s.Result.Notes = append(s.Result.Notes, s.Fill.notes()...)
 	for i := range s.Result.Endpoints {
 		row := &s.Result.Endpoints[i]
-		if row.Verdict == report.Pass && slices.Contains(s.Fill.EmptyLists, row.Operation) &&
-			slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery && p.Method == row.Method && p.Path == row.Path }) {
+		touchesQuery := slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery && p.Method == row.Method && p.Path == row.Path })
+		switch {
+		case row.Verdict != report.Pass || !touchesQuery:
+		case s.Fill.Problem != "" && row.MeasuredOn == "": // where the rows were counted, the counts have judged
+			doubt(row, "database not filled", "has a changed query, and was measured on a database that could be neither filled nor read")
+		case slices.Contains(s.Fill.EmptyLists, row.Operation):
 			doubt(row, "empty list", "has a changed query, and listed nothing even on the filled database, so work for each row would not show; "+
 				"`params` under `requests` that match some rows, or a `service.seed` that adds them, would settle it")
 		}

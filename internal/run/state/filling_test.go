@@ -34,3 +34,18 @@ func TestTheReportSaysWhatTheFillDid(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedQueryDoesNotPassOnAnUnknownDatabase(t *testing.T) {
+	t.Parallel()
+	for measuredOn, want := range map[string]report.Verdict{"": report.Inconclusive, "9,000 books": report.Pass} {
+		row := report.Endpoint{Method: "GET", Path: "/books", Verdict: report.Pass, MeasuredOn: measuredOn}
+		s := Service{
+			Picks:  []Pick{{Endpoint: endpoint.Endpoint{Method: "GET", Path: "/books"}, TouchesQuery: true}},
+			Result: &measure.Result{Endpoints: []measure.Measured{{Endpoint: row}}},
+		}
+		s.Fill = &Fill{Problem: "locked"}
+		if s.ApplyFill(); s.Result.Endpoints[0].Verdict != want {
+			t.Errorf("on %q it is %s", measuredOn, s.Result.Endpoints[0].Verdict)
+		}
+	}
+}
