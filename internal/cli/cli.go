@@ -71,6 +71,7 @@ func rootCommand() *cobra.Command {
 		initCommand(), doctorCommand(),
 		scaffoldCommand(),
 		graphCommand(),
+		commentCommand(),
 		versionCommand(),
 	)
 	addCompletions(root)

@@ -17,7 +17,7 @@ func analyze(ctx context.Context, facts *state.Run, c *change.Change, past histo
 	explainSkip(ctx, facts, c)
 	diagnose(ctx, facts, c, past.redactor)
 	if diagnosed := facts.Assemble(); c != nil && len(diagnosed.Endpoints) > 0 {
-		if diagnosed.Verdict == report.Regression {
+		if diagnosed.Verdict == report.Regression || diagnosed.CausedByHead {
 			citeRunbooks(ctx, facts, c, diagnosed, past.redactor)
 		}
 		past.recall(ctx, facts, c, diagnosed)
