@@ -9,6 +9,7 @@ PROGRAMS=(
   actionlint:actionlint=1.7
   docker-compose:docker-compose=5
   etcd:etcd=3
+  micromamba:micromamba
   helm:kubernetes-helm=4.2
   kube-apiserver:kubernetes-server=1.34
   opensearch:opensearch=3.5
