@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2329 # ensure calls them
 # Usage: lint-js.sh
 # Type-checks and lints the JavaScript that k6 runs. It installs its tools outside the checkout.
 set -euo pipefail
