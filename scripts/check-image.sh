@@ -11,4 +11,10 @@ docker run --rm --network none --cap-drop ALL --security-opt no-new-privileges:t
     loadgate version
     git --version
     k6 version
+    go version
+    node --version
+    python --version
+    mvn --version
+    /usr/sbin/mariadbd --version
+    command -v mariadb-install-db
     bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true'
