@@ -6,7 +6,7 @@ branding:
 
 inputs:
   base:
-    description: The branch or commit to compare with. By default the pull request's target, the merge group's parent, or the commit before the push
+    description: The branch or commit to compare with. By default the pull request's or merge group's target, or the commit before the push
     default: ""
   head:
     description: The commit to test. By default the pull request's head, or else the event's commit
@@ -42,7 +42,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" fetch
       env:
         ACTION_REPO: ${{ inputs.path }}
-        ACTION_BASE: ${{ inputs.base || github.event.pull_request.base.ref || github.event.merge_group.base_sha || github.event.before }}
+        ACTION_BASE: ${{ inputs.base || github.event.pull_request.base.ref || github.event.merge_group.base_ref || github.event.before }}
         ACTION_HEAD: ${{ inputs.head || github.event.pull_request.head.sha || github.sha }}
         ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         ACTION_STRICT: ${{ inputs.strict }}

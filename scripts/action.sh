@@ -70,7 +70,7 @@ fetch() {
   # The first push of a branch has zeros for the commit before it.
   if [[ $ACTION_BASE =~ ^0*$ ]]; then ACTION_BASE=$ACTION_DEFAULT_BRANCH; fi
   [ -n "$ACTION_BASE" ] || fail "This event has no base. Set the input base."
-  base=$(resolve "$ACTION_BASE") || fail "The base $ACTION_BASE is no branch, tag or commit of this repository."
+  base=$(resolve "${ACTION_BASE#refs/heads/}") || fail "The base $ACTION_BASE is no branch, tag or commit of this repository."
   head=$(resolve "$ACTION_HEAD") || fail "The head $ACTION_HEAD is no branch, tag or commit of this repository."
   output base "$base"
   output head "$head"

@@ -50,7 +50,7 @@ func TestActionTestsThePullRequestsHeadInAShallowClone(t *testing.T) {
 func TestActionFindsTheBaseOfOtherEvents(t *testing.T) {
 	t.Run("merge group", func(t *testing.T) {
 		j := jobWithStandIn(t)
-		j.on("merge_group", map[string]string{"github.event.merge_group.base_sha": j.tip})
+		j.on("merge_group", map[string]string{"github.event.merge_group.base_sha": j.head, "github.event.merge_group.base_ref": "refs/heads/main"})
 		j.expectCommits(j.tip, j.values["github.sha"])
 	})
 	t.Run("push", func(t *testing.T) {
