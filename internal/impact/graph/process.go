@@ -64,7 +64,9 @@ func (g *Graph) Code(route *Served, count int) []*Def {
 	defs := slices.Clone(route.Handlers)
 	var found []*Def
 	for i := 0; i < len(defs) && len(found) < count; i++ {
-		if def := defs[i]; def.File != "" && def.Kind == Code {
+		if def := defs[i]; def.Kind == Setup {
+			continue // The code that leads to a route's registration starts the whole service.
+		} else if def.File != "" && def.Kind == Code {
 			found = append(found, def)
 		}
 		for _, e := range g.nodes[g.index[defs[i]]].out {
