@@ -285,6 +285,27 @@ func TestAPollersQueriesBelongToNoRequest(t *testing.T) {
 	}
 }
 
+// lateMeter has a session that is busy for its first readings, and one that always is.
+type lateMeter struct {
+	meter
+	asked int
+}
+
+func (m *lateMeter) Busy(context.Context) ([]int64, error) {
+	m.asked++
+	return []int64{7, 8}[:map[bool]int{true: 2, false: 1}[m.asked < 3]], nil
+}
+
+func (m *lateMeter) End(context.Context) (Usage, error) { return Usage{Commits: float64(m.asked)}, nil }
+
+func TestASpanEndsOnceTheDatabaseHasRecordedIt(t *testing.T) {
+	t.Parallel()
+	s := &side{meter: &lateMeter{}, neverIdle: []int64{7}}
+	if s.end(t.Context()); s.latest.Commits != 3 && len(s.neverIdle) == 1 {
+		t.Errorf("it was read after %v looks", s.latest.Commits)
+	}
+}
+
 // BenchmarkCount200Endpoints counts at one of the two sizes.
 func BenchmarkCount200Endpoints(b *testing.B) {
 	server, err := pgserver.Start(b.Context(), pgserver.Options{Statements: true})

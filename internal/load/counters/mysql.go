@@ -55,6 +55,19 @@ func (m *mysql) End(ctx context.Context) (Usage, error) {
 	return log.finish(), rows.Err()
 }
 
+// Busy matters because the server logs a statement after it has sent the result.
+func (m *mysql) Busy(ctx context.Context) (sessions []int64, err error) {
+	rows, err := m.conn.QueryContext(ctx, "SELECT id FROM information_schema.processlist WHERE command IN ('Query', 'Execute') AND id <> connection_id()")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for id := int64(0); rows.Next() && rows.Scan(&id) == nil; {
+		sessions = append(sessions, id)
+	}
+	return sessions, rows.Err()
+}
+
 func (m *mysql) Scans(ctx context.Context, call Call) (scans []Scan, ok bool) {
 	// A prepared statement is one statement, whatever the text holds.
 	explain, err := m.conn.PrepareContext(ctx, "EXPLAIN "+call.SQL)

@@ -17,6 +17,8 @@ const (
 	slowRequest = time.Second
 	// quietSpan is how long the databases are watched with no request under way.
 	quietSpan = 250 * time.Millisecond
+	// afterReply is how long a second count waits for work that a service does once it has answered.
+	afterReply = 30 * time.Millisecond
 	// longestDrain bounds the wait for a request that k6 gave up on.
 	longestDrain = 15 * time.Second
 )
@@ -53,6 +55,8 @@ type counting struct {
 	ctx        context.Context
 	base, head *side
 	background map[string]bool
+	// linger is how long a span lasts beyond its reply.
+	linger time.Duration
 }
 
 // Count sends each operation to both sides a few times, one request at a time. It fails only when k6
@@ -90,18 +94,46 @@ func readsFirst(operations []rounds.Operation) []rounds.Operation {
 	return append(reads, slices.DeleteFunc(slices.Clone(operations), rounds.Operation.Safe)...)
 }
 
-// count asks until two requests in a row run the same statements.
+// count takes a second look where one side alone seems to run a costly statement. The other may only
+// have run it a moment after its reply.
 func (c *counting) count(player *rounds.Player, op rounds.Operation) error {
+	c.linger = 0
+	onBase, onHead, err := c.ask(player, op)
+	if err == nil && len(onBase) > 1 && c.lopsided(typicalWork(onBase), typicalWork(onHead)) {
+		c.linger = afterReply
+		onBase, onHead, err = c.ask(player, op)
+	}
+	// One request alone may be the one that fills a cache.
+	if len(onBase) > 1 && c.base.Err == nil && c.head.Err == nil {
+		c.base.keep(c.ctx, op.Index, typicalWork(onBase))
+		c.head.keep(c.ctx, op.Index, typicalWork(onHead))
+	}
+	return err
+}
+
+// lopsided leaves out hundreds of calls, which no race explains and which are slow to repeat.
+func (c *counting) lopsided(base, head Work) bool {
+	for fingerprint, s := range head.Statements {
+		costly := s.Calls-base.Statements[fingerprint].Calls >= fewestRepeats ||
+			!base.runs(fingerprint) && (s.Rows >= fewestRows || s.Examined >= marginsFor(c.head.Kind).scan)
+		if costly && s.Calls < 300 {
+			return true
+		}
+	}
+	return false
+}
+
+// ask sends the operation until two requests in a row run the same statements.
+func (c *counting) ask(player *rounds.Player, op rounds.Operation) (onBase, onHead []Work, err error) {
 	order := rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Requests: 1, Bodies: rounds.AllBodies, Repeatable: op.Safe()}
-	var onBase, onHead []Work
 	for range mostRequests {
 		pair, err := player.Play(c.ctx, op, order)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		if pair.Base.Stalled || pair.Head.Stalled {
 			c.drain()
-			return nil
+			return nil, nil, nil
 		}
 		if !succeeded(pair.Base) || !succeeded(pair.Head) {
 			continue
@@ -109,16 +141,10 @@ func (c *counting) count(player *rounds.Player, op rounds.Operation) error {
 		onBase, onHead = append(onBase, c.workOf(pair.Base)), append(onHead, c.workOf(pair.Head))
 		if last := len(onBase) - 1; last > 0 && (max(pair.Base.Took, pair.Head.Took) > slowRequest ||
 			sameCalls(onBase[last-1], onBase[last]) && sameCalls(onHead[last-1], onHead[last])) {
-			onBase, onHead = onBase[last-1:], onHead[last-1:]
-			break
+			return onBase[last-1:], onHead[last-1:], nil
 		}
 	}
-	// One request alone may be the one that fills a cache.
-	if len(onBase) > 1 && c.base.Err == nil && c.head.Err == nil {
-		c.base.keep(c.ctx, op.Index, typicalWork(onBase))
-		c.head.keep(c.ctx, op.Index, typicalWork(onHead))
-	}
-	return nil
+	return onBase, onHead, nil
 }
 
 func succeeded(round rounds.Round) bool { return len(round.Latencies) == 1 && len(round.Kept) == 1 }
@@ -162,7 +188,10 @@ func (c *counting) watch() (busy bool) {
 
 func (c *counting) BeforeRound(turn rounds.Turn) { c.on(turn.Side).begin(c.ctx) }
 
-func (c *counting) AfterRound(round rounds.Round) { c.on(round.Side).end(c.ctx) }
+func (c *counting) AfterRound(round rounds.Round) {
+	time.Sleep(c.linger)
+	c.on(round.Side).end(c.ctx)
+}
 
 func (c *counting) on(name rounds.Side) *side {
 	if name == rounds.Base {

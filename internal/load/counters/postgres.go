@@ -113,5 +113,11 @@ func (p *Postgres) learn(ctx context.Context, ids []int64) error {
 	return err
 }
 
+// Busy includes the sessions inside a transaction, since a prepared statement is recorded only at the next one.
+func (p *Postgres) Busy(ctx context.Context) ([]int64, error) {
+	rows, _ := p.conn.Query(ctx, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()")
+	return pgx.CollectRows(rows, pgx.RowTo[int64])
+}
+
 // Close ends the connection.
 func (p *Postgres) Close(ctx context.Context) { _ = p.conn.Close(ctx) }

@@ -3,6 +3,7 @@ package counters
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -42,6 +43,8 @@ type side struct {
 	meter meter
 	// latest is what the last span showed.
 	latest Usage
+	// neverIdle has the sessions that are not waited for again.
+	neverIdle []int64
 	// plans remembers each statement's scans.
 	plans map[string][]Scan
 }
@@ -100,7 +103,20 @@ func (s *side) begin(ctx context.Context) {
 	s.use(ctx, func(ctx context.Context) error { return s.meter.Begin(ctx) })
 }
 
+// awaitIdle lets the database record the statements whose results it has just sent.
+func (s *side) awaitIdle(ctx context.Context) error {
+	for deadline := time.Now().Add(500 * time.Millisecond); ; time.Sleep(time.Millisecond) {
+		busy, err := s.meter.Busy(ctx)
+		busy = slices.DeleteFunc(busy, func(session int64) bool { return slices.Contains(s.neverIdle, session) })
+		if err != nil || len(busy) == 0 || time.Now().After(deadline) {
+			s.neverIdle = append(s.neverIdle, busy...)
+			return err
+		}
+	}
+}
+
 func (s *side) end(ctx context.Context) {
+	s.use(ctx, s.awaitIdle)
 	s.use(ctx, func(ctx context.Context) (err error) {
 		s.latest, err = s.meter.End(ctx)
 		return err

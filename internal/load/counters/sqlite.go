@@ -117,6 +117,9 @@ func (m *sqliteMeter) price(ctx context.Context, s Statement, calls []*sample) S
 	return s
 }
 
+// Busy lists none, since a hook logs a statement before it runs.
+func (m *sqliteMeter) Busy(context.Context) ([]int64, error) { return nil, nil }
+
 func (m *sqliteMeter) Scans(ctx context.Context, call Call) ([]Scan, bool) {
 	for _, r := range m.replicas {
 		if scans, ok := r.scans(ctx, call); ok {

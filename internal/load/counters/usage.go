@@ -71,6 +71,8 @@ type meter interface {
 	// Begin starts a span, and End gives what happened in it.
 	Begin(context.Context) error
 	End(context.Context) (Usage, error)
+	// Busy lists the sessions that are at work, whose latest statement may not have been recorded yet.
+	Busy(context.Context) ([]int64, error)
 	// Scans plans a call without running it. It is not ok when that cannot be done.
 	Scans(context.Context, Call) (scans []Scan, ok bool)
 	// Close switches off what counting had switched on.

@@ -1,10 +1,12 @@
 package counters
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/load/data"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
@@ -20,6 +22,32 @@ const (
 
 // smallTable is the number of rows below which a scan is as good as an index.
 const smallTable = 1000
+
+func (c comparison) tooMuchExamined() *Fault {
+	if !c.priced() || !c.heavier(examined) {
+		return nil
+	}
+	for _, fingerprint := range c.suspects(examined) {
+		onBase, onHead := c.counterpart(fingerprint)
+		base, head := c.base.growth(examined, onBase), c.head.growth(examined, onHead)
+		if head.large < 1.5*base.large || c.added(examined, fingerprint) < max(c.scan, (head.large-base.large)/10) {
+			continue
+		}
+		fault := &Fault{Kind: MissingIndex, Statement: fingerprint, Base: c.base.large.total(all).Examined, Head: c.head.large.total(all).Examined, Unit: c.unit + "s"}
+		fault.Clause = fmt.Sprintf("examines %s on base; %s on head", format.Count(int(fault.Base), c.unit), count(fault.Head))
+		// A scan grows with its table, whether or not there was a smaller one to compare.
+		if index, lack := c.neededIndex(fingerprint, onBase); index != nil && head.large >= severalTimes*base.large {
+			fault.Index, fault.Lack = index, lack
+			fault.Clause += ", for want of an index on " + format.Quote(fault.Index.String())
+			return fault
+		}
+		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) {
+			fault.Kind, fault.Clause = SlowQuery, fault.Clause+", up from "+count(c.head.small.total(all).Examined)+" with less data"
+			return fault
+		}
+	}
+	return nil
+}
 
 // neededIndex is the index that would spare a statement its reading, or nil. onBase is what the statement replaces.
 func (c comparison) neededIndex(fingerprint string, onBase func(string) bool) (*Index, Lack) {
