@@ -27,7 +27,7 @@ func TestLocalSourcesPassTheSharedSuite(t *testing.T) {
 }
 
 func TestEveryRuleHasAdviceAndIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "diagnosis.md"))
+	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "reading-a-report.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

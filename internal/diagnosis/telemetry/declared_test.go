@@ -243,13 +243,9 @@ func TestASecretAmongTheArgumentsIsNeverShown(t *testing.T) {
 }
 
 func TestTheDocsExamplesAreValid(t *testing.T) {
-	var page []byte
-	for _, name := range []string{"telemetry.md", "mcp-sources.md"} {
-		text, err := os.ReadFile("../../../docs/" + name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		page = append(page, text...)
+	page, err := os.ReadFile("../../../docs/integrations.md")
+	if err != nil {
+		t.Fatal(err)
 	}
 	examples := regexp.MustCompile("(?s)```yaml\n(sources:.*?)```").FindAllSubmatch(page, -1)
 	if len(examples) == 0 {

@@ -129,7 +129,7 @@ var (
 
 func TestExamplesInTheDocsAreValid(t *testing.T) {
 	schema := compileSchema(t)
-	for _, page := range []string{"config.md", "recipes.md", "getting-started.md"} {
+	for _, page := range []string{"configuration.md", "getting-started.md"} {
 		blocks := yamlBlock.FindAllStringSubmatch(readFile(t, "../../../docs/"+page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no example", page)
@@ -148,11 +148,11 @@ func TestExamplesInTheDocsAreValid(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page := readFile(t, "../../../docs/config.md")
+	page := readFile(t, "../../../docs/configuration.md")
 	for section, keys := range parserKeys(t) {
 		for _, key := range keys {
 			if !regexp.MustCompile("[`.]" + key + "[`.]").MatchString(page) {
-				t.Errorf("config.md lacks %s under %q", key, section)
+				t.Errorf("configuration.md lacks %s under %q", key, section)
 			}
 		}
 	}
