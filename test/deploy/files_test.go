@@ -46,7 +46,7 @@ func TestHeavyWorkflowsAndScriptsAreSound(t *testing.T) {
 	scripts := append(must(filepath.Glob(filepath.Join(root, "scripts/*.sh"))), must(filepath.Glob(filepath.Join(root, "scripts/*/*.sh")))...)
 	output(t, command(t, "shellcheck", append(scripts, "--external-sources", ".ci/run")...))
 
-	manual := string(must(os.ReadFile(filepath.Join(root, "docs/deploy.md"))))
+	manual := string(must(os.ReadFile(filepath.Join(root, "docs/running-the-app.md"))))
 	example := command(t, "actionlint", "-")
 	example.Stdin = strings.NewReader(regexp.MustCompile("(?s)```yaml\n(on:.*?)```").FindStringSubmatch(manual)[1])
 	output(t, example)
