@@ -22,7 +22,11 @@ func (r Report) headline(g groups) line {
 		clauses = append(clauses, prose(reason))
 	} else if worst := g.deciding(r.Verdict); len(worst) > 0 {
 		finding := strings.TrimSuffix(keepStart(worst[0].finding(), headlineBytes), ".")
-		clauses = append(clauses, slices.Concat(name(keepStart(worst[0].Request(), headlineBytes)), plain(" "), prose(finding)))
+		subject := worst[0]
+		if r.Verdict == Pass {
+			subject.Variant = "" // Every variant passed, so none is news.
+		}
+		clauses = append(clauses, slices.Concat(name(keepStart(subject.Request(), headlineBytes)), plain(" "), prose(finding)))
 		switch more := len(worst) - 1; {
 		case more == 0:
 		case r.Verdict == Pass:
