@@ -174,6 +174,9 @@ func (p *runPage) conclude(result report.Report) {
 		headline = rest
 	}
 	for _, e := range result.Endpoints {
+		if result.Verdict == report.Pass {
+			e.Variant = "" // The headline of a pass leaves it out.
+		}
 		name := e.Request()
 		if rest, ok := strings.CutPrefix(headline, name+" "); ok {
 			p.Headline, headline = []span{{Text: name, Code: true}}, " "+rest
