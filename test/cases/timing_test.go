@@ -98,3 +98,16 @@ func TestHeavyEndpointsLeftOutForTimeAreNoPass(t *testing.T) {
 		t.Errorf("%d rows, caused by head: %v", len(result.Endpoints), result.CausedByHead)
 	}
 }
+
+func TestHeavySlowerMissesOfACacheByIDFail(t *testing.T) {
+	const byID = `  /books/{id}: {get: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], responses: {200: {description: ok}}}}`
+	knob(`
+cache = set()
+def handle(request):
+	if request.path.startswith("/books/") and request.path not in cache:
+		time.sleep(KNOB)
+		cache.add(request.path)
+	time.sleep(0.01)
+	return Reply(BOOKS if request.path == "/books" else BOOKS[1])
+`, "0.01", "0.5").with("openapi.yaml", spec("GET /books")+byID).expect(t, report.Regression, "GET /books/{id} is")
+}

@@ -54,6 +54,9 @@ func (m *measurement) rowOf(t *trial) Measured {
 	}
 	m.blameLeak(t, &row)
 	m.blameOutage(t, &row)
+	if t.uncached {
+		row.Finding += " on the first request for each id, which no cache holds yet"
+	}
 	if len(t.alongside) > 0 {
 		row.Finding += ", " + whileLoading(t.alongside)
 	}

@@ -164,6 +164,9 @@ func (m *measurement) runPhases(ctx context.Context) error {
 		if err := m.mix(ctx, first); err != nil {
 			return err
 		}
+		if err := m.checkMisses(ctx); err != nil {
+			return err
+		}
 		if m.Load.MaxDurationSet {
 			left = max(left-first.spent, reserved)
 		}
@@ -173,6 +176,11 @@ func (m *measurement) runPhases(ctx context.Context) error {
 	}
 	// These come last, since head would be blamed for reading rows that base lacks.
 	return m.newSession(headOnly, left).run(ctx)
+}
+
+// failed reports whether a regression has been found.
+func (m *measurement) failed() bool {
+	return m.leak != nil || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.broughtHeadDown() })
 }
 
 // where copies the items for which keep holds.

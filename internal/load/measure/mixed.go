@@ -28,9 +28,8 @@ type mixing struct {
 
 // mix loads groups of operations that have passed. A run that has failed already does not need it.
 func (m *measurement) mix(ctx context.Context, first *session) error {
-	failed := m.leak != nil || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.broughtHeadDown() })
 	// Requests overlap only in a closed loop, which may be more than a deployment's rate allows.
-	if failed || m.Load.VUs < 2 || m.Load.Rate > 0 && m.Head == nil {
+	if m.failed() || m.Load.VUs < 2 || m.Load.Rate > 0 && m.Head == nil {
 		return nil
 	}
 	operations := m.mixable()

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -136,7 +137,8 @@ func (s *simulator) Close() {}
 
 func (s *simulator) Play(_ context.Context, op rounds.Operation, order rounds.Order) (rounds.Pair, error) {
 	s.played = append(s.played, op.Index)
-	order.Users, order.PerUser = s.Load.VUs, []int{order.Requests / s.Load.VUs}
+	order.Users = cmp.Or(order.Users, s.Load.VUs)
+	order.PerUser = []int{order.Requests / order.Users}
 	return s.play([]rounds.Operation{op}, order)[0], nil
 }
 

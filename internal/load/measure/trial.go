@@ -24,6 +24,7 @@ type trial struct {
 	warmupPairs int
 	// slow marks an operation whose rounds are too long to warm it up further.
 	slow   bool
+	first  firstRequests
 	memory memoryGain
 
 	// settled means that its judgement is final.
@@ -32,6 +33,8 @@ type trial struct {
 	backgroundLoad bool
 	// unconfirmed marks a repeat that did not show the regression again.
 	unconfirmed bool
+	// uncached marks one that timed only the first request for each id.
+	uncached bool
 	// outage is the crash or stall that its requests caused.
 	outage *outage
 	// alongside names the endpoints that were loaded together with it.

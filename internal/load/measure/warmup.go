@@ -83,6 +83,7 @@ func (s *session) coolDown() {
 
 func (s *session) warmTrial(t *trial, played rounds.Pair) {
 	t.warmupPairs++
+	t.first.add(played)
 	if t.New {
 		t.warmup.Add(played.Head.Samples)
 	} else {
