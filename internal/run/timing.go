@@ -60,6 +60,8 @@ func withSuspicions(s *state.Service, operations []measure.Operation) []measure.
 		op := &operations[i]
 		counted := s.Counts.Of(op.Index)
 		op.Broad, op.First, op.Faulty, op.Tables = broad[op.Endpoint], counted.Differs, counted.Fault != nil, counted.Tables
+		// The counts show that the change reaches it after all, and its fault needs a row.
+		op.Neighbour = op.Neighbour && !op.Faulty
 	}
 	return operations
 }
