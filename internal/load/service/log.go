@@ -1,14 +1,17 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
@@ -30,6 +33,8 @@ type logFile struct {
 
 	mu    sync.Mutex
 	start int64 // where the latest command's output begins
+	// trimmed is true once the beginning of that output has been deleted.
+	trimmed bool
 }
 
 func openLog(path string, redactor *redact.Redactor, limit int64) (*logFile, error) {
@@ -57,7 +62,7 @@ func openLog(path string, redactor *redact.Redactor, limit int64) (*logFile, err
 func (l *logFile) mark() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.start = fileSize(l.path)
+	l.start, l.trimmed = fileSize(l.path), false
 }
 
 // trim cuts an overgrown log down to its end. Writers append, so they follow the cut.
@@ -69,28 +74,55 @@ func (l *logFile) trim() {
 	}
 	end := readEnd(l.path, l.start, l.limit/64)
 	if l.file.Truncate(0) == nil {
-		l.start = 0
+		l.start, l.trimmed = 0, true
 		_, _ = l.file.WriteString(end)
 	}
 }
 
 var terminalEscapes = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
 
-// tail redacts far more than it returns, so that no cut can leave half of a secret unrecognised.
+// tail says in its first line how much it leaves out. It redacts far more than it returns, so that no
+// cut can leave half of a secret unrecognised.
 func (l *logFile) tail() string {
 	if l == nil {
 		return ""
 	}
 	l.mu.Lock()
 	text := readEnd(l.path, l.start, 16*tailBytes)
+	total, trimmed := countLines(l.path, l.start), l.trimmed
 	l.mu.Unlock()
 	text = l.redactor.String(terminalEscapes.ReplaceAllString(text, ""))
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	whole := strings.Join(lines, "\n")
 	text = strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
 	if len(text) > tailBytes {
 		text = fromNextLine(text[len(text)-tailBytes:])
 	}
+	if shown := strings.Count(text, "\n") + 1; strings.Contains(whole[:len(whole)-len(text)], "\n") {
+		of := format.Thousands(max(total, len(lines)))
+		if trimmed {
+			of = "more than " + of
+		}
+		text = fmt.Sprintf("[The last %d of %s lines]\n%s", shown, of, text)
+	}
 	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// countLines counts those that end after start.
+func countLines(path string, start int64) (lines int) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	// A program that is still writing must not keep this going.
+	written := io.NewSectionReader(file, start, max(fileSize(path)-start, 0))
+	for buffer := make([]byte, 64<<10); err == nil; {
+		var read int
+		read, err = written.Read(buffer)
+		lines += bytes.Count(buffer[:read], []byte("\n"))
+	}
+	return lines
 }
 
 func (l *logFile) close() {

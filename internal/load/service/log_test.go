@@ -27,6 +27,15 @@ func TestAnOvergrownLogKeepsItsEnd(t *testing.T) {
 	}
 }
 
+func TestTheTailSaysThatItIsCut(t *testing.T) {
+	line := strings.Repeat("x", 60) + "\n"
+	for total, want := range map[int]string{tailLines: line, 586: "[The last 40 of 586 lines]\n", 5000: "[The last 40 of 5,000 lines]\n"} {
+		if got := newLog(t, maxLogBytes, strings.Repeat(line, total)).tail(); !strings.HasPrefix(got, want) {
+			t.Errorf("%d lines give %.50q", total, got)
+		}
+	}
+}
+
 func TestTheTailIsPlainText(t *testing.T) {
 	got := newLog(t, maxLogBytes, "10%\r\x1b[31mopen-\x1b[0msesame\x00 \xff\r\n").tail()
 	if want := "10%\n" + redact.Mask + " \uFFFD"; got != want {
