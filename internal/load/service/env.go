@@ -35,6 +35,10 @@ func (e *environment) lookup(name string) (string, bool) {
 }
 
 func (e *environment) secret(name string) (string, bool) {
+	if value, ok := throwaways[name]; ok {
+		e.spec.Redactor.Add(value)
+		return value, true
+	}
 	if e.spec.Secret == nil {
 		return "", false
 	}
@@ -105,7 +109,7 @@ func getenv(env []string, name string) string {
 
 // Sets reports whether a run gives the service a variable of that name, in place of any of the user's.
 func Sets(service config.Service, name string) bool {
-	return name == "PORT" ||
+	return name == "PORT" || throwaways[name] != "" ||
 		service.Postgres && (name == "DATABASE_URL" || strings.HasPrefix(name, "PG")) ||
 		service.MySQL && (name == "DATABASE_URL" || strings.HasPrefix(name, "MYSQL_")) ||
 		slices.ContainsFunc(service.Needs, func(need config.Need) bool { return need.PortVariable() == name })

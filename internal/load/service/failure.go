@@ -9,6 +9,7 @@ const (
 	StageSeed     = "seed"
 	StageStart    = "start"
 	StageReady    = "ready"
+	StageSignUp   = "signup"
 	StageTest     = "test"
 )
 
@@ -19,6 +20,8 @@ type Failure struct {
 	Message string
 	// Log is the end of the command's output. It may be empty.
 	Log string
+	// Ports are those on which the service listened in place of its own.
+	Ports []int
 
 	cause error
 }

@@ -29,7 +29,7 @@ var (
 func (e *environment) buildKey() (string, error) {
 	variables := e.variables()
 	configured, err := e.configured(e.spec.Service.Env, func(name string) (string, bool) {
-		if _, ok := variables[name]; ok {
+		if _, ok := variables[name]; ok || throwaways[name] != "" {
 			return name, true
 		}
 		return e.secret(name)

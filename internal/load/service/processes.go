@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -123,7 +124,11 @@ func (p *processes) startService(ctx context.Context) (*instance, error) {
 		return nil, p.spec.fail(StageStart, err, p.log)
 	}
 	if err != nil {
-		return nil, p.spec.fail(StageReady, err, p.log)
+		failure := p.spec.fail(StageReady, err, p.log)
+		if ports := service.ports(); !slices.Contains(ports, own.Number) {
+			failure.Ports = ports
+		}
+		return nil, failure
 	}
 	if p.withdraw, err = p.spec.Network.Publish(ctx, own.On(host)); err != nil {
 		return nil, err

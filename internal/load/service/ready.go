@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -54,9 +53,14 @@ func (p *processes) await(parent context.Context, program *program, own *port.Po
 		case <-ctx.Done():
 		}
 	}()
+	stray, began := strayWatch{program: program}, time.Now()
 	err = poll(ctx, 50*time.Millisecond, func() error {
 		index := slices.IndexFunc(port.Loopbacks, func(host string) bool { return accepts(ctx, p.spec.Network, own.On(host)) == nil })
 		if index < 0 {
+			if p.spec.Guessed && stray.settled() {
+				timeout = time.Since(began).Round(time.Second)
+				cancel()
+			}
 			return errNotListening
 		}
 		if host = port.Loopbacks[index]; probe.Route == "" {
@@ -82,7 +86,7 @@ func (p *processes) await(parent context.Context, program *program, own *port.Po
 
 func listeningAdvice(program *program, remedy string) string {
 	var ports []string
-	for _, number := range slices.Sorted(maps.Keys(program.Listeners())) {
+	for _, number := range program.ports() {
 		ports = append(ports, strconv.Itoa(number))
 	}
 	if len(ports) == 0 {

@@ -37,6 +37,7 @@ type Side struct {
 	seeding   seeding
 	snapshot  *snapshot // what Restart returns to; nil for the build
 	used      bool      // something has run since the files and the database were last as built
+	signedUp  bool      // the data holds the user of Spec.SignUp
 	closed    bool
 }
 

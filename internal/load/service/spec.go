@@ -21,6 +21,10 @@ type Spec struct {
 	Service config.Service
 	// Headers are the config's auth.headers, of which the readiness probe sends the Host.
 	Headers map[string]string
+	// SignUp, unless nil, is sent once the service is ready.
+	SignUp *config.SignUp
+	// Guessed gives up on a service as soon as it has settled on another port than its own.
+	Guessed bool
 	// WorkDir receives the logs, which outlast Close. Sides may share it.
 	WorkDir string
 	// CacheDir holds the checkouts and whatever is kept between runs. Empty: nothing is kept.

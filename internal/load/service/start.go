@@ -18,7 +18,7 @@ func (s *Side) Start(ctx context.Context) error {
 			return s.resume(ctx, s.restoreSnapshot)
 		}
 		err := s.startSeeded(ctx)
-		if err != nil && ctx.Err() == nil && s.Reused() {
+		if err != nil && ctx.Err() == nil && s.Reused() && !s.spec.Guessed {
 			// The build may depend on something outside its folder that has since changed.
 			s.stop()
 			if err = s.rebuild(ctx); err == nil {
@@ -113,6 +113,9 @@ func (s *Side) launch(ctx context.Context, order seedOrder) error {
 			return err
 		}
 	}
+	if err := s.signUp(ctx, running); err != nil {
+		return err
+	}
 	if s.seeding.whenReady == nil {
 		s.seeding.whenReady = new(s.stores.census(ctx))
 	}
@@ -130,5 +133,6 @@ func (s *Side) reset(ctx context.Context) (err error) {
 		err = s.database.reset(ctx)
 	}
 	s.files.markUnread()
+	s.signedUp = false
 	return err
 }
