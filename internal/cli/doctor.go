@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/cli/doctor"
+	"github.com/loadgate/loadgate/internal/run"
 )
 
 func doctorCommand() *cobra.Command {
@@ -24,19 +25,26 @@ Exits 0 when no check fails, and 2 otherwise.`,
 		Example: `  loadgate doctor
   loadgate doctor --repo ../shop --no-try`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return examine(cmd, repo, !noTry) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := checkupOptions(cmd, repo)
+			if err != nil {
+				return err
+			}
+			return examine(cmd, options, !noTry)
+		},
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's folder")
 	cmd.Flags().BoolVar(&noTry, "no-try", false, "run none of the repository's code, and send no request")
 	return cmd
 }
 
-func examine(cmd *cobra.Command, repo string, try bool) error {
+func checkupOptions(cmd *cobra.Command, repo string) (run.Options, error) {
 	options, err := localOptions(repo)
-	if err != nil {
-		return err
-	}
 	options.OnProgress = func(line string) { fmt.Fprintf(cmd.ErrOrStderr(), "...   %s\n", printable(line)) }
+	return options, err
+}
+
+func examine(cmd *cobra.Command, options run.Options, try bool) error {
 	out := cmd.OutOrStdout()
 	check := doctor.Checkup{Options: options, Try: try, OnFinding: func(f doctor.Finding) { printFinding(out, f) }}
 	healthy, err := check.Run(cmd.Context())

@@ -70,7 +70,7 @@ func (d *Driver) Perform(ctx context.Context, action pipeline.Action, inputs pip
 func (d *Driver) act(ctx context.Context, action pipeline.Action, inputs pipeline.Inputs, mayRepair bool, facts *state.Run) error {
 	o, models := d.options, d.options.Integrations.Models
 	if action == pipeline.SelectMode {
-		c, err := selectMode(ctx, facts, inputs, o)
+		c, err := selectMode(ctx, facts, inputs, &d.options)
 		d.open(c)
 		return err
 	}
@@ -146,9 +146,12 @@ func (d *Driver) change(ctx context.Context, facts *state.Run) (*change.Change, 
 	if err != nil {
 		return nil, err
 	}
-	settings, err := loadSettings(ctx, repo, facts.Commits, d.options)
+	settings, err := loadSettings(ctx, repo, facts, d.options)
 	if err != nil {
 		return nil, err
+	}
+	if facts.FoundConfig != "" {
+		d.options = d.options.ForGuess(ctx, repo)
 	}
 	d.open(&change.Change{Repo: repo, Commits: facts.Commits, Settings: settings})
 	return d.workspace.Change, nil

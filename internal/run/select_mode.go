@@ -11,7 +11,6 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/policy"
-	"github.com/loadgate/loadgate/internal/repo/suggest"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -20,8 +19,9 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// selectMode resolves the commits and reads the config. The change is nil when either fails.
-func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o Options) (*change.Change, error) {
+// selectMode resolves the commits and reads the config. The change is nil when either fails. With no
+// config it searches for one, and changes the options to suit a guess.
+func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o *Options) (*change.Change, error) {
 	*facts = state.Run{
 		Repo: inputs.RepoPath, Intent: inputs.Intent, SplunkIndex: inputs.SplunkIndex,
 		Seed: o.seed(), Served: o.served(), Policy: published(config.DefaultPolicy()),
@@ -33,36 +33,29 @@ func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o
 	if facts.Commits, err = policy.Resolve(ctx, repo, inputs.Ref, cmp.Or(inputs.Head, "HEAD")); err != nil {
 		return nil, err
 	}
-	settings, err := loadSettings(ctx, repo, facts.Commits, o)
+	settings, err := loadSettings(ctx, repo, facts, *o)
 	facts.Policy = published(settings.Policy)
 	if errors.Is(err, policy.ErrNoConfig) {
-		return nil, suggestConfig(ctx, facts, repo)
-	} else if err != nil {
+		if err = findConfig(ctx, facts, repo, o); err == nil {
+			settings, err = loadSettings(ctx, repo, facts, *o)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	facts.Note(settings.Notes...)
 	facts.Config = redact.New().String(settings.Text)
-	return &change.Change{Repo: repo, Commits: facts.Commits, Settings: settings}, skipPullRequest(settings.Skip, o)
+	return &change.Change{Repo: repo, Commits: facts.Commits, Settings: settings}, skipPullRequest(settings.Skip, *o)
 }
 
-func loadSettings(ctx context.Context, repo *git.Repo, commits policy.Commits, o Options) (*policy.Settings, error) {
-	return policy.Load(ctx, policy.Request{Repo: repo, Commits: commits, Parse: config.Parse, WorkTree: o.PullRequest == nil})
+func loadSettings(ctx context.Context, repo *git.Repo, facts *state.Run, o Options) (*policy.Settings, error) {
+	return policy.Load(ctx, policy.Request{Repo: repo, Commits: facts.Commits, Parse: config.Parse, WorkTree: o.PullRequest == nil, Found: facts.FoundConfig})
 }
 
 func (o Options) seed() uint32 { return cmp.Or(o.Seed, 1+rand.Uint32N(1<<30)) }
 
 func published(policy config.Policy) report.Policy {
 	return report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges}
-}
-
-func suggestConfig(ctx context.Context, facts *state.Run, repo *git.Repo) error {
-	tree, err := repo.Tree(ctx, facts.Head)
-	if err != nil {
-		return err
-	}
-	defer tree.Close()
-	facts.SuggestedConfig = suggest.Suggest(ctx, tree).YAML
-	return state.Stopf(report.Skipped, "this repository has no `%s` yet, so nothing was tested", config.FileName)
 }
 
 func skipPullRequest(skip config.Skip, o Options) error {

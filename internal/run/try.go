@@ -6,13 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/git"
-	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/sides"
@@ -88,18 +86,7 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 	if err := pair.Up(ctx); err != nil {
 		return err
 	}
-	everything, err := endpoint.ParsePattern("* /**")
-	if err != nil {
-		return err
-	}
-	settings := *pair.Change.Settings
-	settings.Endpoints.Always = append([]endpoint.Pattern{everything}, settings.Endpoints.Always...)
-	chosen := impact.SelectFor(ctx, pair.Unit, impact.Query{
-		Diff: git.Diff{Repo: pair.Change.Repo, Base: pair.Change.Base, Head: pair.Change.Head}, Settings: &settings, IgnoreDiff: true,
-		Specs: func(ctx context.Context, _ policy.Unit, inRepo impact.Specs) (base, head *openapi.Spec, err error) {
-			return pair.Specs(ctx, &inRepo)
-		},
-	})
+	chosen := pair.Everything(ctx, true)
 	if chosen.Err != nil {
 		return chosen.Err
 	}

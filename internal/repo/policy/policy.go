@@ -47,6 +47,8 @@ type Request struct {
 	Parse func(name string, data []byte) (config.Config, error)
 	// WorkTree lets an uncommitted config serve when no commit has one.
 	WorkTree bool
+	// Found, unless empty, is a config that was worked out from base, for commits that have none.
+	Found string
 }
 
 // Settings is the config that a run goes by.
@@ -66,6 +68,9 @@ type Settings struct {
 // to publish it.
 func Load(ctx context.Context, request Request) (s *Settings, err error) {
 	s = &Settings{Policy: config.DefaultPolicy(), Source: request.Tip}
+	if request.Found != "" {
+		return s, s.adoptFound(ctx, request)
+	}
 	tip, tipErr := request.at(ctx, request.Tip)
 	head, headErr := request.at(ctx, request.Head)
 	if tipErr == nil {
@@ -85,6 +90,7 @@ func Load(ctx context.Context, request Request) (s *Settings, err error) {
 		head, s.Source = tip, ""
 		s.note(fmt.Sprintf("Neither commit has `%s`, so the one in the work tree was used.", config.FileName))
 	case tipErr != nil:
+		s.Gate = s.Gate && !errors.Is(tipErr, ErrNoConfig)
 		return s, fmt.Errorf("on the target branch, %w", tipErr)
 	}
 
@@ -98,6 +104,18 @@ func Load(ctx context.Context, request Request) (s *Settings, err error) {
 		return s, err
 	}
 	return s, s.pairServices(ctx, request, tip, base, head)
+}
+
+// adoptFound has both sides go by the found config. Nobody has agreed to be gated by it, so on a server
+// it only reports.
+func (s *Settings) adoptFound(ctx context.Context, request Request) error {
+	found, err := request.Parse(config.FileName, []byte(request.Found))
+	if err != nil {
+		return err
+	}
+	s.Policy, s.Source, s.Text = found.Policy, request.Base, request.Found
+	s.Gate = request.WorkTree
+	return s.pairServices(ctx, request, found, found, found)
 }
 
 // Alone is the settings for trying a config on one commit, which then stands on both sides.

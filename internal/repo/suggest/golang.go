@@ -16,10 +16,13 @@ var (
 	goRouter     = regexp.MustCompile(`(\w+) :?= (?:http\.NewServeMux|chi\.NewRouter|mux\.NewRouter|gin\.Default|gin\.New|echo\.New|fiber\.New)\(`)
 	goPrefixes   = regexp.MustCompile(`\.(?:Route|Mount|StripPrefix)\(\s*"/\w`)
 	viperSetting = regexp.MustCompile(`viper\.Get(?:String|Int)\("(\w+)"`)
+	viperPrefix  = regexp.MustCompile(`\.SetEnvPrefix\("(\w+)"`)
+	goMigrate    = regexp.MustCompile(`(?:Use: *|Name: *|case |\.Bool(?:Var)?\((?:&[\w.]+, *)?)"(migrate)[" ]`)
+	goMySQL      = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:go-sql-driver|driver)/mysql v\S+$`)
 	goPostgres   = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:jackc/pgx|lib/pq|driver/postgres|pgdriver|go-pg/pg)\S* v\S+$`)
 )
 
-func goServices(p *project) []service {
+func goServices(p *project) []Guess {
 	main, found := goServerPackage(p)
 	if !found {
 		return nil
@@ -28,7 +31,7 @@ func goServices(p *project) []service {
 	if p.has(binary) {
 		binary = "app.bin"
 	}
-	s := service{
+	s := Guess{
 		stack: "Go",
 		build: "go build -o " + binary + " " + shellWord(strings.TrimSuffix("./"+main, "/.")),
 		start: "./" + binary,
@@ -38,12 +41,16 @@ func goServices(p *project) []service {
 		s.start += " " + subcommand.value
 	}
 	read := p.variables()
-	// Viper reads a setting from the variable of the same name in upper case.
+	// Viper reads a setting from the variable of the same name in upper case, after its prefix.
+	prefix, _ := p.search(viperPrefix)
 	for _, setting := range p.searchAll(viperSetting) {
-		read = append(read, strings.ToUpper(setting.value))
+		read = append(read, strings.ToUpper(strings.TrimPrefix(prefix.value+"_"+setting.value, "_")))
+	}
+	if prefix.value != "" && slices.Contains(read, strings.ToUpper(prefix.value)+"_PORT") {
+		s.set(strings.ToUpper(prefix.value)+"_PORT", "${PORT}")
 	}
 	switch flag, hasFlag := p.search(goPortFlag); {
-	case s.passPort(read):
+	case len(s.env) > 0 || s.passPort(read):
 	case hasFlag && strings.HasSuffix(flag.value, "port"):
 		s.start += " --" + flag.value + " $PORT"
 	case hasFlag:
@@ -51,8 +58,19 @@ func goServices(p *project) []service {
 	default:
 		s.todo = append(s.todo, listenOnPort)
 	}
-	s.addStores(read, goPostgres.MatchString(p.read("go.mod")))
-	return []service{s}
+	manifest := p.read("go.mod")
+	s.read = read
+	s.addDrivers(goPostgres.MatchString(manifest), goMySQL.MatchString(manifest))
+	if strings.Contains(manifest, "gin-gonic/gin ") {
+		s.set("GIN_MODE", "release")
+	}
+	if migrate, ok := p.search(goMigrate); ok {
+		s.otherSeeds = []string{"./" + binary + " " + migrate.value, "./" + binary + " --" + migrate.value}
+	}
+	if bare := "./" + binary; strings.HasPrefix(s.start, bare+" serve") {
+		s.otherStarts = []string{bare}
+	}
+	return []Guess{s}
 }
 
 // goServerPackage picks the main package that is most likely the server, in a module that has one.

@@ -19,8 +19,8 @@ var (
 	otherDatabase     = regexp.MustCompile(`h2|hsql|derby|sqlite|mysql|mariadb`)
 )
 
-func javaServices(p *project) []service {
-	var services []service
+func javaServices(p *project) []Guess {
+	var services []Guess
 	for _, app := range p.searchAll(springApplication) {
 		if module, _, ok := strings.Cut(app.file, "src/main/"); ok && !asideFolder.MatchString(module) && !strings.Contains(module, " ") {
 			services = append(services, springService(p, path.Clean(module)))
@@ -31,12 +31,12 @@ func javaServices(p *project) []service {
 	}
 	switch manifests, out := javaBuildFiles(p, "."), javaOutput(p); {
 	case strings.Contains(manifests, "io.quarkus"):
-		return []service{{
+		return []Guess{{
 			stack: "Java (Quarkus)", build: javaBuild(p, ".", "assemble"), servesSpec: strings.Contains(manifests, "openapi"),
 			start: "java -Dquarkus.http.host=127.0.0.1 -Dquarkus.http.port=$PORT -jar " + strings.TrimSuffix(out, "/libs") + "/quarkus-app/quarkus-run.jar",
 		}}
 	case p.has("src/main") && !strings.Contains(manifests, "android"):
-		return []service{{stack: "Java", build: javaBuild(p, ".", "assemble"), start: "java -jar " + out + "/*.jar", todo: []string{listenOnPort}}}
+		return []Guess{{stack: "Java", build: javaBuild(p, ".", "assemble"), start: "java -jar " + out + "/*.jar", todo: []string{listenOnPort}}}
 	}
 	return nil
 }
@@ -70,13 +70,13 @@ func javaBuild(p *project, module, gradleTask string) string {
 	return cmp.Or(p.first("./gradlew"), "gradle") + " --no-daemon -q " + gradleTask
 }
 
-func springService(p *project, module string) service {
+func springService(p *project, module string) Guess {
 	manifests, settings := javaBuildFiles(p, module), springSettings(p, module)
 	archive := "*.jar"
 	if strings.Contains(manifests, "<packaging>war<") {
 		archive = "*.war"
 	}
-	s := service{
+	s := Guess{
 		stack:     "Java (Spring Boot)",
 		slowStart: true,
 		build:     javaBuild(p, module, "bootJar"),
@@ -98,11 +98,17 @@ func springService(p *project, module string) service {
 	}
 	chosen := settings["spring.datasource.url"] + settings["spring.profiles.active"]
 	if strings.Contains(manifests, "org.postgresql") && !otherDatabase.MatchString(chosen) && (chosen != "" || !strings.Contains(manifests, "h2database")) {
-		s.postgres = true
+		s.database = postgres
 		s.env = append(s.env,
 			variable{"SPRING_DATASOURCE_URL", "jdbc:postgresql://${PGHOST}:${PGPORT}/${PGDATABASE}"},
 			variable{"SPRING_DATASOURCE_USERNAME", "${PGUSER}"},
 			variable{"SPRING_DATASOURCE_PASSWORD", "${PGPASSWORD}"})
+	} else if strings.Contains(settings["spring.datasource.url"], "jdbc:mysql") {
+		s.database = mysql
+		s.env = append(s.env,
+			variable{"SPRING_DATASOURCE_URL", s.databaseURLWith("jdbc:mysql://")},
+			variable{"SPRING_DATASOURCE_USERNAME", "${MYSQL_USER}"},
+			variable{"SPRING_DATASOURCE_PASSWORD", "${MYSQL_PASSWORD}"})
 	}
 	return s
 }

@@ -28,12 +28,15 @@ var (
 	nodeListens = regexp.MustCompile(`\.listen\(`)
 	nodeApp     = regexp.MustCompile(`(\w+)(?:: *\w+)? = (?:await )?(?:express|[Ff]astify|require\(["'](?:express|fastify)["']\))\(`)
 	// supervised scripts watch files or detach, and so are not the process to measure.
-	supervised     = regexp.MustCompile(`\b(nodemon|pm2|forever)\b|--watch`)
+	supervised     = regexp.MustCompile(`\b(nodemon|pm2|forever|nx serve|ts-node-dev|tsx watch)\b|--watch`)
 	nestSpec       = regexp.MustCompile(`SwaggerModule\.setup\(\s*["']/?([\w/-]+)["']`)
-	prismaPostgres = regexp.MustCompile(`provider\s*=\s*"postgres`)
+	prismaProvider = regexp.MustCompile(`provider\s*=\s*"(postgres|mysql)`)
+	// rebuilding is a start script that first builds again.
+	rebuilding   = regexp.MustCompile(`^(?:(?:npm run|yarn|pnpm(?: run)?) build|tsc) *&& *(node [\w./ -]+)$`)
+	outputFolder = regexp.MustCompile(`"(?:outputPath|outDir)": *"(?:\./)?(\w[\w/-]*)"`)
 )
 
-func nodeServices(p *project) []service {
+func nodeServices(p *project) []Guess {
 	var manifest packageJSON
 	if json.Unmarshal([]byte(p.read("package.json")), &manifest) != nil {
 		return nil
@@ -43,9 +46,12 @@ func nodeServices(p *project) []service {
 		return nil
 	}
 	manager, install := nodeManager(p, manifest)
-	s := service{stack: stack, build: install, start: nodeStart(p, manifest, manager)}
+	s := Guess{stack: stack, build: install, mode: "NODE_ENV=production", otherStarts: nodeStarts(p, manifest, manager)}
+	next(&s.start, &s.otherStarts)
 	if manifest.uses("prisma") {
 		s.build, s.seed = andThen(s.build, "npx prisma generate"), "npx prisma migrate deploy"
+		s.otherSeeds = []string{"npx prisma db push --skip-generate"}
+		s.set("CHECKPOINT_DISABLE", "1")
 	}
 	for _, script := range []string{"migrate", "db:migrate", "migration:run"} {
 		if manifest.Scripts[script] != "" {
@@ -55,6 +61,8 @@ func nodeServices(p *project) []service {
 	if manifest.Scripts["build"] != "" {
 		s.build = andThen(s.build, manager+" run build")
 	}
+	// A lock file may be out of date, or hold what this machine cannot install.
+	s.otherBuilds = []string{strings.Replace(strings.ReplaceAll(s.build, manager+" run", "npm run"), install, "npm install --legacy-peer-deps", 1)}
 	if app, ok := p.search(nodeApp); ok {
 		s.ready = readyRoute(p.read(app.file), app.value)
 	}
@@ -69,9 +77,11 @@ func nodeServices(p *project) []service {
 	} else if !s.passPort(read) && !strings.Contains(manifest.Scripts["start"], "fastify start") {
 		s.todo = append(s.todo, listenOnPort)
 	}
-	_, prismaOnPostgres := p.search(prismaPostgres)
-	s.addStores(read, prismaOnPostgres || manifest.uses("pg", "postgres", "pg-promise", "@fastify/postgres"))
-	return []service{s}
+	provider, _ := p.search(prismaProvider)
+	s.read = read
+	s.addDrivers(provider.value == postgres || manifest.uses("pg", "postgres", "pg-promise", "@fastify/postgres"),
+		provider.value == mysql || manifest.uses("mysql", "mysql2", "mariadb", "@fastify/mysql"))
+	return []Guess{s}
 }
 
 // nodeStack tells a server from a front end or a library, which have a package.json too.
@@ -100,19 +110,26 @@ func nodeManager(p *project, manifest packageJSON) (manager, install string) {
 	return "npm", "npm install"
 }
 
-func nodeStart(p *project, manifest packageJSON, manager string) string {
+// nodeStarts lists the ways to start the service, the likeliest first.
+func nodeStarts(p *project, manifest packageJSON, manager string) (starts []string) {
 	for _, name := range []string{"start:prod", "start"} {
 		if script := manifest.Scripts[name]; script != "" && !supervised.MatchString(script) {
-			return manager + " run " + name
+			starts = append(starts, cmp.Or(capture(rebuilding, script), manager+" run "+name))
 		}
 	}
-	if entry, ok := p.search(nodeListens); ok && strings.HasSuffix(entry.file, "js") {
-		return "node " + shellWord(entry.file)
+	entry, listens := p.search(nodeListens)
+	if listens && strings.HasSuffix(entry.file, "js") {
+		starts = appendNew(starts, "node "+shellWord(entry.file))
 	}
 	if builtEntry.MatchString(manifest.Main) {
-		return "node " + manifest.Main
+		starts = appendNew(starts, "node "+manifest.Main)
 	}
-	return ""
+	if folder := capture(outputFolder, p.read("project.json")+p.read("tsconfig.json")); folder != "" && strings.HasSuffix(entry.file, ".ts") {
+		built := strings.TrimSuffix(entry.file, ".ts") + ".js"
+		starts = appendNew(starts, "node "+shellWord(folder+"/"+strings.TrimPrefix(built, "src/")))
+		starts = appendNew(starts, "node "+shellWord(folder+"/"+built))
+	}
+	return starts
 }
 
 var builtEntry = regexp.MustCompile(`^[\w.][\w./-]*\.[mc]?js$`)

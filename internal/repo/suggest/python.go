@@ -15,7 +15,7 @@ var (
 	flaskFactory   = regexp.MustCompile(`(?m)^def (\w+)\(.*\n(?:(?:[ \t)].*)?\n)*?[ \t].*\b(?:API)?Flask\(`)
 	djangoApp      = regexp.MustCompile(`(?m)^(\w+) *= *get_wsgi_application\(`)
 	fastAPISpec    = regexp.MustCompile(`openapi_url *= *["'](/[\w./-]+)["']`)
-	lowerSetting   = regexp.MustCompile(`(?m)^    ((?:database|db|redis)_(?:url|uri|dsn)): `)
+	lowerSetting   = regexp.MustCompile(`(?m)^    ((?:database|db|redis|postgres|admin|first_superuser)_\w+|secret_key): `)
 )
 
 // pythonApp is what a server imports.
@@ -24,9 +24,9 @@ type pythonApp struct {
 	factory    bool
 }
 
-func pythonServices(p *project) []service {
+func pythonServices(p *project) []Guess {
 	env := openPythonEnvironment(p)
-	var s service
+	var s Guess
 	if app, ok := findPythonApp(p, fastAPIApp, fastAPIFactory); ok {
 		s = fastAPIService(p, env, app)
 	} else if app, ok := findPythonApp(p, flaskApp, flaskFactory); ok {
@@ -44,8 +44,30 @@ func pythonServices(p *project) []service {
 	if env.mentions("dj.database.url|django.environ") {
 		read = append(read, "DATABASE_URL")
 	}
-	s.addStores(read, env.mentions("psycopg2?|asyncpg|pg8000"))
-	return []service{s}
+	s.read = read
+	s.addDrivers(env.mentions("psycopg2?|asyncpg|pg8000"), env.mentions("mysqlclient|pymysql|aiomysql|asyncmy"))
+	if module := productionSettings(p); module != "" && s.stack == "Python (Django)" {
+		s.set("DJANGO_SETTINGS_MODULE", module)
+	}
+	if p.has(".flaskenv") {
+		s.set("FLASK_DEBUG", "0")
+	}
+	for _, other := range env.otherInstalls {
+		s.otherBuilds = append(s.otherBuilds, strings.Replace(s.build, env.install, other, 1))
+	}
+	return []Guess{s}
+}
+
+var productionModule = regexp.MustCompile(`^(?:src/)?([\w/]*settings[/_]prod(?:uction)?)\.py$`)
+
+// productionSettings is the module of Django's settings for production, where they have their own.
+func productionSettings(p *project) string {
+	for _, file := range p.sources {
+		if module := capture(productionModule, file); module != "" {
+			return strings.ReplaceAll(module, "/", ".")
+		}
+	}
+	return ""
 }
 
 func findPythonApp(p *project, instance, factory *regexp.Regexp) (pythonApp, bool) {
@@ -78,7 +100,7 @@ func (a pythonApp) locate(p *project) (target, root string) {
 	return strings.ReplaceAll(module, "/", ".") + ":" + a.name, root
 }
 
-func fastAPIService(p *project, env pythonEnvironment, app pythonApp) service {
+func fastAPIService(p *project, env pythonEnvironment, app pythonApp) Guess {
 	target, root := app.locate(p)
 	start := env.python + " -m uvicorn " + shellWord(target) + " --port $PORT --no-access-log"
 	if app.factory {
@@ -87,7 +109,7 @@ func fastAPIService(p *project, env pythonEnvironment, app pythonApp) service {
 	if root != "" {
 		start += " --app-dir " + shellWord(root)
 	}
-	s := service{stack: "Python (FastAPI)", build: env.install, start: start, servesSpec: true}
+	s := Guess{stack: "Python (FastAPI)", build: env.install, start: start, servesSpec: true}
 	if !env.mentions(`uvicorn|fastapi\[(standard|all)`) {
 		s.build = andThen(s.build, env.add+" uvicorn")
 	}
@@ -95,12 +117,12 @@ func fastAPIService(p *project, env pythonEnvironment, app pythonApp) service {
 	return s
 }
 
-func wsgiService(p *project, env pythonEnvironment, app pythonApp, framework string) service {
+func wsgiService(p *project, env pythonEnvironment, app pythonApp, framework string) Guess {
 	target, root := app.locate(p)
 	if target = shellWord(target); app.factory {
 		target = "'" + strings.Trim(target, "'") + "()'"
 	}
-	s := service{
+	s := Guess{
 		stack:      "Python (" + framework + ")",
 		build:      env.install,
 		start:      env.python + " -m gunicorn " + target + " --bind 127.0.0.1:$PORT --threads 8",
@@ -135,20 +157,24 @@ func pythonMigration(p *project, env pythonEnvironment) string {
 type pythonEnvironment struct {
 	install, add, python string
 	manifests            string
+	// otherInstalls are tried when install fails.
+	otherInstalls []string
 }
 
 func openPythonEnvironment(p *project) pythonEnvironment {
 	const python = ".venv/bin/python"
-	requirements := p.first("requirements.txt", "requirements/production.txt", "requirements/prod.txt", "requirements/base.txt")
+	requirements := p.first("requirements.prod.txt", "requirements-prod.txt", "requirements/production.txt", "requirements/prod.txt", "requirements.txt", "requirements/base.txt")
 	env := pythonEnvironment{python: python, add: python + " -m pip install -q"}
 	for _, name := range append([]string{requirements, "requirements/base.txt"}, pythonManifests...) {
 		env.manifests += p.read(name) + "\n"
 	}
 	switch {
 	case p.hasHereOrAbove("uv.lock"):
-		env.install, env.add, env.python = "uv sync --frozen", "uv pip install", "uv run --no-sync python"
+		env.install, env.add, env.python = "uv sync --frozen --no-dev", "uv pip install", "uv run --no-sync python"
+		env.otherInstalls = []string{"uv sync --frozen"}
 	case p.has("poetry.lock") || strings.Contains(env.manifests, "[tool.poetry"):
-		env.install = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-root"
+		env.install = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-root --only main"
+		env.otherInstalls = []string{andThen("python3 -m venv .venv", env.add+" .")}
 	case p.has("Pipfile") && requirements == "":
 		env.install = "PIPENV_VENV_IN_PROJECT=1 pipenv install"
 	case requirements != "":

@@ -2,97 +2,136 @@ package suggest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/repo/config"
 )
 
-// render writes the config line by line, since an encoder would lose the comments' places.
-func render(services []service) string {
+// YAML is the text of .loadgate.yml. What is left to do stands in it as comments. It is written line
+// by line, since an encoder would lose the comments' places.
+func (s Suggestion) YAML() string {
 	var out strings.Builder
-	if len(services) == 1 {
+	if len(s.Guesses) == 1 {
 		out.WriteString("service:\n")
-		services[0].write(&out, "  ")
-		services[0].writeLogin(&out, "")
+		s.Guesses[0].write(lines{&out, "  "})
+		writeAuth(lines{&out, ""}, s.Guesses[0].auth)
 		return out.String()
 	}
 	out.WriteString("services:\n")
 	var taken []string
-	for _, s := range services {
-		name := strings.Trim(notInName.ReplaceAllString(cmp.Or(s.name, s.folderName()), "-"), "-_")
+	for _, guess := range s.Guesses {
+		name := strings.Trim(notInName.ReplaceAllString(cmp.Or(guess.name, guess.folderName()), "-"), "-_")
 		if name == "" || slices.Contains(taken, name) {
 			name = fmt.Sprintf("%s%d", cmp.Or(name, "service"), len(taken)+1)
 		}
 		taken = append(taken, name)
 		fmt.Fprintf(&out, "  %s:\n", scalar(name))
-		s.write(&out, "    ")
-		s.writeLogin(&out, "    ")
+		guess.write(lines{&out, "    "})
+		writeAuth(lines{&out, "    "}, guess.auth)
 	}
 	return out.String()
 }
 
+// Config is the guess as a run would read it from the file.
+func (s *Guess) Config() (config.Config, error) {
+	return config.Parse(config.FileName, []byte(Suggestion{[]*Guess{s}}.YAML()))
+}
+
 var notInName = regexp.MustCompile(`[^\w-]+`)
 
-func (s service) write(out *strings.Builder, indent string) {
-	line := func(text string) { out.WriteString(indent + text + "\n") }
-	set := func(key, text string) {
-		if text != "" {
-			line(key + ": " + scalar(text))
-		}
+// lines writes at one depth of indentation.
+type lines struct {
+	out    *strings.Builder
+	indent string
+}
+
+func (l lines) add(text string) { l.out.WriteString(l.indent + text + "\n") }
+
+func (l lines) set(key, text string) {
+	if text != "" {
+		l.add(key + ": " + scalar(text))
 	}
+}
+
+func (l lines) section(key string) lines {
+	l.add(key + ":")
+	return lines{l.out, l.indent + "  "}
+}
+
+func (s *Guess) write(l lines) {
 	for _, comment := range slices.Concat(s.todo, s.notes) {
-		line("# " + comment)
+		l.add("# " + strings.Join(strings.Fields(unprintable.ReplaceAllString(comment, " ")), " "))
 	}
-	if s.dir != "." {
-		set("dir", s.dir)
+	if s.project.dir != "." {
+		l.set("dir", s.project.dir)
 	}
-	set("openapi", s.openapi)
-	if s.start == "" && s.build == "" {
-		line("# build: make")
+	l.set("openapi", s.openapi)
+	if s.start == "" && s.buildCommand() == "" {
+		l.add("# build: make")
 	}
-	set("build", s.build)
+	l.set("build", s.buildCommand())
 	if s.start == "" {
-		line("start: # such as ./server --port $PORT")
+		l.add("start: # such as ./server --port $PORT")
 	}
-	set("start", s.start)
-	set("ready", s.ready)
+	l.set("start", s.startCommand())
+	l.set("ready", s.ready)
 	if s.slowStart {
-		line("ready_timeout: 3m")
+		l.add("ready_timeout: 3m")
 	}
-	if s.postgres {
-		line("postgres: true")
+	if s.database != "" {
+		l.add(s.database + ": true")
 	}
-	set("seed", s.seed)
+	l.set("seed", andThen(s.seed, s.createAdmin))
 	if s.redis {
-		line("needs:")
-		set("  redis", "redis-server --port $PORT --save ''")
+		l.section("needs").set("redis", "redis-server --bind 127.0.0.1 --port $PORT --save ''")
 	}
 	if len(s.env) > 0 {
-		line("env:")
-	}
-	for _, v := range s.env {
-		set("  "+v.name, v.value)
+		env := l.section("env")
+		for _, v := range s.env {
+			env.add(v.name + ": " + scalar(v.value))
+		}
 	}
 }
 
-func (s service) writeLogin(out *strings.Builder, indent string) {
-	if s.login == "" {
+func writeAuth(l lines, auth config.Auth) {
+	if auth.Login == nil && auth.Basic == nil {
 		return
 	}
-	for _, line := range []string{
-		"If requests need a login, check the path and name a user that exists after seed:",
-		"auth:",
-		"  login:",
-		"    request: " + s.login,
-		`    body: {username: demo, password: "${PASSWORD}"}`,
-	} {
-		out.WriteString(indent + "# " + line + "\n")
+	l = l.section("auth")
+	if signUp := auth.SignUp; signUp != nil {
+		writeRequest(l.section("signup"), signUp.Request.String(), signUp.Body)
+	}
+	writeBasic(l, auth.Basic)
+	if login := auth.Login; login != nil {
+		l = l.section("login")
+		writeRequest(l, login.Request.String(), login.Body)
+		writeBasic(l, login.Basic)
+		l.set("token", login.Token)
 	}
 }
 
-var needsQuotes = regexp.MustCompile(`^[^\w./]|: | #|[: ]$|^(?i:null)$`)
+func writeRequest(l lines, request string, body json.RawMessage) {
+	l.set("request", request)
+	if len(body) > 0 {
+		l.add("body: " + string(body)) // JSON is YAML
+	}
+}
+
+func writeBasic(l lines, basic *config.Basic) {
+	if basic != nil {
+		l.add(fmt.Sprintf("basic: {username: %q, password: %q}", basic.Username, basic.Password))
+	}
+}
+
+var (
+	needsQuotes = regexp.MustCompile(`^$|^[^\w./]|: | #|[: ]$|^(?i:null)$|\pC`)
+	unprintable = regexp.MustCompile("[\\pC`]{3,}|\\pC")
+)
 
 func scalar(text string) string {
 	if needsQuotes.MatchString(text) {

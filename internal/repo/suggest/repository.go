@@ -61,6 +61,9 @@ func (r *repository) read(name string) string {
 	if known || r.cancelled() != nil {
 		return text
 	}
+	if target, err := fs.ReadLink(r.fsys, name); err == nil && strings.HasPrefix(path.Base(target), ".env") {
+		return ""
+	}
 	if file, err := r.fsys.Open(name); err == nil {
 		data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
 		_ = file.Close()
@@ -76,6 +79,33 @@ type project struct {
 	repo    *repository
 	dir     string
 	sources []string
+	// text is all of the sources in lower case, once mentions has needed it.
+	text *string
+}
+
+// whole is the repository as one project, in whatever language.
+func (r *repository) whole() *project {
+	p := &project{repo: r, dir: "."}
+	for _, file := range r.files {
+		if len(p.sources) < maxSources && anySource.MatchString(file) {
+			p.sources = append(p.sources, file)
+		}
+	}
+	return p
+}
+
+var anySource = regexp.MustCompile(`\.(go|py|[cm]?[jt]s|java|kt|scala|clj|rs|rb|php|cs|exs?|cc?|cpp|swift|dart|lua|pl|hs|zig|cr)$`)
+
+// mentions reports whether a source holds the word, in any letter case.
+func (p *project) mentions(word string) bool {
+	if p.text == nil {
+		var all strings.Builder
+		for _, file := range p.sources {
+			all.WriteString(strings.ToLower(p.read(file)))
+		}
+		p.text = new(all.String())
+	}
+	return strings.Contains(*p.text, strings.ToLower(word))
 }
 
 func (r *repository) projects(lang language) []*project {

@@ -1,4 +1,5 @@
-// Package suggest suggests a config from a repository's files. It runs none of them.
+// Package suggest guesses a config from a repository's files, and mends a guess from the error that
+// it gave. It runs nothing, and never reads .env.
 package suggest
 
 import (
@@ -12,30 +13,24 @@ import (
 
 // Suggestion is a first config for a repository.
 type Suggestion struct {
-	// YAML is the text of .loadgate.yml. What is left to do stands in it as comments.
-	YAML string
-	// Complete says that the commands are known, so that the config is worth trying as it is.
-	Complete bool
-	// Found describes each service, as in "Python (FastAPI) in backend".
-	Found []string
+	// Guesses has one entry for each service, or one to fill in when none was found.
+	Guesses []*Guess
 }
 
-// service is what was learnt about one service. Empty fields are left out of the config.
-type service struct {
-	name, dir, stack            string
-	build, start, seed          string
-	openapi, ready              string
-	postgres, redis, servesSpec bool
-	// slowStart marks a service that can need more than the default ready_timeout on a small machine.
-	slowStart bool
-	env       []variable
-	// login is the likely login request, such as "POST /login".
-	login string
-	// todo is what the user must do before the config can work; notes may or may not matter.
-	todo, notes []string
+// Found describes each service, as in "Python (FastAPI) in backend".
+func (s Suggestion) Found() (found []string) {
+	for _, guess := range s.Guesses {
+		if guess.stack != "" {
+			found = append(found, guess.String())
+		}
+	}
+	return found
 }
 
-type variable struct{ name, value string }
+// Complete reports whether the commands are known, as far as that can be told without running them.
+func (s Suggestion) Complete() bool {
+	return !slices.ContainsFunc(s.Guesses, func(guess *Guess) bool { return len(guess.todo) > 0 })
+}
 
 // language recognises the services of one ecosystem.
 type language struct {
@@ -43,7 +38,7 @@ type language struct {
 	extensions []string
 	// ownsNested says that a manifest below another is a module of the same build.
 	ownsNested bool
-	services   func(*project) []service
+	services   func(*project) []Guess
 }
 
 var languages = []language{
@@ -51,53 +46,46 @@ var languages = []language{
 	{manifests: pythonManifests, extensions: []string{".py"}, services: pythonServices},
 	{manifests: javaManifests, extensions: []string{".java", ".kt", ".properties", ".yml", ".yaml"}, ownsNested: true, services: javaServices},
 	{manifests: []string{"package.json"}, extensions: []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".prisma"}, services: nodeServices},
+	{manifests: []string{"Cargo.toml"}, extensions: []string{".rs", ".toml"}, ownsNested: true, services: rustServices},
+	{manifests: []string{"Gemfile"}, extensions: []string{".rb", ".ru", ".yml"}, services: rubyServices},
+	{manifests: []string{"composer.json"}, extensions: []string{".php", ".yaml"}, ownsNested: true, services: phpServices},
 }
 
 const maxServices = 8
 
-// Suggest looks for Go, Python, Java and Node services, at the root and in folders below it. When
-// it finds none, the suggestion is a config to fill in. Once ctx has ended it reads no more files.
+// Suggest looks for services at the root and in folders below it. The guesses go on reading fsys as
+// they are mended. Once ctx has ended they read no more files.
 func Suggest(ctx context.Context, fsys fs.FS) Suggestion {
 	repo := openRepository(ctx, fsys)
-	var services []service
+	var guesses []*Guess
 	for _, lang := range languages {
 		for _, p := range repo.projects(lang) {
-			for _, s := range lang.services(p) {
-				s.dir = p.dir
-				p.addSpecHints(ctx, &s)
-				services = append(services, s)
+			for _, guess := range lang.services(p) {
+				guess.project = p
+				guesses = append(guesses, &guess)
 			}
 		}
 	}
-	if len(services) == 0 {
-		services = []service{unknownService(ctx, repo)}
+	if len(guesses) == 0 {
+		guesses = []*Guess{{project: repo.whole()}}
 	}
-	slices.SortStableFunc(services, func(a, b service) int { return cmp.Compare(a.dir, b.dir) })
-	services = services[:min(len(services), maxServices)]
-
-	suggestion := Suggestion{YAML: render(services), Complete: true}
-	for _, s := range services {
-		suggestion.Complete = suggestion.Complete && len(s.todo) == 0
-		if s.stack != "" {
-			suggestion.Found = append(suggestion.Found, strings.TrimSuffix(s.stack+" in "+s.dir, " in ."))
-		}
+	slices.SortStableFunc(guesses, func(a, b *Guess) int { return cmp.Compare(a.project.dir, b.project.dir) })
+	guesses = guesses[:min(len(guesses), maxServices)]
+	for _, guess := range guesses {
+		declared := guess.project.readDeclared(ctx)
+		guess.addCommands(declared)
+		guess.addSettings(declared)
+		guess.addSpecHints(ctx, declared)
+		guess.RemoveDotenv(fsys)
 	}
-	return suggestion
+	return Suggestion{guesses}
 }
 
-func unknownService(ctx context.Context, repo *repository) service {
-	s := service{dir: "."}
-	p := &project{repo: repo, dir: "."}
-	if s.start = p.procfileCommand(); s.start == "" {
-		s.todo = []string{"Set start to the command that serves on $PORT, and build to the one that must run before it."}
-	}
-	p.addSpecHints(ctx, &s)
-	return s
-}
+func (s *Guess) String() string { return strings.TrimSuffix(s.stack+" in "+s.project.dir, " in .") }
 
-func (s service) folderName() string {
-	if s.dir == "." {
+func (s *Guess) folderName() string {
+	if s.project.dir == "." {
 		return "app"
 	}
-	return path.Base(s.dir)
+	return path.Base(s.project.dir)
 }

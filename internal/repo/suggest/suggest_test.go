@@ -25,19 +25,19 @@ func TestSuggest(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, lineEnd := range []string{"\n", "\r\n"} {
+			for _, saved := range []struct{ mark, lineEnd string }{{"", "\n"}, {"\ufeff", "\r\n"}} {
 				repo := fstest.MapFS{}
 				for _, f := range archive.Files {
-					repo[f.Name] = &fstest.MapFile{Data: []byte(strings.ReplaceAll(string(f.Data), "\n", lineEnd))}
+					repo[f.Name] = &fstest.MapFile{Data: []byte(saved.mark + strings.ReplaceAll(string(f.Data), "\n", saved.lineEnd))}
 				}
 				got := Suggest(t.Context(), repo)
-				if diff := cmp.Diff(string(archive.Comment), got.YAML); diff != "" {
+				if diff := cmp.Diff(string(archive.Comment), got.YAML()); diff != "" {
 					t.Errorf("(-want +got)\n%s", diff)
 				}
-				if want := !strings.Contains(file, "incomplete"); got.Complete != want {
-					t.Errorf("Complete is %v", got.Complete)
+				if want := !strings.Contains(file, "incomplete"); got.Complete() != want {
+					t.Errorf("Complete is %v", got.Complete())
 				}
-				if _, err := config.Parse(config.FileName, []byte(got.YAML)); got.Complete && err != nil {
+				if _, err := config.Parse(config.FileName, []byte(got.YAML())); got.Complete() && err != nil {
 					t.Error(err)
 				}
 			}
@@ -54,17 +54,17 @@ func TestOddNamesNeverReachACommand(t *testing.T) {
 		"cmd/api\n```/main.go":     server,
 		"cmd/order taking/main.go": server,
 	})
-	if !strings.Contains(got.YAML, "  build: go build -o app './cmd/order taking'\n") {
-		t.Errorf("got:\n%s", got.YAML)
+	if !strings.Contains(got.YAML(), "  build: go build -o app './cmd/order taking'\n") {
+		t.Errorf("got:\n%s", got.YAML())
 	}
 }
 
 func TestSuggestStopsWhenCancelled(t *testing.T) {
 	repo := fstest.MapFS{"go.mod": {Data: []byte("module a\n")}, "main.go": {Data: []byte("package main\n\nfunc main() { http.ListenAndServe() }\n")}}
 	ctx, cancel := context.WithCancel(t.Context())
-	before := Suggest(ctx, repo).Found
+	before := Suggest(ctx, repo).Found()
 	cancel()
-	if after := Suggest(ctx, repo).Found; len(before) != 1 || len(after) != 0 {
+	if after := Suggest(ctx, repo).Found(); len(before) != 1 || len(after) != 0 {
 		t.Errorf("found %q, and then %q", before, after)
 	}
 }

@@ -87,7 +87,8 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		return nil, err
 	}
 	return service.Build(ctx, service.Spec{
-		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Headers: p.Auth.Headers, Network: network,
+		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Network: network,
+		Headers: p.Auth.Headers, SignUp: p.Auth.SignUp, Guessed: p.guessing,
 		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
 		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,

@@ -40,6 +40,9 @@ type Pair struct {
 	// baseBuilt is closed when base's first build has ended.
 	baseBuilt chan struct{}
 
+	// guessing is set while a config is searched for.
+	guessing bool
+
 	hasSpecs           bool
 	BaseSpec, HeadSpec *openapi.Spec
 }

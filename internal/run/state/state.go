@@ -26,10 +26,13 @@ type Run struct {
 	SplunkIndex string  `json:"splunk_index,omitempty"`
 	Served      *Served `json:"served,omitempty"`
 
-	Policy          report.Policy `json:"policy"`
-	SuggestedConfig string        `json:"suggested_config,omitempty"`
-	Notes           []string      `json:"notes,omitempty"`
-	Nearest         []string      `json:"nearest,omitempty"`
+	Policy report.Policy `json:"policy"`
+	// SuggestedConfig is the best guess for a repository with no config. FoundConfig is the same when it was
+	// seen to work, and then what the run goes by.
+	FoundConfig     string   `json:"found_config,omitempty"`
+	SuggestedConfig string   `json:"suggested_config,omitempty"`
+	Notes           []string `json:"notes,omitempty"`
+	Nearest         []string `json:"nearest,omitempty"`
 	// Stop is why the whole run ended early.
 	Stop     *Stop      `json:"stop,omitempty"`
 	Services []*Service `json:"subjects,omitempty"`

@@ -1,0 +1,84 @@
+package suggest
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+func repoOf(files map[string]string) fstest.MapFS {
+	repo := fstest.MapFS{}
+	for name, text := range files {
+		repo[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return repo
+}
+
+// nodeRepo is a small server with more files.
+func nodeRepo(source string, more map[string]string) fstest.MapFS {
+	repo := repoOf(more)
+	repo["server.js"] = &fstest.MapFile{Data: []byte("createServer().listen(process.env.PORT);\n" + source)}
+	if repo["package.json"] == nil {
+		repo["package.json"] = &fstest.MapFile{Data: []byte("{}")}
+	}
+	return repo
+}
+
+// guarded fails the test when a .env file is opened.
+type guarded struct {
+	fs.ReadLinkFS
+	t *testing.T
+}
+
+func (g guarded) Open(name string) (fs.File, error) {
+	target, _ := g.ReadLink(name)
+	if path.Base(name) == ".env" || target == ".env" {
+		g.t.Errorf("%s was opened", name)
+	}
+	return g.ReadLinkFS.Open(name)
+}
+
+func TestDotenvIsRemovedAndNeverOpened(t *testing.T) {
+	t.Setenv("SIZE", "from-the-caller")
+	repo := nodeRepo("process.env.SIZE", map[string]string{
+		".env":        "SIZE=from-dotenv",
+		"compose.yml": "include: [.env]\nservices:\n  app: {build: ., env_file: .env, extends: {file: .env, service: a}, environment: [SIZE]}",
+	})
+	repo[".env.example"] = &fstest.MapFile{Data: []byte(".env"), Mode: fs.ModeSymlink}
+	repo["Procfile"] = repo[".env.example"]
+	suggestion := Suggest(t.Context(), guarded{repo, t})
+	suggestion.Guesses[0].RemoveDotenv(repoOf(map[string]string{".env.production": "added by head"}))
+	if got := suggestion.YAML(); strings.Contains(got, "from-") || !strings.Contains(got, "build: rm -f .env .env.production && npm install\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAFileThatCannotBeReadIsNamed(t *testing.T) {
+	t.Parallel()
+	for file, c := range map[string]struct{ text, want string }{
+		"compose.yml":  {"services:\n  app: {build: .\n", "compose.yml was not read: its syntax is wrong"},
+		".env.example": {strings.Repeat("SIZE=1\n", maxFileBytes/7+1), ".env.example was not read: it is over the limit of 256 KB."},
+		".env.sample":  {"SIZE=1\nKEY='real-key\n", ".env.sample was not read: its syntax is wrong"},
+	} {
+		got := Suggest(t.Context(), nodeRepo("process.env.SIZE", map[string]string{file: c.text})).YAML()
+		if !strings.Contains(got, c.want) || strings.Contains(got, "real-key") || strings.Contains(got, "SIZE") {
+			t.Errorf("%s gave:\n%s", file, got)
+		}
+	}
+}
+
+func TestADeclaredCommandThatLeadsElsewhereIsDropped(t *testing.T) {
+	t.Parallel()
+	for _, files := range []map[string]string{
+		{"Procfile": "web: ./serve --db postgres://db.example.com/shop"},
+		{"Procfile": "web: ./serve --db-host db.example.com"},
+		{"Dockerfile": "FROM a\nCMD ./serve --api-key=real"},
+		{"Dockerfile": "FROM a\nCMD ./entry.sh", "entry.sh": "rm -rf /srv/cache\nexec ./serve"},
+	} {
+		if got := Suggest(t.Context(), repoOf(files)); got.Guesses[0].CanStart() {
+			t.Errorf("%v gave:\n%s", files, got.YAML())
+		}
+	}
+}

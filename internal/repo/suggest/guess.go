@@ -1,0 +1,150 @@
+package suggest
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/repo/config"
+)
+
+// The run's own variables for what a throwaway service must be given, but need not keep.
+const (
+	ThrowawayPassword = "${THROWAWAY_PASSWORD}"
+	throwawaySecret   = "${THROWAWAY_SECRET}"
+)
+
+// The throwaway user.
+const (
+	UserName  = "loadgate"
+	UserEmail = "loadgate@example.com"
+)
+
+// Guess is the best config known for one service, with the candidates that have not been tried.
+type Guess struct {
+	project     *project
+	name, stack string
+
+	build, start, seed                   string
+	otherBuilds, otherStarts, otherSeeds []string
+	// dotenvs are removed, and then before is run, ahead of the build. folders are made after it.
+	dotenvs, before, folders []string
+	// mode holds assignments for the start alone, since a build in production mode lacks its tools.
+	mode string
+	// createAdmin is a command that makes the first user, after the seed.
+	createAdmin string
+
+	openapi, ready string
+	// drivers are the database servers that the manifest has a client for, and database the one in use.
+	drivers           []string
+	database          string
+	redis, servesSpec bool
+	// slowStart marks a service that can need more than the default ready_timeout on a small machine.
+	slowStart bool
+	env       []variable
+	// read are the variables that the code or the repository's files name.
+	read     names
+	hasAdmin bool
+	auth     config.Auth
+
+	// todo is what the user must do before the config can work; notes may or may not matter.
+	todo, notes []string
+	// mended holds the changes that were made, so that none is made twice.
+	mended []string
+	// portTries counts the variables that were tried for the port.
+	portTries int
+}
+
+type variable struct{ name, value string }
+
+// CanStart reports whether there is a command to try.
+func (s *Guess) CanStart() bool { return s.start != "" }
+
+// HasAdmin reports whether the config makes a first user, with UserName, UserEmail and ThrowawayPassword.
+func (s *Guess) HasAdmin() bool { return s.hasAdmin }
+
+// Ready is the likeliest route to tell that the service is ready, or "".
+func (s *Guess) Ready() string { return s.ready }
+
+// Seen is what a running service showed of itself.
+type Seen struct {
+	Ready string
+	// Spec is the file or the route of its OpenAPI document, or "".
+	Spec string
+	Auth config.Auth
+}
+
+// Confirm replaces what was only guessed by what was seen.
+func (s *Guess) Confirm(seen Seen) {
+	s.ready, s.auth, s.todo = seen.Ready, seen.Auth, nil
+	if strings.HasPrefix(seen.Spec, "/") || strings.HasPrefix(s.openapi, "/") {
+		s.openapi = seen.Spec
+	}
+	if seen.Spec != "" {
+		s.notes = slices.DeleteFunc(s.notes, func(note string) bool { return note == noSpec })
+	}
+}
+
+// Clone is a copy that later changes leave alone.
+func (s *Guess) Clone() *Guess {
+	clone := *s
+	clone.env, clone.notes = slices.Clone(s.env), slices.Clone(s.notes)
+	return &clone
+}
+
+// Ask puts a question at the top of the service's config, in place of any other.
+func (s *Guess) Ask(question string) { s.todo = []string{question} }
+
+// Notes say what the guess had to leave out.
+func (s *Guess) Notes() []string {
+	return slices.DeleteFunc(slices.Clone(s.notes), func(note string) bool { return note == noSpec })
+}
+
+// set gives a variable its value, and reports whether that is a change.
+func (s *Guess) set(name, value string) bool {
+	i := slices.IndexFunc(s.env, func(v variable) bool { return v.name == name })
+	if i < 0 {
+		s.env = append(s.env, variable{name, value})
+		return true
+	}
+	changed := s.env[i].value != value
+	s.env[i].value = value
+	return changed
+}
+
+func (s *Guess) isSet(name string) bool {
+	return slices.ContainsFunc(s.env, func(v variable) bool { return v.name == name })
+}
+
+// dotenvNames are the files that frameworks load by themselves.
+var dotenvNames = []string{".env", ".env.local", ".env.production", ".env.production.local", ".env.prod", ".env.development", ".env.dev"}
+
+// RemoveDotenv has the build begin by removing each .env file that a commit holds in the service's
+// folder or above it, since it may name real hosts and keys. Only the files' names are looked at.
+func (s *Guess) RemoveDotenv(commit fs.FS) {
+	for up := ""; fs.ValidPath(path.Join(s.project.dir, up)); up += "../" {
+		for _, name := range dotenvNames {
+			if _, err := fs.Lstat(commit, path.Join(s.project.dir, up, name)); err == nil && !slices.Contains(s.dotenvs, up+name) {
+				s.dotenvs = append(s.dotenvs, up+name)
+			}
+		}
+	}
+}
+
+func (s *Guess) buildCommand() string {
+	withArguments := func(command string, arguments []string) string {
+		if len(arguments) == 0 {
+			return ""
+		}
+		return command + " " + strings.Join(arguments, " ")
+	}
+	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), s.build, withArguments("mkdir -p", s.folders))
+}
+
+func (s *Guess) startCommand() string {
+	if s.start == "" {
+		return ""
+	}
+	return strings.TrimSpace(s.mode + " " + s.start)
+}

@@ -1,0 +1,338 @@
+package suggest
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Trouble is how a guess failed.
+type Trouble struct {
+	Step Step
+	// Output is the failure's message and the end of the command's output.
+	Output string
+	// Ports are those on which the service listened in place of its own.
+	Ports []int
+}
+
+// Step is where a guess failed.
+type Step int
+
+// The steps. Serving is for a service that started, and then answered with errors, and Needing
+// for a store that did not start.
+const (
+	Building Step = iota
+	Seeding
+	Starting
+	Serving
+	Needing
+)
+
+// Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
+func (s *Guess) Mend(t Trouble) string {
+	for _, mend := range []func(Trouble) string{
+		s.movePort, s.installTool, s.emptyDotenv, s.fillEmbedded, s.startStore, s.supplyVariables, s.migrate, s.makeFolder,
+	} {
+		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
+			s.mended = append(s.mended, change)
+			return change
+		}
+	}
+	return ""
+}
+
+// Next moves on to another candidate for the step's command, and says which. It returns "" when none is left.
+func (s *Guess) Next(failed Step) string {
+	switch {
+	case failed == Building && next(&s.build, &s.otherBuilds):
+		return "building with `" + s.build + "`"
+	case failed == Seeding && next(&s.seed, &s.otherSeeds):
+		return "seeding with `" + s.seed + "`"
+	case failed == Seeding && s.createAdmin != "":
+		s.createAdmin = ""
+		return "making no admin"
+	case failed == Seeding && s.seed != "":
+		s.seed = ""
+		return "starting with no seed"
+	case failed == Starting && next(&s.start, &s.otherStarts):
+		return "starting with `" + s.start + "`"
+	}
+	return ""
+}
+
+var (
+	anyPortVariable = regexp.MustCompile(`(^|_)(PORT|ADDR|ADDRESS|LISTEN|BIND)$`)
+	runsScript      = regexp.MustCompile(`^npm run \S+$`)
+)
+
+// movePort tries the variables that stand beside the port's number in the code, then any that name a
+// port, and then the usual flag.
+func (s *Guess) movePort(t Trouble) string {
+	if len(t.Ports) == 0 {
+		return ""
+	}
+	var beside, others []string
+	mentions := s.project.searchAll(regexp.MustCompile(`(?m)^((?:.*\n)?.*\b` + strconv.Itoa(t.Ports[0]) + `\b.*)$`))
+	for _, name := range s.read {
+		switch {
+		case s.isSet(name) || name == "PORT":
+		case slices.ContainsFunc(mentions, func(h hit) bool { return strings.Contains(h.value, name) }) && !otherProgram.MatchString(name):
+			beside = append(beside, name)
+		case anyPortVariable.MatchString(name) && !otherProgram.MatchString(name):
+			others = append(others, name)
+		}
+	}
+	if named := slices.DeleteFunc(slices.Clone(beside), func(name string) bool { return !anyPortVariable.MatchString(name) }); len(named) > 0 {
+		beside = named
+	}
+	if names := slices.Concat(beside, others); len(names) > 0 && s.portTries < 3 {
+		s.portTries++
+		if anyPortVariable.MatchString(names[0]) && !strings.HasSuffix(names[0], "PORT") {
+			s.set(names[0], "127.0.0.1:${PORT}")
+		} else {
+			s.set(names[0], "${PORT}")
+		}
+		return "passing the port in " + names[0]
+	}
+	const byFlag = "passing the port as --port"
+	if !strings.Contains(s.start, "$PORT") && !slices.Contains(s.mended, byFlag) {
+		if runsScript.MatchString(s.start) {
+			s.start += " --"
+		}
+		s.start += " --port $PORT"
+	}
+	return byFlag
+}
+
+var (
+	missingProgram = regexp.MustCompile(`([\w.+-]+): (?:command )?not found`)
+	pinnedManager  = regexp.MustCompile(`"packageManager": *"((?:pnpm|yarn)@[\d.]+)`)
+)
+
+const withoutRedis = "without Redis, which is not installed"
+
+// installTool adds a package manager that the machine lacks, in a place of the side's own.
+func (s *Guess) installTool(t Trouble) string {
+	tool := capture(missingProgram, t.Output)
+	change := "installing " + tool
+	switch {
+	case slices.Contains(s.mended, change):
+		return ""
+	case tool == "redis-server" && !slices.Contains(s.mended, withoutRedis):
+		s.redis, s.env = false, slices.DeleteFunc(s.env, func(v variable) bool {
+			return redisPart.MatchString(v.name) || strings.Contains(v.value, "${REDIS_PORT}")
+		})
+		return withoutRedis
+	case tool == "pnpm" || tool == "yarn" || tool == "bun":
+		pinned := capture(pinnedManager, s.project.read("package.json"))
+		if strings.HasPrefix(pinned, "yarn@") && !strings.HasPrefix(pinned, "yarn@1.") {
+			pinned = "@yarnpkg/cli-dist" + strings.TrimPrefix(pinned, "yarn")
+		}
+		s.before = append(s.before, "npm install -g "+cmp.Or(pinned, tool))
+	case tool == "uv" || tool == "poetry" || tool == "pipenv":
+		s.before = append(s.before, "python3 -m venv .tools && .tools/bin/pip install -q "+tool)
+		word := regexp.MustCompile(`(^|\s)` + tool + ` `)
+		commands := []*string{&s.build, &s.start, &s.seed, &s.createAdmin}
+		for _, others := range [][]string{s.otherBuilds, s.otherStarts, s.otherSeeds} {
+			for i := range others {
+				commands = append(commands, &others[i])
+			}
+		}
+		for _, command := range commands {
+			*command = word.ReplaceAllString(*command, "${1}.tools/bin/"+tool+" ")
+		}
+	default:
+		return ""
+	}
+	return change
+}
+
+var missingDotenv = regexp.MustCompile(`(?i)\.env\b.*(not found|no such file)|(ENOENT|loading|load|open|read).*[ '"/]\.env\b`)
+
+func (s *Guess) emptyDotenv(t Trouble) string {
+	if !missingDotenv.MatchString(t.Output) {
+		return ""
+	}
+	s.before = appendNew(s.before, "touch .env")
+	return "giving it an empty .env"
+}
+
+var missingEmbed = regexp.MustCompile(`(?m)^(\w[\w/.-]*\.go):\d+:\d+: pattern (?:all:)?(\w[\w/-]*?)(?:/\*)?: (?:no matching files|cannot embed)`)
+
+// fillEmbedded stands in for a front end that Go embeds, and that a load test of the API does not need.
+func (s *Guess) fillEmbedded(t Trouble) string {
+	match := missingEmbed.FindStringSubmatch(t.Output)
+	if match == nil {
+		return ""
+	}
+	folder := path.Join(path.Dir(match[1]), match[2])
+	s.before = appendNew(s.before, "mkdir -p "+folder+" && touch "+folder+"/index.html")
+	return "embedding an empty " + folder
+}
+
+var (
+	unreachable = regexp.MustCompile(`(?i)refused|could not connect|can't connect|can't reach|unable to connect|failed to connect|no such host|ENOTFOUND|EAI_AGAIN`)
+	storeSigns  = []struct {
+		store string
+		sign  *regexp.Regexp
+	}{{redis, regexp.MustCompile(`\b6379\b`)}, {postgres, regexp.MustCompile(`\b5432\b`)}, {mysql, regexp.MustCompile(`\b3306\b|mysqld\.sock`)}}
+)
+
+// startStore starts the store whose usual port the service knocked on.
+func (s *Guess) startStore(t Trouble) string {
+	for _, known := range storeSigns {
+		switch {
+		case !unreachable.MatchString(t.Output) || !known.sign.MatchString(t.Output):
+			continue
+		case known.store == redis && !s.redis:
+			s.redis = true
+		case known.store != redis && s.database != known.store:
+			if s.database != "" {
+				s.DropDatabase()
+			}
+			s.database = known.store
+		default:
+			continue
+		}
+		s.passStores(nil)
+		return "starting " + known.store + " for it"
+	}
+	return ""
+}
+
+var (
+	complaint = regexp.MustCompile(`(?i)missing|required|not (been )?(set|defined|found|provided|configured|present)|NotPresent|unset|undefined|KeyError|must (be|have|not)|empty|(please|to) set|^\W*set |resolve placeholder`)
+	upperWord = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{3,}\b|^[a-z]+(?:_[a-z]+)+$`)
+)
+
+// supplyVariables sets the variables that an error asks for, to values that lead nowhere.
+func (s *Guess) supplyVariables(t Trouble) string {
+	var supplied []string
+	lines := strings.Split(t.Output, "\n")
+	for i, line := range lines {
+		if !complaint.MatchString(line) {
+			continue
+		}
+		// Some validators name the variable on a line of its own, above the complaint.
+		if i > 0 && len(strings.Fields(lines[i-1])) == 1 {
+			line = strings.TrimSpace(lines[i-1])
+		}
+		for _, word := range upperWord.FindAllString(line, -1) {
+			name := strings.ToUpper(word)
+			isRead := slices.Contains(s.read, name) || strings.Contains(name, "_") && s.project.mentions(name) && !strings.HasPrefix(name, "ERR_")
+			if isRead && !s.isSet(name) && !ofTheMachine.MatchString(name) && !slices.Contains(supplied, name) && s.supply(name) {
+				supplied = append(supplied, name)
+			}
+		}
+	}
+	if len(supplied) == 0 {
+		return ""
+	}
+	return "setting " + strings.Join(supplied, ", ")
+}
+
+var folderVariable = regexp.MustCompile(`(^|_)(DATA|STORAGE|UPLOADS?|MEDIA)(_(DIR|PATH|ROOT|FOLDER))?$`)
+
+// supply reports whether it could give the variable a value.
+func (s *Guess) supply(name string) bool {
+	if _, isStore := s.storeValue(name, ""); isStore && !notOurs.MatchString(name) {
+		return s.supplyStore(name)
+	}
+	// No name under .invalid ever resolves.
+	const nowhere = "nowhere.invalid"
+	value := "loadgate"
+	switch {
+	case ownURL.MatchString(name):
+		value = "http://127.0.0.1:${PORT}"
+	case strings.HasSuffix(name, "PORT") && !otherProgram.MatchString(name):
+		value = "${PORT}"
+	case strings.HasSuffix(name, "URL"), strings.HasSuffix(name, "URI"), strings.HasSuffix(name, "ENDPOINT"):
+		value = "http://" + nowhere
+	case strings.HasSuffix(name, "PORT"), numberName.MatchString(name):
+		value = "1000"
+	case hostName.MatchString(name):
+		value = nowhere
+	case secretName.MatchString(name):
+		value = throwawaySecret
+	case strings.Contains(name, "EMAIL"):
+		value = UserEmail
+	case modeName.MatchString(name):
+		value = "production"
+	case folderVariable.MatchString(name):
+		value, s.folders = "data", appendNew(s.folders, "data")
+	}
+	return s.set(name, value)
+}
+
+var numberName = regexp.MustCompile(`_(SIZE|LIMIT|COUNT|TIMEOUT|TTL|SECONDS|MINUTES|DAYS|MS|MAX|ROUNDS)$`)
+
+func (s *Guess) supplyStore(name string) bool {
+	wasStarted := s.database != ""
+	switch {
+	case redisPart.MatchString(name):
+		wasStarted, s.redis = s.redis, true
+	case wasStarted:
+	case len(s.drivers) == 0 && s.project.mentions("sqlite"):
+		return s.set(name, sqliteURL(s.stack))
+	case strings.Contains(name, "MYSQL"):
+		s.database = mysql
+	default:
+		s.database = append(s.drivers, postgres)[0]
+	}
+	before := len(s.env)
+	s.read = appendNew(s.read, name)
+	s.passStores(nil)
+	return !wasStarted || len(s.env) > before
+}
+
+func sqliteURL(stack string) string {
+	switch {
+	case strings.HasPrefix(stack, "Python"):
+		return "sqlite:///app.db"
+	case strings.HasPrefix(stack, "Rust"):
+		return "sqlite://app.db?mode=rwc"
+	}
+	return "file:app.db"
+}
+
+var missingTable = regexp.MustCompile(`(?i)no such table|(relation|table) \S+ (does not|doesn't) exist|(run|pending|apply).{0,30}migrat|schema is not up to date`)
+
+func (s *Guess) migrate(t Trouble) string {
+	if t.Step == Building || !missingTable.MatchString(t.Output) || !next(&s.seed, &s.otherSeeds) {
+		return ""
+	}
+	return "seeding with `" + s.seed + "`"
+}
+
+var (
+	fileTrouble = regexp.MustCompile(`(?i)no such file or directory|ENOENT|unable to open database|read-only file system|permission denied|directory .{0,60}not exist`)
+	missingFile = regexp.MustCompile(`(?:/checkout/|[\s'"]\./|[\s'"])(\w[\w-]*(?:/\w[\w-]*)*)/[\w.-]+['":]`)
+)
+
+// makeFolder gives the service a place for its data inside the checkout.
+func (s *Guess) makeFolder(t Trouble) string {
+	if t.Step == Building {
+		return ""
+	}
+	for line := range strings.Lines(t.Output) {
+		if !fileTrouble.MatchString(line) {
+			continue
+		}
+		name := slices.DeleteFunc(slices.Clone(s.read), s.isSet).find(folderVariable)
+		if folder := strings.TrimPrefix(capture(missingFile, line), s.project.dir+"/"); folder != "" && !s.project.has(folder) && !slices.Contains(s.folders, folder) {
+			s.folders = append(s.folders, folder)
+			return "making the folder " + folder
+		} else if strings.Contains(name, "_") && s.supply(name) {
+			return "setting " + name
+		}
+		s.folders = appendNew(s.folders, "data")
+		return "making the folder data"
+	}
+	return ""
+}
+
+// MissingProgram names the program that an output says is not installed, or is "".
+func MissingProgram(output string) string { return capture(missingProgram, output) }

@@ -1,0 +1,50 @@
+package suggest
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAGuessIsMendedFromItsError(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		source  string
+		files   map[string]string
+		trouble Trouble
+		want    string
+	}{
+		"a variable beside the port": {source: "process.env.A_PORT;\n\nprocess.env.WHERE || 4100", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: `WHERE: "${PORT}"`},
+		"a flag for the port":        {trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "node server.js --port $PORT"},
+		"a missing key":              {source: "process.env.MAPS_API_KEY", trouble: Trouble{Step: Starting, Output: "Error: MAPS_API_KEY is required"}, want: `MAPS_API_KEY: "${THROWAWAY_SECRET}"`},
+		"a missing host":             {source: "process.env.MAPS_URL", trouble: Trouble{Step: Starting, Output: "maps_url\n  Field required"}, want: "MAPS_URL: http://nowhere.invalid"},
+		"a missing database":         {source: "process.env.DB_URL", trouble: Trouble{Step: Starting, Output: "DB_URL is not set"}, want: "postgres: true\n  env:\n    DB_URL: \"${DATABASE_URL}\""},
+		"a refused database":         {source: "process.env.DB_HOST", trouble: Trouble{Step: Serving, Output: "connect ECONNREFUSED 127.0.0.1:3306"}, want: "mysql: true\n  env:\n    DB_HOST: \"${MYSQL_HOST}\""},
+		"a missing .env":             {trouble: Trouble{Step: Seeding, Output: "node: .env: not found"}, want: "build: touch .env && npm install"},
+		"a missing folder":           {trouble: Trouble{Step: Starting, Output: "ENOENT: no such file or directory, open 'var/db/shelf.db'"}, want: "npm install && mkdir -p var/db\n"},
+		"a missing front end":        {trouble: Trouble{Step: Building, Output: "web/files.go:9:12: pattern dist/*: no matching files found"}, want: "mkdir -p web/dist && touch web/dist/index.html"},
+		"no Redis on the machine":    {source: "process.env.REDIS_URL", trouble: Trouble{Step: Needing, Output: "sh: 1: redis-server: not found"}, want: "node server.js\n\x00"},
+		"a missing table": {
+			files:   map[string]string{"Procfile": "release: node migrate.js"},
+			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
+		},
+		"a missing package manager": {
+			files:   map[string]string{"pnpm-lock.yaml": "", "package.json": `{"packageManager": "pnpm@9.1.0+sha512.a"}`},
+			trouble: Trouble{Step: Building, Output: "sh: 1: pnpm: not found"}, want: "build: npm install -g pnpm@9.1.0 && pnpm install",
+		},
+	} {
+		suggestion := Suggest(t.Context(), nodeRepo(c.source, c.files))
+		guess := suggestion.Guesses[0]
+		if how := guess.Mend(c.trouble); how == "" || !strings.Contains(suggestion.YAML()+"\x00", c.want) {
+			t.Errorf("%s: %q gave:\n%s", name, how, suggestion.YAML())
+		}
+		if _, err := guess.Config(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		const enough = 4
+		for tries := 0; guess.Mend(c.trouble) != ""; tries++ {
+			if tries == enough {
+				t.Fatalf("%s: the same error is mended again and again", name)
+			}
+		}
+	}
+}

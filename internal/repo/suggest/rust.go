@@ -1,0 +1,62 @@
+package suggest
+
+import (
+	"path"
+	"regexp"
+	"strings"
+)
+
+var (
+	rustServer  = regexp.MustCompile(`(?m)^(?:\[dependencies\.)?(axum|actix-web|rocket|warp|poem|salvo|tide|hyper|tiny_http|ntex|loco-rs)\b`)
+	rustListens = regexp.MustCompile(`TcpListener::bind`)
+	cargoName   = regexp.MustCompile(`(?ms)^\[package\].*?^name *= *"([\w-]+)"`)
+	cargoBinary = regexp.MustCompile(`(?ms)^\[\[bin\]\].*?^name *= *"([\w-]+)"`)
+)
+
+// rustServices gives one service for a workspace, whose other programs are further candidates.
+func rustServices(p *project) []Guess {
+	var servers, others []string
+	var manifests string
+	for _, file := range p.sources {
+		if path.Base(file) != "Cargo.toml" || asideFolder.MatchString(file) {
+			continue
+		}
+		manifest := p.read(file)
+		manifests += manifest
+		for _, program := range rustPrograms(p, path.Dir(file), manifest) {
+			if start := "target/release/" + shellWord(program); rustServer.MatchString(manifest) || goServerName.MatchString(program) {
+				servers = appendNew(servers, start)
+			} else {
+				others = appendNew(others, start)
+			}
+		}
+	}
+	_, listens := p.search(rustListens)
+	s := Guess{stack: "Rust", build: "cargo build --release", otherStarts: append(servers, others...), read: p.variables()}
+	if !listens && !rustServer.MatchString(manifests) || !next(&s.start, &s.otherStarts) {
+		return nil
+	}
+	if capture(rustServer, manifests) == "rocket" {
+		s.set("ROCKET_PORT", "${PORT}")
+	} else if !s.passPort(s.read) {
+		s.todo = append(s.todo, listenOnPort)
+	}
+	if p.has(".sqlx") {
+		s.set("SQLX_OFFLINE", "true")
+	}
+	s.addDrivers(strings.Contains(manifests, "postgres"), strings.Contains(manifests, "mysql"))
+	return []Guess{s}
+}
+
+func rustPrograms(p *project, crate, manifest string) (programs []string) {
+	programs = appendNew(programs, capture(cargoBinary, manifest))
+	if len(programs) == 0 && p.has(path.Join(crate, "src/main.rs")) {
+		programs = appendNew(programs, capture(cargoName, manifest))
+	}
+	for _, file := range p.sources {
+		if path.Dir(file) == path.Join(crate, "src/bin") {
+			programs = appendNew(programs, strings.TrimSuffix(path.Base(file), ".rs"))
+		}
+	}
+	return programs
+}

@@ -1,0 +1,198 @@
+// Package search finds a config that works for a repository with none: it builds and starts each
+// guess, and mends it from the error, a bounded number of times.
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/loadgate/loadgate/internal/load/service"
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/policy"
+	"github.com/loadgate/loadgate/internal/repo/suggest"
+	"github.com/loadgate/loadgate/internal/run/change"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/text/format"
+)
+
+// These bound the work on each service.
+const (
+	mostTries  = 12
+	mostBuilds = 5
+)
+
+// Request names the commit to search.
+type Request struct {
+	Grants sides.Grants
+	Repo   *git.Repo
+	Commit string
+	// Head, unless nil, holds another commit that the config will be used for. Only the names of its
+	// .env files are looked at.
+	Head fs.FS
+}
+
+// Result is what the search came to.
+type Result struct {
+	// Config holds the services that were seen to work or, when none was, the last guesses.
+	Config string
+	Works  bool
+	// Found describes the services that were recognised.
+	Found []string
+	// Question is what could not be settled, or "". A config that works may leave one too.
+	Question string
+	// Tried has a line for each try, and Log the output of the failure that Question is about.
+	Tried []string
+	Log   string
+	Notes []string
+}
+
+// Run searches. Its error is for a fault of the machine; a search that finds nothing has none.
+func Run(ctx context.Context, request Request) (Result, error) {
+	tree, err := request.Repo.Tree(ctx, request.Commit)
+	if err != nil {
+		return Result{}, err
+	}
+	defer tree.Close()
+	suggestion := suggest.Suggest(ctx, tree)
+	result := Result{Found: suggestion.Found()}
+	var working suggest.Suggestion
+	for _, guess := range suggestion.Guesses {
+		if request.Head != nil {
+			guess.RemoveDotenv(request.Head)
+		}
+		p := prover{Request: request, guess: guess}
+		if err := p.prove(ctx); err != nil {
+			return Result{}, err
+		}
+		result.Tried = append(result.Tried, p.tried...)
+		result.Notes = append(result.Notes, guess.Notes()...)
+		if result.Question == "" {
+			result.Question, result.Log = p.question, p.log
+		}
+		if p.best != nil {
+			working.Guesses = append(working.Guesses, p.best)
+		} else if guess.Ask(p.question); len(suggestion.Guesses) > 1 {
+			result.Notes = append(result.Notes, fmt.Sprintf("No way was found to start %s, so it is not in the config and is not tested.", guess))
+		}
+	}
+	if result.Works = len(working.Guesses) > 0; result.Works {
+		suggestion = working
+	}
+	result.Config = suggestion.YAML()
+	return result, ctx.Err()
+}
+
+// prover tries one service's guesses.
+type prover struct {
+	Request
+	guess *suggest.Guess
+	pair  *sides.Pair
+	code  *routes
+
+	// best is the last guess that was seen to work, or nil.
+	best          *suggest.Guess
+	tried         []string
+	question, log string
+	// stuckAt is the step of the failure that the question is about, once no rule could mend one.
+	stuckAt *suggest.Step
+}
+
+func (p *prover) prove(ctx context.Context) error {
+	cfg, err := p.guess.Config()
+	if !p.guess.CanStart() || err != nil {
+		p.question = "Which command starts the service on $PORT? Nothing in the repository says so: set it as `start`."
+		return nil //nolint:nilerr // a guess that is no config is one more that did not work
+	}
+	commits := policy.Commits{Tip: p.Commit, Base: p.Commit, Head: p.Commit}
+	workspace := sides.NewWorkspace(p.Grants, &change.Change{Repo: p.Repo, Commits: commits, Settings: policy.Alone(cfg)})
+	defer workspace.Close()
+	p.pair = workspace.Pair("")
+
+	for how, tries, builds := "the first guess", 0, 0; how != "" && tries < mostTries && builds < mostBuilds; tries++ {
+		if cfg, err = p.guess.Config(); err != nil {
+			return fmt.Errorf("guessing a config: %w", err)
+		}
+		label := fmt.Sprintf("%s, %s", p.guess, how)
+		p.Grants.Progress("trying " + label)
+		recipe := cfg.Services[0]
+		recipe.Ready = "" // a wrong route would cost the whole ready_timeout
+		built, err := p.pair.TryGuess(ctx, recipe)
+		if built {
+			builds++
+		}
+		outcome := "it works"
+		if err == nil {
+			how, err = p.examine(ctx)
+		}
+		if failure, ok := errors.AsType[*service.Failure](err); ok {
+			how, outcome = p.mend(failure), summary(failure)
+		} else if err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		p.tried = append(p.tried, label+": "+outcome)
+	}
+	return nil
+}
+
+var steps = map[string]suggest.Step{
+	service.StageBuild: suggest.Building, service.StageSeed: suggest.Seeding,
+	service.StageStart: suggest.Starting, service.StageReady: suggest.Starting, stageServe: suggest.Serving,
+	service.StageNeed: suggest.Needing,
+}
+
+// mend says what it changed, or "". The question is about the first failure that no rule could mend, among
+// those that got furthest, since the candidates that follow it are ever less likely.
+func (p *prover) mend(failure *service.Failure) (how string) {
+	step, mendable := steps[failure.Stage]
+	if mendable {
+		how = p.guess.Mend(suggest.Trouble{Step: step, Output: failure.Log, Ports: failure.Ports})
+	}
+	if p.best == nil && (p.stuckAt == nil || step > *p.stuckAt || !mendable) {
+		if p.question, p.log = ask(p.guess, failure), failure.Log; how == "" {
+			p.stuckAt = &step
+		}
+	}
+	if how == "" && mendable {
+		how = p.guess.Next(step)
+	}
+	return how
+}
+
+var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|panic|cannot|failed|not found)\b`)
+
+// summary is a failure on one line.
+func summary(failure *service.Failure) string {
+	what, _, _ := strings.Cut(failure.Message, ": it must keep running")
+	if said := errorLine(failure.Log); said != "" && len(failure.Ports) == 0 {
+		return what + "; it said " + format.Quote(said)
+	}
+	return what
+}
+
+// errorLine picks the last line of a log that speaks of an error, or else its last.
+func errorLine(log string) (picked string) {
+	spoke := false
+	for line := range strings.Lines(log) {
+		if line = strings.TrimSpace(line); errorWords.MatchString(line) || !spoke && line != "" {
+			picked, spoke = line, errorWords.MatchString(line)
+		}
+	}
+	return picked
+}
+
+func ask(guess *suggest.Guess, failure *service.Failure) string {
+	switch program := suggest.MissingProgram(failure.Log); {
+	case program != "" && !strings.Contains(failure.Log, "/"+program+": "):
+		return fmt.Sprintf("Can %s be installed here? %s needs it, and it is not on PATH.", format.Quote(program), guess)
+	case len(failure.Ports) > 0:
+		return fmt.Sprintf("How is %s told its port? It listens on %d whatever was tried, and each side needs its own: pass $PORT in `start` or `env`.", guess, failure.Ports[0])
+	case failure.Stage == service.StageBuild:
+		return fmt.Sprintf("Which command builds %s? With the one guessed, %s.", guess, summary(failure))
+	}
+	return fmt.Sprintf("What else does %s need to run? As guessed, %s.", guess, summary(failure))
+}

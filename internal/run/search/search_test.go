@@ -1,0 +1,59 @@
+package search
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/repo/git"
+	"github.com/loadgate/loadgate/internal/repo/git/gittest"
+	"github.com/loadgate/loadgate/internal/run/sides"
+	"github.com/loadgate/loadgate/internal/text/redact"
+)
+
+func searchIn(t *testing.T, files map[string]string) Result {
+	t.Helper()
+	source := gittest.New(t)
+	commit := source.Commit(files)
+	repo, err := git.Open(t.Context(), source.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	grants := sides.Grants{DataDir: dir, MachineLock: dir + "/lock", Redactor: redact.New(), Progress: func(string) {}}
+	result, err := Run(t.Context(), Request{Grants: grants, Repo: repo, Commit: commit})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestGuessesAreMendedOnOneBuild(t *testing.T) {
+	t.Parallel()
+	builds := t.TempDir() + "/builds"
+	result := searchIn(t, map[string]string{
+		"Dockerfile": "FROM node\nRUN make\nCMD node server.js\nHEALTHCHECK CMD curl http://localhost/health",
+		"Makefile":   "all:\n\tmkdir " + builds + "\n", // which fails the second time
+		".env":       "SIGNING_KEY=real",
+		"server.js": `
+			if (require('fs').existsSync('.env')) throw new Error('the real settings are in reach');
+			if (!process.env.SIGNING_KEY) { console.error('SIGNING_KEY is not set'); process.exit(1); }
+			require('http').createServer((request, response) => { response.statusCode = 404; response.end(); })
+				.listen(process.env.SHELF_PORT || 0, '127.0.0.1');`,
+	})
+	if !result.Works || result.Question != "" || len(result.Tried) != 3 || strings.Contains(result.Config, "ready:") ||
+		!strings.Contains(result.Config, `SHELF_PORT: "${PORT}"`) || !strings.Contains(result.Config, `SIGNING_KEY: "${THROWAWAY_SECRET}"`) {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestASearchThatFailsAsksAboutTheLikeliestGuess(t *testing.T) {
+	t.Parallel()
+	result := searchIn(t, map[string]string{
+		"Procfile":   "web: sh serve",
+		"serve":      "echo 'fatal: the licence has run out'; exit 1",
+		"Dockerfile": "FROM a\nCMD false",
+	})
+	if result.Works || len(result.Tried) != 2 || !strings.Contains(result.Question, "the licence has run out") || !strings.Contains(result.Config, "# What else does") {
+		t.Errorf("got %+v", result)
+	}
+}
