@@ -55,6 +55,8 @@ func TestOperationsWithSideEffectsAreLeftOut(t *testing.T) {
 		{"POST /api/admin/email", "", mail},
 		{"POST /invoices/{id}/email", "", mail},
 		{"POST /invoices/{id}/remind", "summary: Sends a reminder to the customer", mail},
+		{"POST /newsletter/broadcast", "", mail},
+		{"POST /campaigns/{id}/send", "", mail},
 		{"POST /users/forgot-password", "", mail},
 		{"POST /password-recovery/{email}", "", mail},
 		{"POST /teams/{id}/invitations", takes("email"), mail},

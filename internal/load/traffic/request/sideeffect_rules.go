@@ -68,7 +68,7 @@ func (c clues) streams() bool {
 const messages = `(e ?mail|mail|sms|invit(e|ation)|newsletter|digest|reminder|verification|confirmation|otp|magic link|(push|test) notification)s?`
 
 var (
-	sendWords = anyWord(`(re ?)?sends?` + upTo + messages + `|` + messages + ` (re ?)?send|tests? (e ?mail|mail|smtp|sms|notification|notifier)s?|` +
+	sendWords = anyWord(`((re ?)?send|broadcast|dispatch|deliver)(e?s)?` + upTo + messages + `|(campaigns?|` + messages + `) ((re ?)?send|broadcast|dispatch|deliver)|tests? (e ?mail|mail|smtp|sms|notification|notifier)s?|` +
 		`(e ?mail|mail|smtp|sms|notification|notifier)s? test|forgot(ten)? password|password (forgot|recovery)|recover password|request password reset`)
 	sendPaths      = exactly(`e ?mail|mail|sms|invite|resend|magic link`)
 	addressHolders = regexp.MustCompile(`(user|account|profile|me|self|member|customer|contact|setting|config|preference|check|verify|validate|login|auth)s?$`)

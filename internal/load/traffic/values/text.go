@@ -239,7 +239,8 @@ func (r textRules) formatForms(example string) []Form {
 	case r.format == "hostname" || example == reservedHost:
 		return []Form{r.around("", Lower, ".example.com")}
 	case r.format == "phone":
-		return []Form{{{Text: "+1202"}, {Alphabet: "23456789", Count: 7}}}
+		// The exchange 555 reaches no subscriber, in any of these area codes.
+		return []Form{{{Text: "+120"}, {Alphabet: "12356789", Count: 1}, {Text: "555"}, {Alphabet: Digits, Count: 4}}}
 	case r.format == "integer":
 		return []Form{{{Text: "1"}, {Alphabet: Digits, Count: 8}}}
 	case r.format == "password":
