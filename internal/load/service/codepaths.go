@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,7 @@ func (p *processes) codePaths() []string {
 		}
 	}
 	add(p.shell.files.serviceDir(), p.spec.Service.Start)
+	paths = append(paths, p.builtAndNamed()...)
 	for _, pid := range pids {
 		running := &process.Process{Pid: int32(pid)}
 		// A process that has ended meanwhile gives errors, and nothing to add.
@@ -44,6 +46,29 @@ func (p *processes) codePaths() []string {
 			add(dir, getenv(variables, name))
 		}
 	}
+	return paths
+}
+
+var outsidePath = regexp.MustCompile(`(?:^|[\s="'>])(~|\$HOME|\$\{HOME\})?(/[\w./-]{3,})`)
+
+// builtAndNamed lists the paths outside the checkout that both the build and the code name. No process
+// shows a module that it has read and closed.
+func (p *processes) builtAndNamed() (paths []string) {
+	matches := outsidePath.FindAllStringSubmatch(p.spec.Service.Build, -1)
+	if len(matches) == 0 {
+		return nil
+	}
+	home := getenv(p.spec.inherited(), "HOME")
+	p.shell.files.eachCode(func(text string) {
+		for _, match := range matches {
+			switch path := filepath.Clean(match[2]); {
+			case match[1] == "" && strings.Contains(text, path):
+				paths = append(paths, path)
+			case match[1] != "" && strings.Contains(text, path[1:]):
+				paths = append(paths, filepath.Join(home, path))
+			}
+		}
+	})
 	return paths
 }
 

@@ -43,6 +43,12 @@ func EqualiseData(ctx context.Context, base, head *Side) (borrowed bool, err err
 		return false, err
 	}
 	unequal := &UnequalData{Difference: found.text}
+	// A file that goes into a database is counted there.
+	if !want.shown && total(want.rows)+total(head.amount().rows) == 0 {
+		if difference := shrunkDataFile(base, head); difference != "" {
+			return false, &UnequalData{Difference: difference}
+		}
+	}
 	if !want.shown && want.databases == 0 {
 		if difference := otherData(base, head, seedText); difference != "" {
 			return false, &UnequalData{Difference: difference}
@@ -102,15 +108,37 @@ func otherData(base, head *Side, seedText string) string {
 		return fmt.Sprintf("head runs the service in %s, though it still has base's folder %s, and the data that each holds cannot be counted",
 			format.Quote(cmp.Or(ours.Dir, ".")), format.Quote(theirs.Dir))
 	}
-	all := maps.Collect(maps.All(theirs.Env))
-	maps.Copy(all, ours.Env)
+	if name := cutSetting(theirs.Env, ours.Env, seedText); name != "" {
+		return fmt.Sprintf("head changes %s, which may set how much data the service holds, and that data cannot be counted", format.Quote("env."+name))
+	}
+	if name := cutSetting(settingsIn(theirs.Build+" "+theirs.Start), settingsIn(ours.Build+" "+ours.Start), ""); name != "" {
+		return fmt.Sprintf("head changes %s in its commands, which may set how much data the service holds, and that data cannot be counted", format.Quote(name))
+	}
+	return ""
+}
+
+var numericSetting = regexp.MustCompile(`(?:--([\w-]+)[= ]+|\b([A-Z_]+)=)(\d+)\b`)
+
+// settingsIn finds the flags and variables to which a command gives a number.
+func settingsIn(command string) map[string]string {
+	settings := map[string]string{}
+	for _, match := range numericSetting.FindAllStringSubmatch(command, -1) {
+		settings[strings.ReplaceAll(match[1], "-", "_")+match[2]] = match[3]
+	}
+	return settings
+}
+
+// cutSetting names a changed setting that may give head less data, unless seedText names it.
+func cutSetting(theirs, ours map[string]string, seedText string) string {
+	all := maps.Collect(maps.All(theirs))
+	maps.Copy(all, ours)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		before, beforeErr := strconv.Atoi(theirs.Env[name])
-		after, afterErr := strconv.Atoi(ours.Env[name])
+		before, beforeErr := strconv.Atoi(theirs[name])
+		after, afterErr := strconv.Atoi(ours[name])
 		cut := beforeErr == nil && afterErr == nil && before >= 10 && after <= before/2
-		if theirs.Env[name] != ours.Env[name] && !tuningVariable.MatchString(name) && (cut || dataVariable.MatchString(name)) &&
+		if theirs[name] != ours[name] && !tuningVariable.MatchString(name) && (cut || dataVariable.MatchString(name)) &&
 			!regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(seedText) {
-			return fmt.Sprintf("head changes %s, which may set how much data the service holds, and that data cannot be counted", format.Quote("env."+name))
+			return name
 		}
 	}
 	return ""

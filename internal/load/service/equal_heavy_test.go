@@ -37,6 +37,10 @@ func TestHeavyBothSidesGetTheSameAmountOfData(t *testing.T) {
 	inFolder := func(dir, script string) side {
 		return side{config.Service{Dir: dir, Seed: script}, files{"big/seed.sh": rows("books", "500"), "small/seed.sh": rows("books", "5")}}
 	}
+	startedWith := func(setting string) side { return side{Service: config.Service{Start: setting + " " + serve}} }
+	loading := func(name string, records int) side {
+		return side{files: files{"app.js": "require('./data/" + name + "')", "data/" + name: "[" + strings.Repeat(`{"id": 1},`, records-1) + "{}]"}}
+	}
 	for name, c := range map[string]struct {
 		base, head side
 		// outcome is "own", "borrowed" or a part of the error. Then count, run on head, prints want.
@@ -69,7 +73,12 @@ func TestHeavyBothSidesGetTheSameAmountOfData(t *testing.T) {
 		"env behind a request": {
 			base: withEnv(posts("1", "items"), "SEED_ROWS", "500"), head: withEnv(posts("1", "items"), "SEED_ROWS", "5"), outcome: "head changes `env.SEED_ROWS`",
 		},
-		"a folder with other data": {base: inFolder("big", ""), head: inFolder("small", ""), outcome: "still has base's folder `big`"},
+		"a flag that the service reads": {base: startedWith("ROWS=500"), head: startedWith("ROWS=5"), outcome: "head changes `ROWS` in its commands"},
+		"a shorter data file":           {base: loading("books.json", 500), head: loading("books.json", 5), outcome: "head has 5 records in `data/books.json`, and base 500"},
+		"another data file":             {base: loading("books.json", 500), head: loading("few.json", 5), outcome: "with 5 records against 500 on base"},
+		"a renamed data file":           {loading("books.json", 500), loading("titles.json", 480), "own", "ls data", "titles.json"},
+		"a tuning flag":                 {startedWith("WORKERS=16"), startedWith("WORKERS=1"), "own", "echo up", "up"},
+		"a folder with other data":      {base: inFolder("big", ""), head: inFolder("small", ""), outcome: "still has base's folder `big`"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -83,7 +83,7 @@ func (s *shell) heldBackAdvice(failure *Failure) string {
 	}
 	recipe := s.spec.Service
 	look(strings.Join([]string{failure.Log, recipe.Build, recipe.Seed, recipe.Start}, "\n"))
-	s.files.eachSource(look)
+	s.files.eachSource(func(string) bool { return true }, look)
 	if len(read) == 0 {
 		return ""
 	}
@@ -100,8 +100,8 @@ func (s *shell) heldBackAdvice(failure *Failure) string {
 // notRead matches the files that no running service reads.
 var notRead = regexp.MustCompile(`(?i)(^|/)(\.github|\.circleci|\.?venv|docs?|node_modules|site-packages|vendor)/|\.(md|rst|lock)$`)
 
-// eachSource calls visit with the text of the files in the service's folder, up to a bound on them all.
-func (c *checkout) eachSource(visit func(text string)) {
+// eachSource calls visit with the text of the wanted files in the service's folder, up to a bound on them all.
+func (c *checkout) eachSource(wanted func(name string) bool, visit func(text string)) {
 	const largest = 512 << 10
 	budget := 64 << 20
 	root, err := os.OpenRoot(c.dir())
@@ -109,18 +109,26 @@ func (c *checkout) eachSource(visit func(text string)) {
 		return
 	}
 	defer root.Close()
-	_ = fs.WalkDir(root.FS(), path.Clean(c.spec.Service.Dir), func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case budget < 0:
-			return fs.SkipAll
-		case err != nil:
-		case entry.IsDir() && (entry.Name() == ".git" || notRead.MatchString(name+"/")):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && !notRead.MatchString(name):
+	c.eachFile(root, func(name string) bool {
+		if wanted(name) {
 			content := readStart(root, name, largest)
 			if budget -= len(content); !bytes.Contains(content, []byte{0}) {
 				visit(string(content))
 			}
+		}
+		return budget >= 0
+	})
+}
+
+// eachFile visits the files in the service's folder that it may read, for as long as visit returns true.
+func (c *checkout) eachFile(root *os.Root, visit func(name string) bool) {
+	_ = fs.WalkDir(root.FS(), path.Clean(c.spec.Service.Dir), func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && (entry.Name() == ".git" || notRead.MatchString(name+"/")):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && !notRead.MatchString(name) && !visit(name):
+			return fs.SkipAll
 		}
 		return nil
 	})
