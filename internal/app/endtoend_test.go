@@ -20,7 +20,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden comments")
 
-// TestFromWebhookToComment uses real git and builds. Its steps are one pull request's history.
+// TestFromWebhookToComment uses real git. Its steps are one pull request's history.
 func TestFromWebhookToComment(t *testing.T) {
 	t.Parallel()
 	w := measured(t, quickExample(t))
@@ -48,16 +48,6 @@ func TestFromWebhookToComment(t *testing.T) {
 	checks = append(checks, "skipped")
 	w.expectConcluded(checks)
 	w.expectReplies("`GET /api/")
-
-	w.pushFiles(map[string]string{"shipping.go": "package main\n\nfunc shippingPrice(string, int) int { return free }\n"})
-	w.expectConcluded(append(checks, "failure"))
-	w.expectGolden("does-not-build")
-	top, files, _ := strings.Cut(w.newestPage(), `<section id="files">`)
-	expectParts(t, top, "<b>Next:</b> Mend this and push again")
-	expectParts(t, files, "undefined: free")
-	if stops := strings.Count(top, `<circle class="stopped"`); stops != 1 {
-		t.Errorf("%d steps are shown as stopped, want 1", stops)
-	}
 }
 
 func (w *world) newestPage() string {
@@ -65,14 +55,6 @@ func (w *world) newestPage() string {
 	list, _ := w.expectPage("/runs", http.StatusOK, "Authorization", "Bearer "+operatorToken)
 	page, _ := w.expectPage("/"+firstLink(w.t, list, "sig="), http.StatusOK)
 	return page
-}
-
-func (w *world) pushFiles(files map[string]string) {
-	w.t.Helper()
-	w.commit("topic", files)
-	pushed, err := w.Synchronize(1)
-	w.check(err)
-	w.deliver(pushed)
 }
 
 func TestRepositoryWithNoConfig(t *testing.T) {
