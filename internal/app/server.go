@@ -47,6 +47,9 @@ func (s *Server) Run(ctx context.Context) error {
 	if err := s.checkMachine(ctx); err != nil {
 		return err
 	}
+	for _, name := range s.Settings.integrations.Telemetry.Unread() {
+		s.Log.Warn("no repository may read this telemetry source: list those that may under its `repositories`", "source", name)
+	}
 	public, private, err := s.listen(ctx)
 	if err != nil {
 		return err

@@ -41,6 +41,7 @@ spec:
         - {name: LOADGATE_SANDBOX_MEMORY, value: {{ include "loadgate.share" (list . (divf 0.8 2 $runs)) }}}
         {{- end }}
         - {name: LOADGATE_SANDBOX_DISK, value: {{ include "loadgate.share" (list $worker.dataSize (divf 0.5 2 $runs)) }}}
+        - {name: LOADGATE_DATA_SIZE, value: {{ include "loadgate.share" (list $worker.dataSize 1.0) }}}
         - {name: LOADGATE_CACHE_LIMIT, value: {{ include "loadgate.share" (list $worker.dataSize 0.4) }}}
         {{- if not $worker.sandbox }}
         - {name: LOADGATE_SANDBOX, value: "off"}
