@@ -57,17 +57,15 @@ func (w *world) newestPage() string {
 	return page
 }
 
-func TestRepositoryWithNoConfig(t *testing.T) {
+func TestRepositoryWithNoConfigAndNoWayToStartIt(t *testing.T) {
 	t.Parallel()
-	files := quickExample(t)
-	delete(files, config.FileName)
-	w := measured(t, files)
-	w.commit("topic", apptest.Lock())
+	w := measured(t, map[string]string{"Procfile": "web: sh serve\n", "serve": "echo 'error: no licence'; exit 1\n"})
+	w.commit("topic", map[string]string{"serve": "echo 'error: still no licence'; exit 1\n"})
 	_, opened, err := w.Open(githubtest.Pull{Branch: "topic"})
 	w.check(err)
 	w.deliver(opened)
 	w.expectConcluded([]string{"skipped"})
-	w.expectGolden("no-config")
+	w.expectReport("Tried:", "no licence", "start: sh serve", "commit it as `.loadgate.yml`")
 }
 
 func measured(t *testing.T, files map[string]string) *world {

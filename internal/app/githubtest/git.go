@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-var withoutGitConfig = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
+var withoutGitConfig = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_DEFAULT_REF_FORMAT=files"}
 
 // Commit writes files, by path, onto a branch. A new branch starts from main.
 func (g *GitHub) Commit(branch, message string, files map[string]string) (sha string, err error) {
@@ -35,8 +35,10 @@ func (g *GitHub) Commit(branch, message string, files map[string]string) (sha st
 	return g.tip(branch)
 }
 
+// tip reads the ref's file, which is far cheaper than starting git.
 func (g *GitHub) tip(branch string) (string, error) {
-	sha, err := g.git("", "rev-parse", "--verify", "refs/heads/"+branch)
+	ref, err := os.ReadFile(filepath.Join(g.gitDir(), "refs", "heads", branch))
+	sha := strings.TrimSpace(string(ref))
 	if err == nil {
 		g.commits.Store(sha, true)
 	}
