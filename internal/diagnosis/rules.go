@@ -124,7 +124,6 @@ var rules = []rule{
 	{
 		kind: MemoryLeak, symptoms: leaking | dead,
 		required: []weight{{memoryGrows, 0.8}, {saysMemory, 0.7}}, sign: retained,
-		meaning: "It leaks memory",
 	},
 	{
 		kind: DataGrowth, symptoms: growing, broad: true,
