@@ -29,6 +29,8 @@ type Service struct {
 	Host string
 	// Lookup answers ${NAME}.
 	Lookup func(name string) (string, bool)
+	// Revive, unless nil, is called after a request got no answer, and may change URL.
+	Revive func(context.Context)
 	// Errors holds the start of each reply with a 5xx status.
 	Errors []string
 }
@@ -73,6 +75,9 @@ func (s *Service) send(ctx context.Context, e endpoint.Endpoint, header http.Hea
 	request.Host = cmp.Or(s.Host, request.Host)
 	response, err := client.Do(request)
 	if err != nil {
+		if s.Revive != nil {
+			s.Revive(ctx)
+		}
 		return reply{}
 	}
 	defer response.Body.Close()

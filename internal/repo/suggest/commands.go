@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -23,20 +24,31 @@ func (s *Guess) addCommands(d *declared) {
 	p, docker := s.project, d.docker
 	container := func(command string) string { return docker.start(strings.TrimSpace(docker.entrypoint + " " + command)) }
 	procfile := p.read("Procfile")
+	if build := docker.build(); build != s.build {
+		s.otherBuilds = appendNew(s.otherBuilds, build)
+	}
+	if s.stack == "" {
+		s.otherBuilds = appendNew(s.otherBuilds, p.install())
+		next(&s.build, &s.otherBuilds)
+	}
+	// Declared commands expect the project's packages on PATH.
+	inEnvironment := func(command string) string {
+		if command != "" && p.first(pythonManifests...) != "" {
+			return `export PATH="$PWD/.venv/bin:$PATH" && ` + command
+		}
+		return command
+	}
 	for _, start := range []string{strings.TrimSpace(capture(procfileWeb, procfile)), container(cmp.Or(d.command, docker.command)), docker.start(cmp.Or(d.command, docker.command))} {
 		script := p.scriptOf(start)
 		s.addSetUp(script)
 		// A script that names absolute paths was written for the image's system, and must not run on this one.
 		if script = harmless.ReplaceAllString(script, ""); start != "" && !elsewhere.MatchString(start+" "+script) && !absolutePath.MatchString(script) {
-			s.otherStarts = appendNew(s.otherStarts, onOwnPort(start, docker.port))
+			s.otherStarts = appendNew(s.otherStarts, inEnvironment(onOwnPort(start, docker.port)))
 		}
 	}
 	s.otherStarts = slices.DeleteFunc(s.otherStarts, func(start string) bool { return start == s.start })
 	if release := capture(procfileRelease, procfile); !elsewhere.MatchString(release) {
-		s.otherSeeds = appendNew(s.otherSeeds, strings.TrimSpace(release))
-	}
-	if build := docker.build(); build != s.build {
-		s.otherBuilds = appendNew(s.otherBuilds, build)
+		s.otherSeeds = appendNew(s.otherSeeds, inEnvironment(strings.TrimSpace(release)))
 	}
 	if s.start == "" && next(&s.start, &s.otherStarts) {
 		s.todo = nil
@@ -44,14 +56,31 @@ func (s *Guess) addCommands(d *declared) {
 	switch {
 	case s.stack != "":
 	case s.start == "":
+		s.build = ""
 		s.todo = []string{"Set start to the command that serves on $PORT, and build to the one that must run before it."}
 	case procfileWeb.MatchString(procfile):
 		s.stack = "a Procfile"
-		next(&s.build, &s.otherBuilds)
 	default:
 		s.stack = "a Dockerfile"
-		next(&s.build, &s.otherBuilds)
 	}
+}
+
+// install gets the packages of a project whose framework was not recognised.
+func (p *project) install() string {
+	var manifest packageJSON
+	switch {
+	case p.first(pythonManifests...) != "":
+		return openPythonEnvironment(p).install
+	case p.has("Gemfile"):
+		return "bundle install"
+	case json.Unmarshal([]byte(p.read("package.json")), &manifest) == nil:
+		manager, install := nodeManager(p, manifest)
+		if manifest.Scripts["build"] != "" {
+			return andThen(install, manager+" run build")
+		}
+		return install
+	}
+	return ""
 }
 
 // scriptOf is the text of the shell script that a command runs, if it runs one.

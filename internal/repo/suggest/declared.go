@@ -127,7 +127,13 @@ func neverFailing(text string) string {
 }
 
 // readCompose follows no env_file, include or extends, so that nothing but this one text is read.
-func (d *declared) readCompose(ctx context.Context, p *project, file, text string) error {
+func (d *declared) readCompose(ctx context.Context, p *project, file, text string) (err error) {
+	// The loader takes shapes on trust that its schema, which older files do not meet, would have checked.
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("%v", problem)
+		}
+	}()
 	details := types.ConfigDetails{Environment: types.Mapping{}, ConfigFiles: []types.ConfigFile{{Filename: file, Content: []byte(composeVersion.ReplaceAllString(text, ""))}}}
 	model, err := loader.LoadModelWithContext(ctx, details, func(o *loader.Options) {
 		o.SetProjectName("guess", true)

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -55,12 +56,23 @@ func TestDotenvIsRemovedAndNeverOpened(t *testing.T) {
 	}
 }
 
+// aliasBomb is a short file that stands for a billion nodes.
+func aliasBomb() string {
+	text := "x-0: &a0 [1]\n"
+	for i := range 9 {
+		text += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
+	}
+	return text + "services: {app: {build: .}}\n"
+}
+
 func TestAFileThatCannotBeReadIsNamed(t *testing.T) {
 	t.Parallel()
 	for file, c := range map[string]struct{ text, want string }{
-		"compose.yml":  {"services:\n  app: {build: .\n", "compose.yml was not read: its syntax is wrong"},
-		".env.example": {strings.Repeat("SIZE=1\n", maxFileBytes/7+1), ".env.example was not read: it is over the limit of 256 KB."},
-		".env.sample":  {"SIZE=1\nKEY='real-key\n", ".env.sample was not read: its syntax is wrong"},
+		"compose.yml":   {"services:\n  app: {build: .\n", "compose.yml was not read: its syntax is wrong"},
+		"compose.yaml":  {"services:\n  app: {build: ., ports: [[1]], volumes: 3, depends_on: [{a: b}], environment: [[SIZE]]}\n  b: 1\n", "compose.yaml was not read"},
+		"compose.a.yml": {aliasBomb(), "compose.a.yml was not read"},
+		".env.example":  {strings.Repeat("SIZE=1\n", maxFileBytes/7+1), ".env.example was not read: it is over the limit of 256 KB."},
+		".env.sample":   {"SIZE=1\nKEY='real-key\n", ".env.sample was not read: its syntax is wrong"},
 	} {
 		got := Suggest(t.Context(), nodeRepo("process.env.SIZE", map[string]string{file: c.text})).YAML()
 		if !strings.Contains(got, c.want) || strings.Contains(got, "real-key") || strings.Contains(got, "SIZE") {

@@ -33,6 +33,7 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 		return "", err
 	}
 	query := p.query(ctx)
+	live.Revive = p.reviver(live)
 	found := live.Find(ctx, query)
 	if ending, exited := side.Exited(); exited {
 		return "", &service.Failure{Stage: service.StageStart, Message: "the service " + ending + " on its first requests", Log: side.LogTail()}
@@ -64,6 +65,24 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 		how = "making an admin"
 	}
 	return how, ctx.Err()
+}
+
+// reviver starts the service again, a few times, when a request of the wrong shape has ended it.
+func (p *prover) reviver(live *account.Service) func(context.Context) {
+	const mostRevivals, timeToExit = 6, 200 * time.Millisecond
+	side, revivals := p.pair.HeadSide, 0
+	return func(ctx context.Context) {
+		if revivals == mostRevivals {
+			return
+		}
+		time.Sleep(timeToExit)
+		if _, exited := side.Exited(); exited {
+			revivals++
+			live.Errors = append(live.Errors, side.LogTail())
+			_ = side.RestartProcess(ctx) // the side then counts as exited
+			live.URL = side.URL()
+		}
+	}
 }
 
 // awaitAnswer waits for more than an open port, which a server may have before it has loaded the service.

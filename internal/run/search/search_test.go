@@ -57,3 +57,22 @@ func TestASearchThatFailsAsksAboutTheLikeliestGuess(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestAServiceThatDiesOfAWrongLoginIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	result := searchIn(t, map[string]string{
+		"Procfile":     "web: node server.js",
+		"openapi.yaml": "openapi: 3.0.3\ninfo: {title: a, version: '1'}\npaths: {/me: {get: {responses: {}}}, /login: {post: {responses: {}}}}",
+		"server.js": `
+			require('http').createServer(async (request, response) => {
+				if (request.method === 'POST' && request.url === '/login') {
+					const body = await require('stream/consumers').json(request);
+					if (body.email.length && body.password === process.env.ADMIN_PASSWORD) return response.end('{"token": "a"}');
+				}
+				response.writeHead(request.headers.authorization === 'Bearer a' ? 200 : 401).end();
+			}).listen(process.env.PORT, '127.0.0.1');`,
+	})
+	if result.Question != "" || !strings.Contains(result.Config, `body: {"email":"loadgate@example.com"`) {
+		t.Errorf("got %+v", result)
+	}
+}
