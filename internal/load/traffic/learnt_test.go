@@ -2,6 +2,7 @@ package traffic_test
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/loadgate/loadgate/internal/impact/trace"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/load/traffic/source"
+	"github.com/loadgate/loadgate/internal/load/traffic/values"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/recorded"
 )
@@ -136,4 +138,19 @@ func TestAnIDIsTakenFromAResourceName(t *testing.T) {
 		}
 	})
 	rig{spec: "paths: {/v1/memos: {post: {}}, '/v1/memos/{memo}': {get: {}, delete: {}}}", base: service, head: service}.validated(t).succeeds()
+}
+
+func TestALargeBodyStartsWithItsEverydayFieldsAndSparesTheAccount(t *testing.T) {
+	t.Parallel()
+	read := func(string) string { return "const { feed_url, username, a, b, c, d, e } = req.body" }
+	for path, want := range map[string][]string{"/feeds": {"feed_url", "username"}, "/settings": nil} {
+		body := source.NewReader(nil, read).Body([]trace.Span{{File: "app.js", First: 1, Last: 1}})
+		plan := rig{picks: picks(t, "POST "+path), adjust: func(in *traffic.Input) {
+			in.Bodies = map[string]source.Body{"POST " + path: body}
+		}}.planned(t).plan
+		sent, _ := plan.Recipes[0].Bodies[0].Node.Sample(values.Usual).(object)
+		if got := slices.Sorted(maps.Keys(sent)); !slices.Equal(got, want) {
+			t.Errorf("%s sends %v", path, got)
+		}
+	}
 }

@@ -83,14 +83,18 @@ func isWholeNumber(node *values.Node) bool {
 	return node.Type == openapi3.TypeInteger || node.Type == openapi3.TypeNumber && values.TypeOf(node.Rules) == ""
 }
 
-func (c *Catalog) valueReference(r *Recipe, name string, nouns, keys []string) *values.Reference {
-	path := segments(r.Path)
-	own := ""
-	for _, segment := range path {
+// resource is the noun of the path's last fixed segment.
+func (r *Recipe) resource() (noun string) {
+	for _, segment := range segments(r.Path) {
 		if !isParameter(segment) {
-			own = nounOf(segment)
+			noun = nounOf(segment)
 		}
 	}
+	return noun
+}
+
+func (c *Catalog) valueReference(r *Recipe, name string, nouns, keys []string) *values.Reference {
+	own := r.resource()
 	switch {
 	case slices.Contains(nouns, "parent"):
 		nouns = append(nouns, own)

@@ -91,7 +91,7 @@ func (c *Catalog) Recipe(e endpoint.Endpoint) *Recipe {
 	c.referBodies(r)
 	if r.Bare && len(c.recordedBodies(e)) == 0 {
 		for _, body := range r.Bodies {
-			chooseFields(body.Node)
+			chooseFields(body.Node, r.resource())
 		}
 	}
 	c.varyQuestions(r)

@@ -9,8 +9,8 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
-// notData are collections whose new member is a credential or a piece of background work.
-var notData = anyWord(`(login|session|token|key|secret|credential|backup|export|import|job|migration)s?$`)
+// notData are collections whose new member is a credential, a setting or a piece of background work.
+var notData = anyWord(`(login|session|token|key|secret|credential|backup|export|import|job|migration|setting|preference)s?$`)
 
 // Creators lists the harmless operations that add a row, those with the fewest parents first.
 func (c *Catalog) Creators() []endpoint.Endpoint {

@@ -75,17 +75,18 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 // fewFields is how many an object may have for all of them to be sent.
 const fewFields = 6
 
-var everydayField = anyWord(`name|title|username|email|password|content|text|body|description|message|comment|slug`)
+// everydayField may also follow the name of the resource, as in feed_url.
+var everydayField = anyWord(`name|title|username|email|password|content|text|body|description|message|comment|slug|url`)
 
 // chooseFields settles which fields of a body that was read from code are sent at first. Code seldom says which
 // it needs, and a made-up value for a setting is more often refused than a missing one, which errors name.
-func chooseFields(object *values.Node) {
+func chooseFields(object *values.Node, resource string) {
 	for _, item := range object.Items {
-		chooseFields(item)
+		chooseFields(item, resource)
 	}
 	for i := range object.Fields {
 		field := &object.Fields[i]
-		chooseFields(field.Node)
+		chooseFields(field.Node, resource)
 		name := parseName(field.Name)
 		words := values.Words(field.Name)
 		switch {
@@ -94,7 +95,7 @@ func chooseFields(object *values.Node) {
 			if field.Node.Reference != nil && !slices.Contains(name.nouns, "parent") {
 				field.Need = values.Usual
 			}
-		case len(words) == 1 && everydayField.MatchString(words[0]):
+		case (len(words) == 1 || len(words) == 2 && words[0] == resource) && everydayField.MatchString(words[len(words)-1]):
 			field.Need = values.Usual
 		case len(object.Fields) > fewFields:
 			field.Need = values.Optional

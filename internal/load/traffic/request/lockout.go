@@ -129,7 +129,9 @@ func (r *Recipe) requires(name *regexp.Regexp) bool {
 
 // spareOwnAccount keeps a change to the logged-in account away from its credentials and rights.
 func (r *Recipe) spareOwnAccount() {
-	if r.OwnAccount = changesOwnAccount(r.Endpoint); !r.OwnAccount {
+	// A settings page often holds the user's name and password, and with no spec nothing else says so.
+	isSettings := r.Bare && !r.Safe() && !isParameter(r.Path) && slices.Contains([]string{"setting", "preference"}, r.resource())
+	if r.OwnAccount = changesOwnAccount(r.Endpoint) || isSettings; !r.OwnAccount {
 		return
 	}
 	for _, object := range r.accountObjects() {
