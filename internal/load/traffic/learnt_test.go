@@ -142,7 +142,7 @@ func TestAnIDIsTakenFromAResourceName(t *testing.T) {
 
 func TestALargeBodyStartsWithItsEverydayFieldsAndSparesTheAccount(t *testing.T) {
 	t.Parallel()
-	read := func(string) string { return "const { feed_url, username, a, b, c, d, e } = req.body" }
+	read := func(string) string { return "const { feed_url, username, a, b, c, d, e, f } = req.body" }
 	for path, want := range map[string][]string{"/feeds": {"feed_url", "username"}, "/settings": nil} {
 		body := source.NewReader(nil, read).Body([]trace.Span{{File: "app.js", First: 1, Last: 1}})
 		plan := rig{picks: picks(t, "POST "+path), adjust: func(in *traffic.Input) {
