@@ -121,6 +121,12 @@ func unused() { sleep(44) }
 		{Name: "init", Given: files{"main.go": server}, Edits: replace("main.go", "33", "99"), Broad: true},
 		{Name: "dead code", Given: files{"main.go": server}, Edits: replace("main.go", "44", "99")},
 		{Name: "a decorated job", Given: python("''", "from cron import every\n\n@every(1)\ndef sweep():\n    sleep(11)\n"), Edits: slower, Broad: true},
+		{Name: "what a thread shares with a route", Edits: slower, Want: []string{"GET /a"}, Broad: true, Given: python("jobs.count()",
+			"import threading\n\ndef count():\n    sleep(11)\n\ndef sweep():\n    count()\n\nthreading.Thread(target=sweep).start()\n")},
+		{Name: "what a thread's class shares with a route", Edits: slower, Want: []string{"GET /a"}, Broad: true, Given: python("jobs.count()",
+			"import threading\n\ndef count():\n    sleep(11)\n\nclass Sweeper(threading.Thread):\n    def run(self):\n        count()\n\nSweeper().start()\n")},
+		{Name: "what a decorated job shares with a route", Edits: slower, Want: []string{"GET /a"}, Broad: true, Given: python("jobs.count()",
+			"from cron import scheduler\n\ndef count():\n    sleep(11)\n\n@scheduler.scheduled_job('interval', seconds=1)\ndef sweep():\n    count()\n")},
 		{Name: "a call by name", Given: python("getattr(jobs, pick())()", "def sweep():\n    sleep(11)\n"), Edits: slower, Broad: true},
 		{Name: "a module loaded by name", Given: files{"app.py": fmt.Sprintf(flask, "import_module(pick())"), "x.py": "sleep(11)\n"}, Edits: replace("x.py", "11", "99"), Broad: true},
 		{Name: "a timer", Broad: true, Edits: replace("app.js", "11", "99"), Given: files{

@@ -9,7 +9,9 @@ import (
 var (
 	// offRequest decorators make a function a command or a job.
 	offRequest = words("command group callback task shared_task periodic_task scheduled_job job repeat_every actor cron shell_context_processor")
-	listeners  = words("receiver listens_for connect connect_via listen")
+	// timers run it in the server's own process, where a task queue has workers of its own.
+	timers    = words("scheduled_job repeat_every repeat_at repeat every cron crontab loop")
+	listeners = words("receiver listens_for connect connect_via listen")
 )
 
 // findCallbacks links the code that is handed to something by a decorator or a top-level statement.
@@ -17,6 +19,9 @@ func (l *linker) findCallbacks() {
 	for _, f := range l.files {
 		for _, function := range f.functions {
 			l.decorated(&function.declaration, &function.unit.def)
+			if l.runsInBackground(function) {
+				l.Spawn(l.loaded(l.moduleOf(f)), &function.unit.def)
+			}
 		}
 		for _, c := range f.classes {
 			if len(c.decorators) > 0 {
@@ -34,6 +39,12 @@ func (l *linker) findCallbacks() {
 			}
 		}
 	}
+}
+
+// runsInBackground reports whether the process runs the function beside its requests, though nothing names it.
+func (l *linker) runsInBackground(f *function) bool {
+	return f.name == "run" && f.owner != nil && l.class(f.owner).extends("Thread") ||
+		slices.ContainsFunc(f.decorators, func(e *expr) bool { return timers[e.name()] || spawns(e) })
 }
 
 func (d *declaration) runsOffRequest() bool {
