@@ -82,6 +82,9 @@ func TestRemovedRepositoryIsDeletedAfterTheGracePeriod(t *testing.T) {
 	expectRemoved("within the grace period", 1)
 	afterDays("2")
 	tm.await("the deletion", func() bool { return tm.count(`repositories`) == 0 })
+	if mirrors, _ := filepath.Glob(filepath.Join(tm.dataDir, "mirrors", "*.git")); len(mirrors) > 0 {
+		t.Errorf("the code is still in %s", mirrors)
+	}
 	for rows, want := range map[string]int{"acceptances": 0, "runs": 0, "journal": 0, "memory_edges": 0, "memory_nodes": 1} {
 		if got := tm.count(rows); got != want {
 			t.Errorf("%s has %d rows, want %d", rows, got, want)

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/loadgate/loadgate/webhook"
 )
@@ -47,5 +48,6 @@ func (p Pool) deleteUnlessInstalled(ctx context.Context, repository webhook.Repo
 		return p.Store.Removals.Cancel(ctx, repository.ID, installation)
 	}
 	p.Log.Info("deleting the runs, memory and acceptances of a removed repository", "repository", repository.FullName)
-	return p.Store.Removals.Delete(ctx, repository.ID)
+	// A worker on another machine drops its mirror once it has been idle for the retention.
+	return errors.Join(pruneMirror(p.mirrorDir(repository.ID), time.Now()), p.Store.Removals.Delete(ctx, repository.ID))
 }
