@@ -39,7 +39,11 @@ func (s Suggestion) YAML() string {
 
 // Config is the guess as a run would read it from the file.
 func (s *Guess) Config() (config.Config, error) {
-	return config.Parse(config.FileName, []byte(Suggestion{[]*Guess{s}}.YAML()))
+	cfg, err := config.Parse(config.FileName, []byte(Suggestion{[]*Guess{s}}.YAML()))
+	if err != nil {
+		return cfg, fmt.Errorf("the guess for %s is not a valid config: %w", s, err)
+	}
+	return cfg, nil
 }
 
 var notInName = regexp.MustCompile(`[^\w-]+`)

@@ -103,10 +103,13 @@ type prover struct {
 }
 
 func (p *prover) prove(ctx context.Context) error {
-	cfg, err := p.guess.Config()
-	if !p.guess.CanStart() || err != nil {
+	if !p.guess.CanStart() {
 		p.question = "Which command starts the service on $PORT? Nothing in the repository says so: set it as `start`."
-		return nil //nolint:nilerr // a guess that is no config is one more that did not work
+		return nil
+	}
+	cfg, err := p.guess.Config()
+	if err != nil {
+		return err
 	}
 	commits := policy.Commits{Tip: p.Commit, Base: p.Commit, Head: p.Commit}
 	workspace := sides.NewWorkspace(p.Grants, &change.Change{Repo: p.Repo, Commits: commits, Settings: policy.Alone(cfg)})
@@ -115,7 +118,7 @@ func (p *prover) prove(ctx context.Context) error {
 
 	for how, tries, builds := "the first guess", 0, 0; how != "" && tries < mostTries && builds < mostBuilds; tries++ {
 		if cfg, err = p.guess.Config(); err != nil {
-			return fmt.Errorf("guessing a config: %w", err)
+			return err
 		}
 		label := fmt.Sprintf("%s, %s", p.guess, how)
 		p.Grants.Progress("trying " + label)
