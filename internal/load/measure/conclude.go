@@ -122,7 +122,11 @@ func (m *measurement) blameOutage(t *trial, row *Measured) {
 	happened := down.clause(t.String())
 	switch {
 	case down.crashed && down.OnHead() && (t.size.pairs > 0 || down.During == "" || own):
-		row.fail(report.Crash, "went down with head, which "+happened)
+		finding := "went down with head, which " + happened
+		if down.During == t.String() {
+			finding = "crashes head, which " + down.How
+		}
+		row.fail(report.Crash, finding)
 		row.CrashedAfter = down.served
 	case !own && (t.settled || row.Verdict == report.Regression), down.once && t.regressed():
 	case !down.OnHead():

@@ -26,7 +26,7 @@ func TestOutageIsBlamedOnItsEndpointAndTheRestGoOn(t *testing.T) {
 		"head stalls late": {nil, after(1, 100, stall), "/1 regression timeouts;", "stalls head"},
 		"both stall":       {after(1, 0, stall), after(1, 0, stall), "/1 inconclusive base went down;", "base stopped answering"},
 		"base stalls":      {after(1, 0, stall), nil, "/1 inconclusive base went down;", "base stopped answering"},
-		"head dies":        {nil, after(1, 200, die), "/1 regression crash;", "went down with head, which exited with status 2 under these requests"},
+		"head dies":        {nil, after(1, 200, die), "/1 regression crash;", "crashes head, which exited with status 2"},
 		"both die":         {after(1, 200, die), after(1, 200, die), "/1 inconclusive base went down;", "base exited with status 2"},
 	} {
 		for _, endpoints := range []int{3, 30} {
