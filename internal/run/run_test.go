@@ -128,7 +128,7 @@ func TestCrashOfAServiceThatHeadAddedIsHeads(t *testing.T) {
 	t.Parallel()
 	cfg := fmt.Sprintf("services:\n  shop: {dir: shop, %s}\n", fixtureService(t))
 	options := committed(t, files{"README.md": "words"}, files{config.FileName: cfg, "shop/app.rb": "1", "shop/mode": "dies"})
-	expect(t, options, report.Regression, "went down with head")
+	expect(t, options, report.Regression, "head, which")
 }
 
 func TestDeployedSides(t *testing.T) {
