@@ -117,12 +117,13 @@ func TestHeavyChartKeepsTheKeyFromWorkers(t *testing.T) {
 
 func TestHeavyChartLetsTheSandboxsLimitsBiteFirst(t *testing.T) {
 	t.Parallel()
-	for values, want := range map[string][3]string{
-		"worker.runs=2": {"3276MB", "6400MB", "20480MB"},
-		"worker.runs=1,worker.resources.limits.memory=2.5G,worker.dataSize=1000Mi": {"953MB", "250MB", "400MB"},
+	for values, want := range map[string][4]string{
+		"worker.runs=2": {"3276MB", "6400MB", "20480MB", "51200MB"},
+		"worker.runs=1,worker.resources.limits.memory=2.5G,worker.dataSize=1000Mi": {"953MB", "250MB", "400MB", "1000MB"},
 	} {
 		expectParts(t, render(t, "loadgate", "default", "--set="+values)["Deployment worker"].text,
-			"LOADGATE_SANDBOX_MEMORY, value: "+want[0], "LOADGATE_SANDBOX_DISK, value: "+want[1], "LOADGATE_CACHE_LIMIT, value: "+want[2])
+			"LOADGATE_SANDBOX_MEMORY, value: "+want[0], "LOADGATE_SANDBOX_DISK, value: "+want[1], "LOADGATE_CACHE_LIMIT, value: "+want[2],
+			"LOADGATE_DATA_SIZE, value: "+want[3])
 	}
 }
 

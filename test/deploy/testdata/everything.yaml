@@ -8,7 +8,7 @@ grants:
   repositories:
     acme/*: {secrets: {API_KEY: "${SHOP_KEY}"}}
 sources:
-  metrics: {kind: prometheus, url: "https://prometheus.example.com", token: "${METRICS_TOKEN}"}
+  metrics: {kind: prometheus, url: "https://prometheus.example.com", token: "${METRICS_TOKEN}", repositories: [acme/*]}
 env: [{name: LOADGATE_MODEL, value: small}]
 envFrom: [{secretRef: {name: shop}}]
 receiver:
