@@ -2,12 +2,12 @@ package cli
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadgate/loadgate/internal/app/audit"
 	"github.com/loadgate/loadgate/internal/app/publish"
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 // commentCommand is a step of the GitHub Action, apart from the run so that no service gets the token.
@@ -30,7 +30,8 @@ func commentCommand() *cobra.Command {
 			if details.Report == nil {
 				return errors.New("the run ended without a report")
 			}
-			job.APIURL, job.Token, job.Repository = os.Getenv("GITHUB_API_URL"), os.Getenv("GITHUB_TOKEN"), os.Getenv("GITHUB_REPOSITORY")
+			given := settings.ThisJob()
+			job.APIURL, job.Token, job.Repository = given.APIURL, given.Token, given.Repository
 			return job.Comment(cmd.Context(), *details.Report)
 		}),
 	}

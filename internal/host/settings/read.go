@@ -14,9 +14,9 @@ import (
 // Lookup answers as os.LookupEnv does.
 type Lookup = func(name string) (string, bool)
 
-// Part is a field of Variables.
+// Part is a field of Variables, or Job.
 type Part interface {
-	Machine | Server | Sandbox | Models | Export
+	Machine | Server | Sandbox | Models | Export | Job
 }
 
 // Read parses one part, and names every mistake in it at once. An empty variable counts as unset,
@@ -53,4 +53,10 @@ func Read[P Part](lookup Lookup) (P, error) {
 func Here() Machine {
 	machine, _ := Read[Machine](os.LookupEnv) // Its fields are strings, which cannot be wrong.
 	return machine
+}
+
+// ThisJob is the Job of this process, and is empty outside GitHub Actions.
+func ThisJob() Job {
+	job, _ := Read[Job](os.LookupEnv) // Its fields are strings, which cannot be wrong.
+	return job
 }

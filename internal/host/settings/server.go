@@ -1,5 +1,7 @@
 package settings
 
+import "strings"
+
 // Server is what only `loadgate serve` reads.
 type Server struct {
 	AppID          Positive  `env:"LOADGATE_GITHUB_APP_ID" want:"the App ID, a number on the App's settings page" doc:"The App ID. Required"`
@@ -22,3 +24,6 @@ type Server struct {
 	CacheLimit     Size      `env:"LOADGATE_CACHE_LIMIT" want:"a size such as 20GB, above zero" doc:"The size above which idle mirrors and caches are deleted before a run. Unset: only when the disk is full"`
 	LogFormat      string    `env:"LOADGATE_LOG_FORMAT" envDefault:"text" doc:"text or json"`
 }
+
+// SandboxOff reports whether code is to run with no sandbox.
+func (s Server) SandboxOff() bool { return strings.EqualFold(s.Sandbox, "off") }

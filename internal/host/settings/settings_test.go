@@ -34,6 +34,15 @@ func TestEveryMistakeIsNamedWithoutItsValue(t *testing.T) {
 	}
 }
 
+func TestTheSandboxSwitchIsReadBesideAMistake(t *testing.T) {
+	for value, want := range map[string]bool{" OFF\n": true, "off": true, "on": false, "": false} {
+		server, err := Read[Server](from(map[string]string{"LOADGATE_SANDBOX": value, "LOADGATE_GITHUB_APP_ID": "none"}))
+		if server.SandboxOff() != want || err == nil {
+			t.Errorf("%q: off is %v, with the error %v", value, server.SandboxOff(), err)
+		}
+	}
+}
+
 func TestTheManualListsEveryVariable(t *testing.T) {
 	const page, begin, end = "../../../docs/reference.md", "<!-- variables: go test ./internal/host/settings -update -->\n", "<!-- end of variables -->"
 	var tables strings.Builder

@@ -1,5 +1,6 @@
-// Package settings declares every environment variable that loadgate reads. The manual's table is
-// drawn from the tags: doc describes a variable, and want says what a valid value is.
+// Package settings declares the environment variables that configure loadgate. The system's own, such
+// as PATH, are read where they are used. The manual's table is drawn from the tags: doc describes a
+// variable, and want says what a valid value is.
 package settings
 
 import "time"
