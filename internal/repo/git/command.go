@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// settings override whatever config is in force, so that git runs no program of the repository's
+// overrides beat whatever config is in force, so that git runs no program of the repository's
 // and leaves none behind.
-var settings = []string{
+var overrides = []string{
 	"-c", "core.hooksPath=" + os.DevNull,
 	"-c", "core.attributesFile=" + os.DevNull,
 	"-c", "core.fsmonitor=false",
@@ -68,7 +68,7 @@ func answeredNo(err error) bool {
 }
 
 func command(ctx context.Context, dir string, env []string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(overrides, args)...)
 	cmd.Dir = dir
 	cmd.Env = env
 	// On SIGTERM git removes its lock files and ends its children.

@@ -68,7 +68,7 @@ func (r *Repo) fetchFrom(ctx context.Context, url string, env []string, args ...
 		_, err := run(ctx, r.Dir, env, args...)
 		return err
 	}
-	return r.fetcher(ctx, r.Dir, env, slices.Concat(settings, args))
+	return r.fetcher(ctx, r.Dir, env, slices.Concat(overrides, args))
 }
 
 func isLocal(url string) bool { return filepath.IsAbs(url) || strings.HasPrefix(url, "file://") }

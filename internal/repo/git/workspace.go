@@ -4,13 +4,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/loadgate/loadgate/internal/host/settings"
 )
 
 // workspaceCheckout finds the repository around dir, if it lies in a GitHub Actions job's workspace.
 // In a container job another user owns that folder, so git refuses to discover a repository there
 // (safe.directory), although the job's own checkout made it.
 func workspaceCheckout(dir string) (root string, ok bool) {
-	workspace := os.Getenv("GITHUB_WORKSPACE")
+	workspace := settings.ThisJob().Workspace
 	if !filepath.IsAbs(workspace) {
 		return "", false
 	}
