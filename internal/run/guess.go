@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/impact/trace"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
@@ -22,7 +23,8 @@ import (
 // terminal too, the sandbox's private network wherever one can be had. A server has decided that already.
 func (o Options) ForGuess(ctx context.Context, repo *git.Repo) Options {
 	o.Secret = func(string) (string, bool) { return "", false }
-	if o.Sandbox != nil || o.Scope != "" || os.Getenv("LOADGATE_SANDBOX") == "off" {
+	server, _ := settings.Read[settings.Server](os.LookupEnv) // A mistake in its other variables is the server's to report.
+	if o.Sandbox != nil || o.Scope != "" || server.SandboxOff() {
 		return o
 	}
 	box, err := sandbox.Open(ctx, sandbox.Options{DataDir: o.DataDir, Lookup: os.LookupEnv})
