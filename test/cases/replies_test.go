@@ -57,24 +57,23 @@ def handle(request):
 func TestHeavyARedirectToTheFrontPageAsksForALogin(t *testing.T) {
 	t.Parallel()
 	knob(`
+SIGN_IN = Reply(b'<h1>Shelf</h1><input name="reader"><input name="pin" type="password">', headers={"Content-Type": "text/html"})
 def handle(request):
-	if request.path == "/":
-		return Reply(b"<form><input type=password></form>", headers={"Content-Type": "text/html"})
-	if "session=" not in request.headers.get("Cookie", ""):
-		return Reply(b"", 302, {"Location": "/"})
-	time.sleep(KNOB)
-	return Reply(BOOKS)
+	if request.headers["Cookie"]:
+		time.sleep(KNOB)
+		return Reply(BOOKS)
+	return {"/": SIGN_IN}.get(request.path, Reply(b"", 302, {"Location": "/"}))
 `, "0.005", "0.05").expect(t, report.Inconclusive, "asks for a login", "auth:")
 }
 
 func TestHeavyDroppedReadsAreARegression(t *testing.T) {
 	t.Parallel()
 	result := knob(`
-calls = itertools.count(1)
+replies = itertools.cycle([Reply(BOOKS)] * 9 + [KNOB])
 def handle(request):
 	time.sleep(0.005)
-	return None if next(calls) % KNOB == 0 else Reply(BOOKS)
-`, "10**9", "10").expect(t, report.Regression)
+	return next(replies)
+`, "Reply(BOOKS)", "None").expect(t, report.Regression)
 	if row := result.Endpoints[0]; row.Head.ErrorRate < 0.06 || row.Head.ErrorRate > 0.16 {
 		t.Errorf("head's error rate is %v, want about a tenth: %s", row.Head.ErrorRate, row.Finding)
 	}
@@ -85,15 +84,14 @@ func TestHeavyWhatARealClientMeets(t *testing.T) {
 	t.Parallel()
 	knob(`
 def handle(request):
-	if "session=" in request.headers.get("Cookie", ""):
+	if request.headers["Cookie"]:
 		return Reply({"error": "no CSRF token"}, 403)
 	if request.path == "/books" and request.headers["Host"] != "library.test":
 		return Reply({"error": "host not allowed"}, 400)
-	time.sleep(0.005)
-	if "gzip" not in request.headers.get("Accept-Encoding", ""):
-		return Reply(BOOKS)
-	time.sleep(KNOB)
-	return Reply(gzip.compress(json.dumps(BOOKS).encode()), headers={"Content-Encoding": "gzip", "Set-Cookie": "session=made-up; Path=/"})
+	packs = "gzip" in str(request.headers["Accept-Encoding"])
+	time.sleep(0.005 + packs * KNOB)
+	packed = Reply(gzip.compress(b'{"shelved": 25}'), headers={"Content-Encoding": "gzip", "Set-Cookie": "session=made-up; Path=/"})
+	return packed if packs else Reply({"shelved": 25})
 `, "0.005", "0.1").with("openapi.yaml", spec("POST /books")).
 		with(config.FileName, coarse+"auth: {basic: {username: demo, password: made-up-word}, headers: {Host: library.test}}\n").
 		expect(t, report.Regression, "curl --globoff --compressed -X 'POST'")
@@ -108,10 +106,11 @@ def handle(request):
 		return Reply(BOOKS)
 	request.send_response(200)
 	request.end_headers()
-	while True:
-		request.wfile.write(b"data: nothing new\n\n" * (1 if request.path == "/news" else 100_000))
-		request.wfile.flush()
-		time.sleep(KNOB if request.path == "/news" else 0)
+	request.wfile.flush()
+	lines, pause = (1, KNOB) if request.path == "/news" else (100_000, 0)
+	for tick in itertools.count():
+		request.connection.sendall(b"data: tick %8d\n\n" % tick * lines)
+		time.sleep(pause)
 `, "0.2", "0.21").with("openapi.yaml", spec("GET /books", "GET /news", "GET /flood", "POST /export")).
 		with(config.FileName, coarse+"load: {timeout: 3s}\nendpoints: {always: [GET /books, GET /news, GET /flood, POST /export]}\n").
 		expect(t, report.Pass)
@@ -123,15 +122,16 @@ def handle(request):
 func TestHeavyAnUnseenBacklogIsSaidNotToBeTimed(t *testing.T) {
 	t.Parallel()
 	knob(`
-jobs = queue.Queue()
-def work():
-	while jobs.get():
-		time.sleep(KNOB)
-threading.Thread(target=work, daemon=True).start()
+class Exporter(threading.Thread):
+	delays = queue.SimpleQueue()
+	def run(self):
+		for delay in iter(self.delays.get, None):
+			time.sleep(delay)
+Exporter(daemon=True).start()
 def handle(request):
 	time.sleep(0.02)
 	if request.command == "POST":
-		jobs.put(1)
+		Exporter.delays.put(KNOB)
 	return Reply({"state": "queued"}, 202 if request.command == "POST" else 200)
 `, "0.001", "0.5").with("openapi.yaml", spec("POST /exports")).
 		expect(t, report.Pass, "only the acceptance was timed")

@@ -57,7 +57,7 @@ type Operation struct {
 	First bool
 	// Faulty marks one that has failed the run on other evidence, so that no pass needs to be made sure of.
 	Faulty bool
-	// Broad marks one that was picked only because the change is broad.
+	// Broad marks one that nothing but a broad change selected.
 	Broad bool
 	// Neighbour marks one that was not picked. It is only loaded beside the others, and gets a row
 	// only if it regresses there.

@@ -14,7 +14,7 @@ import (
 // row is the result of one operation.
 type row struct {
 	report.Endpoint
-	// broadAndRefused marks an endpoint that was picked only because the change is broad, and that base refuses too.
+	// broadAndRefused marks an endpoint that fails on both sides, and that nothing but a broad change selected.
 	broadAndRefused bool
 }
 
