@@ -28,7 +28,7 @@ const (
 	Memory     Class = "memory"
 	Growth     Class = "growth"
 	Latency    Class = "latency"
-	// Scaling is work that grows with the data on head alone, or several times faster there.
+	// Scaling means that more rows cost head more work, while base's stays level or rises far less.
 	Scaling Class = "scaling"
 )
 

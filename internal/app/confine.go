@@ -17,7 +17,7 @@ func Confine(ctx context.Context, environ []string, o run.Options) (run.Options,
 	}
 	grant := s.grants.For(o.Repository, o.PullRequest.Fork)
 	o.Environ, o.BuildEnviron, o.Secret, o.AllowTarget = grant.Environ(s.environ), grant.BuildEnviron(), grant.Secret, grant.AllowsTarget
-	if s.sandboxOff() {
+	if s.env.SandboxOff() {
 		return o, nil
 	}
 	if o.Sandbox, err = sandbox.Open(ctx, s.confinement(s.machine.DatabaseURL)); err != nil {

@@ -36,7 +36,7 @@ func (s *Server) openSandbox(ctx context.Context, databaseURL string, listening 
 	if s.Settings.env.Workers == 0 {
 		return nil
 	}
-	if s.Settings.sandboxOff() {
+	if s.Settings.env.SandboxOff() {
 		s.Log.Warn("LOADGATE_SANDBOX is off: pull requests' code runs as the server's user, and can read whatever that user can")
 		return nil
 	}

@@ -137,8 +137,6 @@ func (s Settings) serves(repository string) bool {
 	return len(s.owners) == 0 || slices.Contains(s.owners, owner)
 }
 
-func (s Settings) sandboxOff() bool { return strings.EqualFold(s.env.Sandbox, "off") }
-
 // Logger writes one line for each event, in the operator's format.
 func (s Settings) Logger(w io.Writer) *slog.Logger {
 	if strings.EqualFold(s.env.LogFormat, "json") {
