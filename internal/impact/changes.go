@@ -18,7 +18,14 @@ func (c *chooser) pickChangedOperations() {
 		return
 	}
 	for _, op := range base.Operations {
-		if _, kept := head.Lookup(op.Endpoint); !kept {
+		_, kept := head.Lookup(op.Endpoint)
+		_, never := c.never(op.Endpoint)
+		untraced := !c.base.routes(op.Endpoint) && !c.head.routes(op.Endpoint) && (len(c.broad) > 0 || c.Impact.ChangedCode != "")
+		switch {
+		case kept:
+		case untraced && !never && !isCatchAll(op.Endpoint):
+			c.pickWith(Pick{Endpoint: op.Endpoint, Reason: chain(head.Source+": operation dropped, though it may still be served", op.Endpoint), Dropped: true})
+		default:
 			c.remove(op.Endpoint)
 		}
 	}

@@ -62,6 +62,8 @@ type Pick struct {
 	Requested bool
 	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
 	Broad bool
+	// Dropped is set when head's document lacks the operation, and the code does not show whether head still serves it.
+	Dropped bool
 	// Changed is the changed code that the endpoint is known to reach.
 	Changed []trace.Span
 	// Reached is head's code for the endpoint, as far as it is known: the definitions from the handler to

@@ -163,7 +163,9 @@ func TestNewAndRemoved(t *testing.T) {
 	equal(t, result.Picks[0].New, false)
 	equal(t, names(result.LeftOut), "GET /gone")
 	change.Broad = []trace.Broad{{File: "app.rb", Why: "is Ruby"}}
-	equal(t, impact.Choose(impact.Input{Impact: change, Base: base, Head: head}).Picks[0].New, true)
+	result = impact.Choose(impact.Input{Impact: change, Base: base, Head: head})
+	equal(t, names(result.Picks), "GET /gone, GET /new")
+	equal(t, []bool{result.Picks[0].Dropped, result.Picks[1].New}, []bool{true, true})
 }
 
 var lockFile = []trace.Broad{{File: "go.sum", Why: "is a lock file"}}

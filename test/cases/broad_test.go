@@ -4,6 +4,7 @@ package cases
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/repo/config"
@@ -43,4 +44,12 @@ func TestHeavyTheLastOfManyEndpointsIsMeasured(t *testing.T) {
 		config.FileName: "service: {start: python3 server.py}\nthresholds: {latency: 50%, tail: 200%}\n",
 	}
 	change{base: base, head: files{"app.py": racks("s9")}}.expect(t, report.Regression, "Regression: GET /rack/s9 is", "1 regressed")
+}
+
+func TestHeavyAnOperationThatLeavesTheSpecCountsWhileItIsServed(t *testing.T) {
+	base := files{"app.py": racks(""), "openapi.yaml": spec("GET /rack/s0", "GET /rack/s1"), config.FileName: coarse}
+	hidden := files{"app.py": racks("s1"), "openapi.yaml": spec("GET /rack/s0")}
+	change{base: base, head: hidden}.expect(t, report.Regression, "GET /rack/s1 is")
+	removed := files{"app.py": strings.Replace(racks(""), "locked", "s1", 1), "openapi.yaml": spec("GET /rack/s0")}
+	change{base: base, head: removed}.expect(t, report.Pass, "GET /rack/s1 the change removes it")
 }

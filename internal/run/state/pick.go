@@ -16,6 +16,8 @@ type Pick struct {
 	Requested bool   `json:"requested,omitempty"`
 	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
 	Broad bool `json:"broad,omitempty"`
+	// Dropped is set when head's spec lacks it, though head may still serve it.
+	Dropped bool `json:"dropped,omitempty"`
 	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
 	TouchesQuery bool `json:"touches_query,omitempty"`
 	// Migrates is set when the change holds a migration, whose tables the endpoint may or may not use.
@@ -36,7 +38,7 @@ func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 		}
 		s.Picks = append(s.Picks, Pick{
 			Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested,
-			Broad: p.Broad, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
+			Broad: p.Broad, Dropped: p.Dropped, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
 		})
 		if rank < mostReaches && len(p.Changed) > 0 {
 			s.Reach[p.String()] = p.Changed

@@ -18,8 +18,9 @@ func made(words ...string) *Service {
 	served := report.Side{Requests: 100}
 	for i, word := range words {
 		kind, broad := strings.CutPrefix(word, "broad ")
+		kind, dropped := strings.CutPrefix(kind, "dropped ")
 		e := endpoint.Endpoint{Method: "GET", Path: fmt.Sprint("/", i)}
-		s.Picks = append(s.Picks, Pick{Endpoint: e, Broad: broad})
+		s.Picks = append(s.Picks, Pick{Endpoint: e, Broad: broad, Dropped: dropped})
 		op := traffic.Operation{Endpoint: e}
 		result := report.Endpoint{Method: e.Method, Path: e.Path, Verdict: report.Inconclusive, Base: served, Head: served}
 		switch kind {
@@ -28,7 +29,7 @@ func made(words ...string) *Service {
 		case "emptied":
 			result.CausedByHead = true
 		case "late":
-			result.Base, result.Head = report.Side{}, report.Side{}
+			result.Base, result.Head, result.Obstacle = report.Side{}, report.Side{}, "out of time"
 		case "refused under load":
 			result.Base.ErrorRate, result.Head.ErrorRate = 1, 1
 		case "refused":
@@ -56,6 +57,10 @@ func TestTheRunsVerdict(t *testing.T) {
 		"pass, broad refused":                  "inconclusive",
 		"broad refused":                        "inconclusive",
 		"pass, pass, broad refused by head":    "inconclusive by head",
+		"pass, dropped regression":             "regression",
+		"pass, dropped late":                   "inconclusive",
+		"pass, dropped refused":                "pass, 1 listed",
+		"pass, dropped emptied":                "pass, 1 listed",
 		"pass, pass, broad emptied":            "inconclusive by head",
 	} {
 		rep := (&Run{Services: []*Service{made(strings.Split(endpoints, ", ")...)}}).Assemble()

@@ -16,6 +16,8 @@ type row struct {
 	report.Endpoint
 	// broadAndRefused marks an endpoint that fails on both sides, and that nothing but a broad change selected.
 	broadAndRefused bool
+	// removed marks one that head dropped from its spec, and does not serve.
+	removed bool
 }
 
 // rows has one row for each endpoint that was measured or could not be: the worst of its variants.
@@ -29,7 +31,7 @@ func (s *Service) rows() []row {
 	add := func(result report.Endpoint, refusedByBase bool) {
 		e := endpoint.Endpoint{Method: result.Method, Path: result.Path}
 		result.Service, result.Reason = s.Name, cmp.Or(picks[e].Reason, result.Reason)
-		next := row{result, picks[e].Broad && refusedByBase && result.Verdict == report.Inconclusive && !result.CausedByHead}
+		next := row{result, picks[e].Broad && refusedByBase && result.Verdict == report.Inconclusive && !result.CausedByHead, picks[e].Dropped && looksRemoved(result)}
 		if at, seen := places[e]; !seen {
 			places[e], rows = len(rows), append(rows, next)
 		} else if worseFirst(result, rows[at].Endpoint) < 0 {
@@ -69,17 +71,24 @@ func notExercised(op traffic.Operation) report.Endpoint {
 // excuse lets a broad change, such as a dependency bump, pass although base refuses some endpoints.
 // Those are listed and do not decide, provided that most endpoints were measured.
 func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []report.LeftOut) {
-	measured := 0
+	measured, served := 0, 0
 	for _, r := range rows {
-		if r.Head.Requests > 0 && r.Head.ErrorRate < 1 {
+		if r.removed {
+			continue
+		}
+		if served++; r.Head.Requests > 0 && r.Head.ErrorRate < 1 {
 			measured++
 		}
 	}
 	for _, r := range rows {
-		if r.broadAndRefused && 2*measured > len(rows) {
-			reason := "base refuses it too: " + strings.TrimPrefix(r.Finding, "was not tested: ")
-			excused = append(excused, report.LeftOut{Service: s.Name, Method: r.Method, Path: r.Path, Reason: reason})
-		} else {
+		left := report.LeftOut{Service: s.Name, Method: r.Method, Path: r.Path, Reason: removedReason}
+		switch {
+		case r.removed:
+			excused = append(excused, left)
+		case r.broadAndRefused && 2*measured > served:
+			left.Reason = "base refuses it too: " + strings.TrimPrefix(r.Finding, "was not tested: ")
+			excused = append(excused, left)
+		default:
 			deciding = append(deciding, r.Endpoint)
 		}
 	}
