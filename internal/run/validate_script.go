@@ -33,6 +33,7 @@ func validateScript(ctx context.Context, s *state.Service, pair *sides.Pair, see
 			return nil
 		}
 		s.Plan.Settle(validation)
+		s.SetAsideRemoved()
 		s.Settled, s.Refusals = true, s.Plan.Refusals()
 		if err := noteLeftOut(s, s.Plan.LeaveOutStreams()); err != nil {
 			return err
