@@ -19,7 +19,7 @@ const (
 	SlowQuery     Kind = "slow_query"
 )
 
-// Fault is work that grows with the data on head alone, or several times faster there.
+// Fault is a count that more rows drive up on head, while base's stays level or rises far less.
 type Fault struct {
 	Kind Kind `json:"kind"`
 	// Clause follows the endpoint's name: "runs 1 query on base; 1 + 1 for each row on head".
