@@ -114,7 +114,7 @@ func checkShapes(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed
 	}
 	for _, index := range slices.Sorted(maps.Keys(head)) {
 		if difference := replies.Difference(base[index], head[index], patched[index]); difference != "" {
-			return fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(plan.Operations[index].Endpoint.String()), difference)
+			return fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(plan.Operations[index].String()), difference)
 		}
 	}
 	return nil

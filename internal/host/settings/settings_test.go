@@ -35,8 +35,8 @@ func TestEveryMistakeIsNamedWithoutItsValue(t *testing.T) {
 }
 
 func TestTheSandboxSwitchIsReadBesideAMistake(t *testing.T) {
-	for value, want := range map[string]bool{" OFF\n": true, "off": true, "on": false, "": false} {
-		server, err := Read[Server](from(map[string]string{"LOADGATE_SANDBOX": value, "LOADGATE_GITHUB_APP_ID": "none"}))
+	for value, want := range map[string]bool{"OFF": true, "off": true, "on": false, "": false} {
+		server, err := Read[Server](from(map[string]string{"LOADGATE_SANDBOX": " " + value + "\n", "LOADGATE_GITHUB_APP_ID": "none"}))
 		if server.SandboxOff() != want || err == nil {
 			t.Errorf("%q: off is %v, with the error %v", value, server.SandboxOff(), err)
 		}

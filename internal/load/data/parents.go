@@ -57,7 +57,7 @@ func (s *side) parentKey(r *reference, own *Column, at place) string {
 	value := newParent(s.parentIndex(r, at))
 	switch anchors = anchors[:min(len(anchors), r.parent.anchors)]; {
 	case r.parent.role == tenants && !r.keyed:
-		return append(anchors, newParent("0"))[0]
+		return append(slices.Clone(anchors), newParent("0"))[0]
 	case r.parent.role == users && len(anchors) > 0:
 		value = r.withCaller(anchors[0], value, at)
 	}
@@ -65,7 +65,7 @@ func (s *side) parentKey(r *reference, own *Column, at place) string {
 		return value
 	}
 	from := r.firstFat()
-	fatParents := append(anchors, newParent("0"))
+	fatParents := append(slices.Clone(anchors), newParent("0"))
 	fatParent := inTurn(s.divide(fmt.Sprintf("(%s - %d)", at.index, from), ownLanes), fatParents[:min(len(fatParents), r.fatParents())])
 	return when(fmt.Sprintf("%s BETWEEN %d AND %d", at.index, from, from+r.fat-1), fatParent, value)
 }

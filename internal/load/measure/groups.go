@@ -48,7 +48,7 @@ func Neighbours(picks, all []endpoint.Endpoint) []endpoint.Endpoint {
 	slices.SortStableFunc(candidates, func(a, b endpoint.Endpoint) int { return trueFirst(!a.Safe(), !b.Safe()) })
 	related := where(candidates, func(e endpoint.Endpoint) bool { return resources[resource(e)] })
 	unrelated := where(candidates, func(e endpoint.Endpoint) bool { return !resources[resource(e)] && !e.Safe() })
-	neighbours := append(related, unrelated[:min(len(unrelated), mostUnrelated)]...)
+	neighbours := slices.Concat(related, unrelated[:min(len(unrelated), mostUnrelated)])
 	return neighbours[:min(len(neighbours), most)]
 }
 

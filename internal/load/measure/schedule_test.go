@@ -212,7 +212,7 @@ func TestSlowStartOfHeadsRaisesNoAlarm(t *testing.T) {
 
 func TestSlowSpellOfHeadsRaisesNoAlarmAmongManyEndpoints(t *testing.T) {
 	s := newSimulator(1, calm, alike(20, 5)...)
-	s.head.handle = func(p *simulatedProcess, r *request) {
+	s.head.handle = func(_ *simulatedProcess, r *request) {
 		if r.operation == 9 && s.restarts == 0 {
 			r.ms *= 3
 		}

@@ -74,7 +74,8 @@ func blankAt(sql string) int {
 }
 
 func firstToken(sql string) Token {
-	spanning := func(kind Kind, end int, within func(byte) bool) Token {
+	spanning := func(kind Kind, within func(byte) bool) Token {
+		end := 1
 		for end < len(sql) && within(sql[end]) {
 			end++
 		}
@@ -86,13 +87,13 @@ func firstToken(sql string) Token {
 	case first == '"' || first == '`':
 		return quoted(Quoted, sql)
 	case isDigit(first):
-		return spanning(Number, 1, func(c byte) bool { return c == '.' || inWord(c) })
+		return spanning(Number, func(c byte) bool { return c == '.' || inWord(c) })
 	case first == '?':
-		return spanning(Parameter, 1, isDigit)
+		return spanning(Parameter, isDigit)
 	case (first == '$' || first == ':' || first == '@') && len(pair) == 2 && inWord(pair[1]):
-		return spanning(Parameter, 1, inWord)
+		return spanning(Parameter, inWord)
 	case inWord(first):
-		return spanning(Word, 1, func(c byte) bool { return c == '$' || inWord(c) })
+		return spanning(Word, func(c byte) bool { return c == '$' || inWord(c) })
 	case pair == "::" || pair == "<=" || pair == ">=" || pair == "!=" || pair == "<>":
 		return Token{Kind: Sign, Text: pair, End: 2}
 	default:

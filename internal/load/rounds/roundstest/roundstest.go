@@ -61,11 +61,11 @@ func Serve(t testing.TB, service Service) *Rig {
 	serve := func(handler http.Handler) traffic.Side {
 		server := service.Listen(handler)
 		t.Cleanup(server.Close)
-		return traffic.Side{URL: server.URL, Auth: parsed.Policy.Auth}
+		return traffic.Side{URL: server.URL, Auth: parsed.Auth}
 	}
 	r.Options = rounds.Options{
 		K6: program, Dir: t.TempDir(), Env: r.Plan.Env(serve(service.Base), serve(service.Head)),
-		Seed: 1, Users: 4, Timeout: parsed.Policy.Load.Timeout, Redactor: redact.New(),
+		Seed: 1, Users: 4, Timeout: parsed.Load.Timeout, Redactor: redact.New(),
 	}
 	return r
 }
@@ -89,7 +89,7 @@ func (r *Rig) Start() *rounds.Player {
 func (r *Rig) Operation(name string) rounds.Operation {
 	r.t.Helper()
 	for index, op := range r.Plan.Operations {
-		if op.Endpoint.String() == name {
+		if op.String() == name {
 			return rounds.Operation{Endpoint: op.Endpoint, Index: index}
 		}
 	}

@@ -29,7 +29,7 @@ var (
 	strictField = regexp.MustCompile(`^(z|Type|serializers|models|forms)\s*\.`)
 
 	saysRequired = regexp.MustCompile(`\brequired\s*($|[(,")]|=\s*[tT]rue)|Not(Null|Blank|Empty)\b|\bField\(\s*\.\.\.`)
-	saysOptional = regexp.MustCompile(`[oO]ptional\s*\(|\bnullish\(|\bdefault(_factory)?\s*[=(]|required\s*=\s*[fF]alse|\b(blank|null)\s*=\s*True|\bField\(\s*[^\sa-z.]`)
+	saysOptional = regexp.MustCompile(`[oO]ptional\s*\(|\bnullish\(|\bdefault(_factory)?\s*[=(]|required\s*=\s*(?i:false)|\b(blank|null)\s*=\s*True|\bField\(\s*[^\sa-z.]`)
 	saysReadOnly = regexp.MustCompile(`\b(read_only|dump_only|auto_now(_add)?|primary_key)\s*=\s*True|editable\s*=\s*False|MethodField|ReadOnlyField|READ_ONLY|@(Id|GeneratedValue|JsonIgnore)\b`)
 )
 

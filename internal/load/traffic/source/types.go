@@ -205,15 +205,16 @@ func typeNames(file, expression string) []string {
 // expression reads a type as a field gives it, such as []Item, Optional[str] or z.string().email().
 func (r *reading) expression(file, kind, notes string) (schema *openapi3.Schema) {
 	mask := masked(kind)
-	if at := inlineObject.FindStringIndex(mask); at != nil {
+	switch at := inlineObject.FindStringIndex(mask); {
+	case at != nil:
 		block, after := enclosed(kind[at[1]-1:])
 		mask = mask[:at[1]-1] + masked(after)
 		schema = r.object(file, mask, members(block))
-	} else if isForeignKey.MatchString(mask) {
+	case isForeignKey.MatchString(mask):
 		schema = openapi3.NewIntegerSchema()
-	} else if isMap.MatchString(mask) {
+	case isMap.MatchString(mask):
 		return openapi3.NewObjectSchema()
-	} else {
+	default:
 		for _, name := range typeNames(file, mask) {
 			if schema = r.named(file, name); schema != nil {
 				break

@@ -32,9 +32,12 @@ func (b *builder) object(s *openapi3.Schema, example map[string]Value, at Place)
 		field, ok := b.field(s, name, required[name], example, at)
 		if ok {
 			node.Fields = append(node.Fields, field)
-		} else if field.Need == Required && !b.lenient {
+			continue
+		}
+		if field.Need == Required && !b.lenient {
 			return nil
-		} else if b.exhausted() {
+		}
+		if b.exhausted() {
 			break
 		}
 	}
