@@ -22,7 +22,7 @@ import (
 func unstarted(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
-	return newWorld(t, map[string]string{"README.md": "Orders"})
+	return newWorld(t, map[string]string{".loadgate.yml": "service: {start: ./app}\n"})
 }
 
 func TestShutdownHandsTheRunBack(t *testing.T) {

@@ -44,7 +44,7 @@ func TestTheCauseNamesTheChangedLineAndCitesItsFindings(t *testing.T) {
 	if first := rep.Findings[0]; first.ID != "F1" || first.Kind != "anomaly" || *first.At != 1 {
 		t.Errorf("the timeline starts with %+v", first)
 	}
-	if want := rep.Diagnosis.Evidence[0] + ": head runs 51 queries"; !strings.Contains(text, want) {
+	if want := rep.Diagnosis.Evidence[0] + " postgres GET /orders head runs 51 queries"; !strings.Contains(text, want) {
 		t.Errorf("the report lacks %q:\n%s", want, rep.Text())
 	}
 }

@@ -128,7 +128,11 @@ func TestBothSidesGetTheSameRequestsAndNeverAtOnce(t *testing.T) {
 	var served, serving [2]atomic.Int64
 	var overlapped atomic.Bool
 	side := func(i int, d time.Duration) http.HandlerFunc {
-		return func(http.ResponseWriter, *http.Request) {
+		return func(_ http.ResponseWriter, r *http.Request) {
+			// Another test may still be sending to a port that its dead server has given up.
+			if r.URL.Path != "/same" {
+				return
+			}
 			served[i].Add(1)
 			serving[i].Add(1)
 			defer serving[i].Add(-1)
@@ -138,7 +142,7 @@ func TestBothSidesGetTheSameRequestsAndNeverAtOnce(t *testing.T) {
 			time.Sleep(d)
 		}
 	}
-	result := expect(t, newTest(t, side(0, 2*wait), side(1, wait), "/a"), "/a pass is")
+	result := expect(t, newTest(t, side(0, 2*wait), side(1, wait), "/same"), "/same pass is")
 	if e := result.Endpoints[0]; !e.Improved || e.Base.Requests != e.Head.Requests || served[0].Load() != served[1].Load() || overlapped.Load() {
 		t.Errorf("%+v, from %d and %d requests served; overlapped: %v", e, served[0].Load(), served[1].Load(), overlapped.Load())
 	}

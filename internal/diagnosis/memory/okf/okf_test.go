@@ -32,7 +32,7 @@ func TestParseSaysWhatIsBroken(t *testing.T) {
 		"---\ntype: x\n":            "no closing",
 		"---\ntags: [a\n---\n":      "not YAML",
 		"---\n- a list\n---\n":      "key: value",
-		"PNG image\x00\x01\x02\x00": "not a text file",
+		"PNG image\x00\x01\x02\x00": "save it as UTF-8",
 	} {
 		if _, err := Parse([]byte(text)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)
