@@ -144,7 +144,7 @@ func (p *process) kill() {
 
 // The server's own Postgres shares the disk, which is a real one of 300 MB.
 func TestHeavyFullDiskEndsInAConcludedCheck(t *testing.T) {
-	w := newWorld(t, map[string]string{"README.md": "Orders"})
+	w := newWorld(t, map[string]string{".loadgate.yml": "service: {start: ./app}\n"})
 	w.patience = 3 * time.Minute
 	p := newProcess(t, append(w.environ, "LOADGATE_DATABASE_URL="), w.dataDir, "filling")
 	p.command = append(strings.Fields("bwrap --unshare-user --uid 1000 --gid 1000 --unshare-pid --unshare-ipc --die-with-parent --dev-bind / / --proc /proc --tmpfs /dev/shm --size 314572800 --tmpfs"),

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/loadgate/loadgate/internal/repo/git/gittest"
 	"github.com/loadgate/loadgate/internal/run/filejournal"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -28,6 +31,12 @@ func TestMain(m *testing.M) {
 	serve := flag.Bool("serve", false, "be the service under test")
 	if flag.Parse(); *serve {
 		mode, _ := os.ReadFile("mode")
+		// A service that leaves its database unused gets no pass.
+		if url := os.Getenv("DATABASE_URL"); url != "" {
+			if _, err := pgx.Connect(context.Background(), url); err != nil {
+				log.Fatal(err)
+			}
+		}
 		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), fixture(strings.TrimSpace(string(mode)))))
 	}
 	os.Exit(m.Run())

@@ -38,7 +38,9 @@ func judgeFix(service string, head, patched []measure.Measured) ([]report.FixedE
 }
 
 func indexOfEndpoint(rows []measure.Measured, row measure.Measured) int {
-	return slices.IndexFunc(rows, func(e measure.Measured) bool { return e.Method == row.Method && e.Path == row.Path })
+	return slices.IndexFunc(rows, func(e measure.Measured) bool {
+		return e.Method == row.Method && e.Path == row.Path && e.Variant == row.Variant
+	})
 }
 
 // helped is true of a pass, and of a result that leaves at most a quarter of the regression with no

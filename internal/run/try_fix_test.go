@@ -62,17 +62,20 @@ func TestJudgeFix(t *testing.T) {
 		return measure.Measured{Endpoint: report.Endpoint{Path: path, Verdict: verdict, Class: class, Latency: change, Tail: change}}
 	}
 	slow, steady := row("/a", report.Regression, report.Latency, 4, 5), row("/b", report.Pass, "", 0, 0.04)
+	otherVariant := row("/a", report.Pass, "", 0, 0.04)
+	otherVariant.Variant = "limit=1"
 	for name, c := range map[string]struct {
 		patched []measure.Measured
 		refusal string
 	}{
-		"gone":            {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), steady}, ""},
-		"nearly gone":     {[]measure.Measured{row("/a", report.Regression, report.Latency, 0.1, 0.3), steady}, ""},
-		"halved":          {[]measure.Measured{row("/a", report.Regression, report.Latency, 2, 2.5), steady}, "does not help"},
-		"too noisy":       {[]measure.Measured{row("/a", report.Inconclusive, "", -0.5, 3), steady}, "does not help"},
-		"now it leaks":    {[]measure.Measured{row("/a", report.Regression, report.Memory, 0, 0.04), steady}, "does not help"},
-		"another suffers": {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), row("/b", report.Regression, report.Latency, 1, 2)}, "does harm"},
-		"not measured":    {[]measure.Measured{steady}, "ended before it reached"},
+		"gone":                   {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), steady}, ""},
+		"nearly gone":            {[]measure.Measured{row("/a", report.Regression, report.Latency, 0.1, 0.3), steady}, ""},
+		"halved":                 {[]measure.Measured{row("/a", report.Regression, report.Latency, 2, 2.5), steady}, "does not help"},
+		"too noisy":              {[]measure.Measured{row("/a", report.Inconclusive, "", -0.5, 3), steady}, "does not help"},
+		"now it leaks":           {[]measure.Measured{row("/a", report.Regression, report.Memory, 0, 0.04), steady}, "does not help"},
+		"another suffers":        {[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), row("/b", report.Regression, report.Latency, 1, 2)}, "does harm"},
+		"another variant passes": {[]measure.Measured{otherVariant, slow, steady}, "does not help"},
+		"not measured":           {[]measure.Measured{steady}, "ended before it reached"},
 		"one that head never reached suffers": {
 			[]measure.Measured{row("/a", report.Pass, "", 0, 0.04), steady, row("/c", report.Regression, report.Latency, 1, 2)}, "does harm",
 		},
