@@ -78,6 +78,8 @@ var (
 	subjectField   = exactly(`subject`)
 )
 
+var mailedLinks = anyWord(`reset|recover|recovery|verify|verification|confirm|confirmation|magic|otp|passwordless`)
+
 func (c clues) sends() bool {
 	last := c.segment(0)
 	if c.Method != http.MethodPost {
@@ -85,7 +87,9 @@ func (c clues) sends() bool {
 	}
 	// POST /users/{id}/email sets an address, where POST /invoices/{id}/email sends to one.
 	byPath := sendPaths.MatchString(last) && (!strings.HasSuffix(last, "mail") || !addressHolders.MatchString(c.segment(1)))
-	return byPath || c.says(sendWords) || c.has(recipientField) && c.has(subjectField) || invitations.MatchString(last) && c.has(mailboxField)
+	// With only an address to go on, a reset or a verification can only be a mail to it.
+	mailsALink := len(c.fields) == 1 && c.has(mailboxField) && c.says(mailedLinks)
+	return byPath || mailsALink || c.says(sendWords) || c.has(recipientField) && c.has(subjectField) || invitations.MatchString(last) && c.has(mailboxField)
 }
 
 const callsHook = `(test|ping|trigger|redeliver|rerun)s?`
