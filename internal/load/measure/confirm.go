@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -145,11 +146,16 @@ func (m *measurement) rank(op Operation) int {
 	return slices.IndexFunc(m.trials, func(t *trial) bool { return t.Index == op.Index })
 }
 
-// doubtful lists the ranks of the regressions that luck may explain.
+// doubtful lists the ranks of the regressions that luck may explain. An endpoint that has failed on
+// other evidence is in no doubt.
 func (m *measurement) doubtful(allowance luck) []int {
+	failed := map[endpoint.Endpoint]bool{}
+	for _, t := range m.trials {
+		failed[t.Endpoint] = failed[t.Endpoint] || t.Faulty
+	}
 	var ranks []int
 	for at, t := range m.trials {
-		if t.outage == nil && allowance.explains(t.judgement) {
+		if t.outage == nil && !failed[t.Endpoint] && allowance.explains(t.judgement) {
 			ranks = append(ranks, at)
 		}
 	}

@@ -198,6 +198,15 @@ func TestSmallSlowdownIsConfirmedOnRestartedProcesses(t *testing.T) {
 	}
 }
 
+func TestSlowdownThatTheCountsProveIsNotMeasuredAgain(t *testing.T) {
+	s := newSimulator(1, calm, 20)
+	s.Operations[0].Faulty = true
+	s.head.handle = func(_ *simulatedProcess, r *request) { r.ms *= 1.2 }
+	if expectRows(t, s.run(t), "/0 regression latency"); s.restarts > 0 {
+		t.Errorf("%d restarts", s.restarts)
+	}
+}
+
 func TestSlowStartOfHeadsRaisesNoAlarm(t *testing.T) {
 	s := newSimulator(1, calm, 5)
 	s.head.handle = func(p *simulatedProcess, r *request) {
