@@ -182,6 +182,22 @@ func TestClearRegressionComesSoonButAPassIsWatched(t *testing.T) {
 	}
 }
 
+func TestPauseOfTheMachineDoesNotShortenTheWatch(t *testing.T) {
+	requests := func(pause time.Duration) int {
+		s, paused := newSimulator(1, calm, 4), false
+		s.base.handle = func(p *simulatedProcess, _ *request) {
+			if p.total > 600 && !paused {
+				paused = true
+				time.Sleep(pause)
+			}
+		}
+		return s.run(t).Endpoints[0].Head.Requests
+	}
+	if usual, paused := requests(0), requests(4*time.Second); paused < usual*3/4 {
+		t.Errorf("%d requests with a pause, and %d without", paused, usual)
+	}
+}
+
 func TestSmallSlowdownIsConfirmedOnRestartedProcesses(t *testing.T) {
 	for lasting, want := range map[bool]string{false: "/0 pass", true: "/0 regression latency"} {
 		s := newSimulator(1, calm, 20)

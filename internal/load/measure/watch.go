@@ -49,8 +49,14 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 		if len(loaded) == 0 || s.watchedEnough(leaks, s.spent-began, loaded) {
 			break
 		}
-		if err := s.step(ctx, leastServed(loaded)); err != nil {
+		next := leastServed(loaded)
+		usual := next.pairTime
+		if err := s.step(ctx, next); err != nil {
 			return err
+		}
+		// A pause of the machine sends no requests, so it does not count as watching.
+		if pause := next.pairTime - usual; usual > 0 && pause > max(4*usual, s.watchFor/4) {
+			began, next.spent = began+pause, max(next.spent-pause, 0)
 		}
 		if s.starts != starts || s.down != nil {
 			// New processes have a memory of their own.
