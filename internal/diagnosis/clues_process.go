@@ -50,7 +50,7 @@ func (in *inquiry) cpuExplains(f report.Finding) bool {
 		return false
 	}
 	// Work that the other users waited for would show in the median too, so it must match the delay itself.
-	if in.onlyTheTailIsSlower() && !exceeds(cpu, 1.5, 0) && cpu.Added() < latency.Added()/3 {
+	if in.onlyTheTailIsSlower() && !exceeds(cpu, 1.5, 0.1) && cpu.Added() < latency.Added()/3 {
 		return false
 	}
 	// keepsPace compares the two relative rises, and share is of the slowdown, were every user to wait for the work.

@@ -194,10 +194,13 @@ func TestCauses(t *testing.T) {
 			diff: plain, kind: DatabaseLocks,
 		},
 		"stalls, with a little more CPU": {facts: factsOf(report.Latency, stalling, cpu(0.25)), diff: sleep, kind: AddedWait},
-		"stalls that compute":            {facts: factsOf(report.Latency, stalling, cpu(0.7)), diff: plain, kind: CPUWork},
-		"a missing index on SQLite":      {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-db.exec('CREATE INDEX i ON items (id)')\n", kind: MissingIndex, capped: true},
-		"a list's index":                 {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-at = names.index(name)\n+frame.to_csv(index=False)\n", kind: CPUWork},
-		"a model's index":                {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-indexes = [models.Index(fields=['sku'])]\n", kind: MissingIndex, capped: true},
+		"stalls in a service that hardly computes": {
+			facts: factsOf(report.Latency, stalling, func(s *scene) { s.seen.CPU = paired(0.06, 0.14) }), diff: sleep, kind: AddedWait,
+		},
+		"stalls that compute":       {facts: factsOf(report.Latency, stalling, cpu(0.7)), diff: plain, kind: CPUWork},
+		"a missing index on SQLite": {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-db.exec('CREATE INDEX i ON items (id)')\n", kind: MissingIndex, capped: true},
+		"a list's index":            {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-at = names.index(name)\n+frame.to_csv(index=False)\n", kind: CPUWork},
+		"a model's index":           {facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), diff: "-indexes = [models.Index(fields=['sku'])]\n", kind: MissingIndex, capped: true},
 		"a query that returns more": {
 			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9), Rows: pair(20, 9000), Blocks: pair(3, 90), Scan: &counters.Scan{Table: "items"}})),
 			kind:  SlowQuery, cause: "9.0 ms a request in Postgres",
