@@ -91,7 +91,8 @@ func (s story) follow(ctx context.Context, head string) (githubtest.Check, error
 	start, shown := time.Now(), ""
 	for {
 		for _, check := range s.github.Checks() {
-			if check.Head != head || check.Output.Title == shown {
+			// The title gives the verdict before the check concludes.
+			if check.Head != head || check.Output.Title == shown && check.Conclusion == "" {
 				continue
 			}
 			shown = check.Output.Title
