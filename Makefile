@@ -3,6 +3,9 @@ SHELL := bash
 # scripts/install-tools.sh links what it installs into this folder.
 export PATH := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/loadgate/tools/bin:$(PATH)
 
+# golangci-lint's cache holds absolute paths, so one shared between checkouts reports another's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
+
 # Vet is part of lint. A program built with -race otherwise sleeps for a second as it exits, and the
 # tests start many.
 GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -count 1 -vet off
