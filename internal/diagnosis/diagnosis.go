@@ -73,7 +73,7 @@ type Conclusion struct {
 // Diagnose explains the worst regression, and enters the findings that it cites. It is nil when
 // nothing regressed.
 func Diagnose(facts Facts, change Change, ledger *Ledger) *Conclusion {
-	row, ok := facts.focus()
+	row, ok := facts.Focus()
 	if !ok {
 		return nil
 	}
@@ -102,9 +102,9 @@ func Diagnose(facts Facts, change Change, ledger *Ledger) *Conclusion {
 	return &Conclusion{Cause: in.withQuote(best.sentence(words)), Diagnosis: d}
 }
 
-// focus is the endpoint to explain. A crash or a leak goes on every endpoint, so there it is the one
+// Focus is the endpoint to explain. A crash or a leak goes on every endpoint, so there it is the one
 // under which it happened.
-func (f Facts) focus() (measure.Measured, bool) {
+func (f Facts) Focus() (measure.Measured, bool) {
 	regressed := f.regressed()
 	if len(regressed) == 0 {
 		return measure.Measured{}, false

@@ -60,7 +60,7 @@ func (l Local) Read(ctx context.Context, _ source.Query) (source.Reading, error)
 // worthFindings starts with the focus. Of a crash or a leak, the other endpoints have nothing to add.
 func (f Facts) worthFindings() []measure.Measured {
 	const most = 4
-	focus, ok := f.focus()
+	focus, ok := f.Focus()
 	if !ok {
 		return nil
 	}
