@@ -11,6 +11,7 @@ type Variables struct {
 	Machine Machine `title:"Everywhere"`
 	Server  Server  `title:"The server"`
 	Sandbox Sandbox `title:"The sandbox"`
+	Memory  Memory  `title:"Memory"`
 	Models  Models  `title:"Models"`
 	Export  Export  `title:"Export"`
 }
@@ -37,6 +38,11 @@ type Sandbox struct {
 	Hosts     string        `env:"LOADGATE_SANDBOX_HOSTS" doc:"More hosts that builds may reach, such as nexus.example.com:8081, with commas between"`
 }
 
+// Memory says how long what was learnt of a repository is kept.
+type Memory struct {
+	ForgetAfter Retention `env:"LOADGATE_FORGET_AFTER" envDefault:"90d" want:"a time such as 90d or 12h, or 0 to keep everything" doc:"How long drafts, unconfirmed causes and the map's edges are kept. Confirmed lessons stay. 0 keeps everything"`
+}
+
 // Models names the optional writer and auditor.
 type Models struct {
 	URL             URL           `env:"LOADGATE_MODEL_URL" want:"an http or https URL, such as http://localhost:11434/v1" doc:"The base URL of an OpenAI-compatible server, ending in /v1"`
@@ -44,6 +50,7 @@ type Models struct {
 	Key             string        `env:"LOADGATE_MODEL_API_KEY" doc:"Its bearer token"`
 	Timeout         time.Duration `env:"LOADGATE_MODEL_TIMEOUT" envDefault:"20s" want:"a time with its unit, such as 20s" doc:"The deadline of one call. Raise it for a model on a CPU"`
 	MaxTokens       Positive      `env:"LOADGATE_MODEL_MAX_TOKENS" envDefault:"1024" want:"a whole number, such as 1024" doc:"The most tokens in a reply. Raise it for a model that thinks first"`
+	Embedder        string        `env:"LOADGATE_EMBEDDING_MODEL" doc:"The model on that server whose embeddings rank lessons, or off. Unset: the writer, if the server has embeddings for it"`
 	Auditor         string        `env:"LOADGATE_AUDITOR_MODEL" doc:"The auditor's name"`
 	AuditorURL      URL           `env:"LOADGATE_AUDITOR_URL" want:"an http or https URL, such as http://localhost:11434/v1" doc:"Its base URL. Unset: the writer's"`
 	AuditorKey      string        `env:"LOADGATE_AUDITOR_API_KEY" doc:"Its bearer token. Unset: the writer's, at the same URL only"`
