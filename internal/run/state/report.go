@@ -79,7 +79,7 @@ func decide(rep *report.Report, stops []Stop) {
 }
 
 func (r *Run) stops() []Stop {
-	var stops []Stop
+	stops := slices.Clone(r.Unstarted)
 	if r.Stop != nil {
 		stops = append(stops, *r.Stop)
 	}

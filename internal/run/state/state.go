@@ -36,6 +36,8 @@ type Run struct {
 	// Stop is why the whole run ended early.
 	Stop     *Stop      `json:"stop,omitempty"`
 	Services []*Service `json:"subjects,omitempty"`
+	// Unstarted has a stop for each service that the change may reach, and for which no config was found.
+	Unstarted []Stop `json:"unstarted,omitempty"`
 
 	SetupSeconds   float64           `json:"setup_seconds,omitempty"`
 	RestartSeconds float64           `json:"restart_seconds,omitempty"`
