@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis"
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
 	"github.com/loadgate/loadgate/internal/impact/trace"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -41,6 +42,8 @@ type Diagnosing struct {
 	Logs     Logs                    `json:"logs,omitzero"`
 	Evidence *probe.Evidence         `json:"evidence,omitempty"`
 	Findings []report.Finding        `json:"findings,omitempty"`
+	// Profiles is nil unless the service has a regression that a profile could explain.
+	Profiles *profile.Capture `json:"profiles,omitempty"`
 	// LocalSources says how reading those that need no set-up went.
 	LocalSources []report.Source   `json:"local_sources,omitempty"`
 	Diagnosis    *report.Diagnosis `json:"diagnosis,omitempty"`
