@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/impact/usage"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
@@ -18,6 +19,10 @@ type Query struct {
 	Intent string
 	// IgnoreDiff picks by Intent and endpoints.always alone.
 	IgnoreDiff bool
+	// All picks every endpoint.
+	All bool
+	// Map adds the endpoints that share a table or a service with those that the diff reaches.
+	Map usage.Map
 	// Specs, if set, has the last word on a service's OpenAPI documents, so that a run can ask the live
 	// sides for them. It is called only when something may be picked.
 	Specs func(ctx context.Context, unit policy.Unit, inRepo Specs) (base, head *openapi.Spec, err error)
@@ -51,7 +56,7 @@ func Select(ctx context.Context, query Query) []Selection {
 
 // SelectFor is Select for one service, with no regard to what the others know.
 func SelectFor(ctx context.Context, unit policy.Unit, q Query) Selection {
-	in := Input{Rules: q.Settings.Endpoints, Intent: q.Intent}
+	in := Input{Rules: q.Settings.Endpoints, Intent: q.Intent, All: q.All, Uses: q.Map.Of(unit.Name)}
 	request := q.scope(unit)
 	request.AllRoutes = in.PicksBeyondDiff()
 	if q.IgnoreDiff {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/impact/usage"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
@@ -19,10 +20,13 @@ type Input struct {
 	Base, Head *openapi.Spec
 	Rules      config.Endpoints
 	Intent     string
+	// Uses are the service's edges in the sweeps' map, and All picks every endpoint.
+	Uses []usage.Edge
+	All  bool
 }
 
 // PicksBeyondDiff reports whether endpoints may be picked although the diff reaches none.
-func (in Input) PicksBeyondDiff() bool { return in.Intent != "" || len(in.Rules.Always) > 0 }
+func (in Input) PicksBeyondDiff() bool { return in.All || in.Intent != "" || len(in.Rules.Always) > 0 }
 
 // Result is the choice.
 type Result struct {
@@ -71,6 +75,10 @@ type Pick struct {
 	Reached []trace.Span
 	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
 	TouchesQuery bool
+	// TouchesCall is set when such a line holds a call to another service.
+	TouchesCall bool
+	// Traced is set when the endpoint runs changed code, and Shares when it only shares a table or a service with one that does.
+	Traced, Shares bool
 }
 
 // LeftOut is an endpoint that the change reaches and that is not tested.
@@ -102,9 +110,14 @@ func Choose(in Input) Result {
 		broad:   slices.Clone(in.Impact.Broad),
 	}
 	c.pickReached()
+	reached := slices.Clone(c.result.Picks)
 	c.pickChangedOperations()
 	c.pickAlways()
 	c.pickIntended()
+	c.pickSharers(reached)
+	if in.All {
+		c.pickBroadly(c.available(), "")
+	}
 	c.pickEverything()
 	c.pickUntraced()
 	c.dropNever()
@@ -130,7 +143,10 @@ func (c *chooser) pickReached() {
 			if isCatchAll(e) {
 				c.broad = append(c.broad, trace.Broad{File: reach.File, Why: "mounts " + e.String() + ", which the change reaches"})
 			} else {
-				c.pickWith(Pick{Endpoint: e, Reason: chain(reach.Chain, e), Changed: reach.Changed, Reached: reach.Through, TouchesQuery: reach.TouchesQuery})
+				c.pickWith(Pick{
+					Endpoint: e, Reason: chain(reach.Chain, e), Changed: reach.Changed, Reached: reach.Through,
+					Traced: true, TouchesQuery: reach.TouchesQuery, TouchesCall: reach.TouchesCall,
+				})
 			}
 		}
 		if len(joined) == 0 && reach.Path == "" {

@@ -34,9 +34,7 @@ func reachedCode(ctx context.Context, c *change.Change, picks []state.Pick) ([]r
 		}
 		var reached, before []string
 		for j, span := range pick.Reached {
-			lines := strings.Split(onHead(span.File), "\n")
-			last := min(span.Last, len(lines))
-			reached = append(reached, lines[min(max(span.First-1, 0), last):last]...)
+			reached = append(reached, linesOf(span, onHead)...)
 			if !slices.ContainsFunc(pick.Reached[:j], func(earlier trace.Span) bool { return earlier.File == span.File }) {
 				before = append(before, onBase(span.File))
 			}
@@ -44,6 +42,12 @@ func reachedCode(ctx context.Context, c *change.Change, picks []state.Pick) ([]r
 		code[i] = request.NewCode(strings.Join(reached, "\n"), before...)
 	}
 	return code, ctx.Err()
+}
+
+func linesOf(span trace.Span, text func(file string) string) []string {
+	lines := strings.Split(text(span.File), "\n")
+	last := min(span.Last, len(lines))
+	return lines[min(max(span.First-1, 0), last):last]
 }
 
 // sourceFiles reads each file once. One that a side lacks is empty.

@@ -160,10 +160,12 @@ func (a *analysis) ranked() []Reach {
 		distance int
 	}
 	var candidates []candidate
-	queries := map[string]bool{}
+	queries, calls := map[string]bool{}, map[string]bool{}
 	for _, m := range a.models {
-		maps.Copy(queries, m.base.routesWithChangedQueries())
-		maps.Copy(queries, m.head.routesWithChangedQueries())
+		for _, v := range []*version{m.base, m.head} {
+			maps.Copy(queries, v.routesWithChanged(queryText, ".sql"))
+			maps.Copy(calls, v.routesWithChanged(callText, ".proto"))
+		}
 		head, changed := byKey(m.head.graph), m.head.spansByRoute()
 		for _, hit := range m.head.hits {
 			key := hit.Route.Key()
@@ -186,7 +188,7 @@ func (a *analysis) ranked() []Reach {
 	seen := map[string]bool{}
 	for _, c := range candidates {
 		if !seen[c.key] {
-			seen[c.key], c.TouchesQuery = true, queries[c.key]
+			seen[c.key], c.TouchesQuery, c.TouchesCall = true, queries[c.key], calls[c.key]
 			reached = append(reached, c.Reach)
 		}
 	}

@@ -18,9 +18,10 @@ var queryText = regexp.MustCompile(`\b(SELECT|WHERE|JOIN|LIMIT|OFFSET|RETURNING)
 	`\.(where|andWhere|orderBy|limit|offset|populate|findMany|findUnique|findFirst|findOne|findAndCount\w*|createQueryBuilder|(left|inner)Join\w*)\(|` +
 	`\b(prisma|knex|sequelize|jdbcTemplate|entityManager)[.(]|[rR]epository\.\w+\(|@(Query|EntityGraph)\b|\bFetchType\.`)
 
-// routesWithChangedQueries returns the keys of the routes that reach a changed line with a query in it.
-func (v *version) routesWithChangedQueries() map[string]bool {
-	queryLines := map[string][]int{}
+// routesWithChanged returns the keys of the routes that reach a changed line which matches the text, or
+// any change to a file with that extension.
+func (v *version) routesWithChanged(text *regexp.Regexp, extension string) map[string]bool {
+	matching := map[string][]int{}
 	for file, ranges := range v.edits {
 		if len(ranges) == 0 {
 			continue
@@ -28,16 +29,16 @@ func (v *version) routesWithChangedQueries() map[string]bool {
 		lines := strings.Split(v.text(file), "\n")
 		for _, r := range ranges {
 			for n := r.First; n <= min(r.Last, len(lines)); n++ {
-				if queryText.MatchString(lines[n-1]) {
-					queryLines[file] = append(queryLines[file], n)
+				if text.MatchString(lines[n-1]) {
+					matching[file] = append(matching[file], n)
 				}
 			}
 		}
 	}
 	changes := slices.DeleteFunc(slices.Clone(v.walked), func(c graph.Change) bool {
-		lines := queryLines[c.File]
+		lines := matching[c.File]
 		i, _ := slices.BinarySearch(lines, c.Def.First)
-		return path.Ext(c.File) != ".sql" && (i == len(lines) || lines[i] > c.Def.Last)
+		return path.Ext(c.File) != extension && (i == len(lines) || lines[i] > c.Def.Last)
 	})
 	keys := map[string]bool{}
 	if len(changes) > 0 {

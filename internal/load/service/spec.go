@@ -45,6 +45,8 @@ type Spec struct {
 	Redactor *redact.Redactor
 	// Network, unless nil, is the sandbox's, where every command and the database are then confined.
 	Network *sandbox.Network
+	// Taps, unless nil, watch the service's calls to its needs.
+	Taps *Taps
 	// CachesFilled, unless nil, is closed when a trusted build of the same run has ended. A Go build
 	// waits for it while the Scope's caches are empty, rather than compile the same packages beside it.
 	CachesFilled <-chan struct{}

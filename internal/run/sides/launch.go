@@ -86,6 +86,10 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 	if err != nil {
 		return nil, err
 	}
+	var taps *service.Taps
+	if name == "head" {
+		taps = w.Taps
+	}
 	return service.Build(ctx, service.Spec{
 		Name: name, Repo: w.Change.Repo, Commit: commit, Service: recipe, Network: network,
 		Headers: p.Auth.Headers, SignUp: p.Auth.SignUp, Guessed: p.guessing,
@@ -93,6 +97,6 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
 		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
 		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
-		ExtraEnv: p.telemetryEnv(ctx, name),
+		ExtraEnv: p.telemetryEnv(ctx, name), Taps: taps,
 	})
 }

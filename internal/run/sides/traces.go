@@ -63,6 +63,14 @@ func (p *Pair) Traces(ctx context.Context, query source.Query) telemetry.Correla
 	return telemetry.Traced(ctx, otlp.New(p.baseTraces, p.headTraces, p.Redactor), query)
 }
 
+// TracedCalls lists what head's spans show each endpoint to call, by the endpoint's name.
+func TracedCalls(ctx context.Context, p *Pair, query source.Query) (map[string][]string, error) {
+	if p.headTraces == nil {
+		return nil, nil
+	}
+	return otlp.New(nil, p.headTraces, p.Redactor).Calls(ctx, query)
+}
+
 func (p *Pair) closeTelemetry() {
 	p.baseTraces.Close()
 	p.headTraces.Close()

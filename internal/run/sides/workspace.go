@@ -42,6 +42,8 @@ type Grants struct {
 type Workspace struct {
 	Grants
 	Change *change.Change
+	// Taps, if set before a pair is up, watch head's calls to its needs.
+	Taps *service.Taps
 
 	pairs   map[string]*Pair
 	program *k6.Program

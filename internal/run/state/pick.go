@@ -14,12 +14,15 @@ type Pick struct {
 	Reason    string `json:"reason"`
 	New       bool   `json:"new,omitempty"`
 	Requested bool   `json:"requested,omitempty"`
-	// Broad is set when the only reason for the pick is that the change may reach any endpoint.
+	// Broad is set when the endpoint is not known to run changed code: the change may reach any endpoint,
+	// or reaches one that shares a table or a service with it.
 	Broad bool `json:"broad,omitempty"`
 	// Dropped is set when head's spec lacks it, though head may still serve it.
 	Dropped bool `json:"dropped,omitempty"`
 	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
 	TouchesQuery bool `json:"touches_query,omitempty"`
+	// Traced is set when the endpoint runs changed code.
+	Traced bool `json:"traced,omitempty"`
 	// Migrates is set when the change holds a migration, whose tables the endpoint may or may not use.
 	Migrates bool `json:"migrates,omitempty"`
 	// Reached is head's code for the endpoint, as far as it is known. See impact.Pick.
@@ -38,7 +41,7 @@ func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 		}
 		s.Picks = append(s.Picks, Pick{
 			Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested,
-			Broad: p.Broad, Dropped: p.Dropped, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
+			Broad: p.Broad || p.Shares, Traced: p.Traced, Dropped: p.Dropped, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
 		})
 		if rank < mostReaches && len(p.Changed) > 0 {
 			s.Reach[p.String()] = p.Changed
