@@ -67,6 +67,11 @@ type Report struct {
 	Drift      []Drift     `json:"drift,omitempty"`
 	Accepted   *Acceptance `json:"accepted,omitempty"`
 
+	// Uses holds what the picked endpoints are known to use or, for a sweep, what all do.
+	Uses []Uses `json:"uses,omitempty"`
+	// Sweep is set when the run is a sweep of the default branch.
+	Sweep *Sweep `json:"sweep,omitempty"`
+
 	// SuggestedConfig is set when the repository has no config.
 	SuggestedConfig string `json:"suggested_config,omitempty"`
 	// NearestOperations is set when the run's sentence matched no operation.

@@ -23,6 +23,10 @@ type Options struct {
 	SplunkIndex, SplunkSPL string
 	// Fix asks for a measured fix, whatever the config says.
 	Fix bool
+	// Sweep makes the run a sweep of the branch whose tip is both Base and Head. Since is the revision that
+	// it compares with. Empty: the branch as it was a week ago.
+	Sweep bool
+	Since string
 
 	// RunID names the run in its store. Repository is owner/name, and is empty in a terminal.
 	RunID, Repository string
@@ -54,6 +58,8 @@ type Options struct {
 	// Sandbox its commands run unconfined.
 	Memory  *memory.Store
 	Sandbox *sandbox.Sandbox
+	// Map holds the sweeps' map, for a run that has no Memory.
+	Map *memory.Store
 
 	// OnStep is called as each action starts, and OnProgress with what it is doing. Both may be nil.
 	OnStep     func(pipeline.Action)

@@ -21,6 +21,7 @@ type Server struct {
 	WorkerToken    string    `env:"LOADGATE_WORKER_TOKEN" doc:"Shared by receivers and workers. 16 characters or more"`
 	Retention      Retention `env:"LOADGATE_RETENTION" envDefault:"30d" want:"a time such as 30d or 12h, or 0 to keep everything" doc:"How long ended runs are kept. 0 keeps everything"`
 	RemovalGrace   Retention `env:"LOADGATE_REMOVAL_GRACE" envDefault:"30d" want:"a time such as 30d or 12h, or 0 to keep everything" doc:"How long a repository's memory, lessons and acceptances are kept once the App is removed from it. 0 keeps everything"`
+	SweepEvery     Retention `env:"LOADGATE_SWEEP_EVERY" envDefault:"1d" want:"a time such as 1d or 12h, or 0 for no sweeps" doc:"How often each repository's default branch is swept, if it has moved. 0 turns sweeps off"`
 	CacheLimit     Size      `env:"LOADGATE_CACHE_LIMIT" want:"a size such as 20GB, above zero" doc:"The size above which idle mirrors and caches are deleted before a run. Unset: only when the disk is full"`
 	LogFormat      string    `env:"LOADGATE_LOG_FORMAT" envDefault:"text" doc:"text or json"`
 }

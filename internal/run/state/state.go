@@ -52,6 +52,9 @@ type Run struct {
 	Runbooks   []report.Runbook   `json:"runbooks,omitempty"`
 	Drift      []report.Drift     `json:"drift,omitempty"`
 	Fix        *report.Fix        `json:"fix,omitempty"`
+	// Uses and Sweep are the report's. Sweep is set from a sweep's first action on.
+	Uses  []report.Uses `json:"uses,omitempty"`
+	Sweep *report.Sweep `json:"sweep,omitempty"`
 	// Calls are those made to models and to telemetry sources.
 	Calls []calllog.Call `json:"calls,omitempty"`
 	// Report is set by the last action.
