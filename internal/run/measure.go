@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -27,12 +28,6 @@ func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *side
 	return err
 }
 
-// Each phase draws its requests from its own range of seeds, so that a unique value never comes twice.
-const (
-	countSeeds = 1000
-	replySeeds = 2000
-)
-
 // measureSides goes from cheap to dear: fill the databases, count their work, compare the replies, time.
 func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
 	if len(s.Plan.Operations) == 0 {
@@ -46,33 +41,35 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 		return err
 	}
 	defer release()
+	players := newPlayers(s, pair, seed)
+	defer players.Close()
 	nothingLeft := func() bool { return len(measurable(s.Plan, pair.Change.Settings)) == 0 }
 
-	if err := evenOut(ctx, s.Plan, pair); err != nil {
+	if err := evenOut(ctx, s.Plan, pair, players); err != nil {
 		return err
 	}
 	small, err := fillSides(ctx, s, pair, seed)
 	if err != nil || nothingLeft() {
 		return err
 	}
-	large, err := countSides(ctx, s, pair, seed+countSeeds)
+	large, err := countSides(ctx, s, pair, nextSeed(s, seed))
 	if err != nil {
 		return err
 	}
 	judgeCounts(ctx, s, pair, small, large)
-	comparison, err := compareReplies(ctx, s, pair, seed+replySeeds)
+	comparison, err := compareReplies(ctx, s, pair, players)
 	if err != nil || nothingLeft() {
 		return err
 	}
 	if s.Fill != nil {
-		if err := evenOut(ctx, s.Plan, pair); err != nil {
+		if err := evenOut(ctx, s.Plan, pair, players); err != nil {
 			return err
 		}
 	}
 
 	observer := newProbe(ctx, pair)
 	defer observer.Close()
-	result, err := timeSides(ctx, s, pair, seed, observer, comparison)
+	result, err := timeSides(ctx, s, pair, players, seed, observer, comparison)
 	if err != nil {
 		return err
 	}
@@ -88,12 +85,13 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 
 // evenOut restarts the sides when a new or mended endpoint may have left head with rows that base
 // lacks, which the paired endpoints would then be blamed for reading.
-func evenOut(ctx context.Context, plan *traffic.Plan, pair *sides.Pair) error {
+func evenOut(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, players *rounds.Supply) error {
 	headOnly := func(op traffic.Operation) bool { return op.New || op.HeadOnly }
 	wrote := slices.ContainsFunc(slices.Concat(plan.Operations, plan.Creators), func(op traffic.Operation) bool { return headOnly(op) && !op.Safe() })
 	paired := slices.ContainsFunc(plan.Operations, func(op traffic.Operation) bool { return !headOnly(op) && op.Problem == nil })
 	if pair.HeadSide == nil || !wrote || !paired || pair.Died() {
 		return nil
 	}
+	players.Close()
 	return pair.Restart(ctx)
 }

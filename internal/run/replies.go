@@ -12,17 +12,16 @@ import (
 
 // compareReplies checks that both sides' handlers run and do the same work. It may leave the plan
 // with nothing to time. The comparison must observe the timed rounds, and then go to applyReplies.
-func compareReplies(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) (*replies.Comparison, error) {
+func compareReplies(ctx context.Context, s *state.Service, pair *sides.Pair, players *rounds.Supply) (*replies.Comparison, error) {
 	pair.Progress("comparing replies")
 	base, head, err := pair.Specs(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	in := replies.Input{
-		K6: pair.K6(), Plan: s.Plan, BaseSpec: cmp.Or(base, head).Under(s.Prefix), HeadSpec: head.Under(s.Prefix),
-		Seed: seed, Timeout: pair.Change.Settings.Load.Timeout, Redactor: pair.Redactor,
-		Never:  pair.Change.Settings.Endpoints.Never,
-		Script: func() (string, []string, error) { return pair.WriteScript(s.Plan) },
+		Players: players, Plan: s.Plan, BaseSpec: cmp.Or(base, head).Under(s.Prefix), HeadSpec: head.Under(s.Prefix),
+		Timeout: pair.Change.Settings.Load.Timeout, Redactor: pair.Redactor,
+		Never: pair.Change.Settings.Endpoints.Never,
 	}
 	if pair.HeadSide != nil {
 		in.Restart = pair.Restart

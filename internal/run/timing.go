@@ -19,12 +19,11 @@ import (
 const jvmWarmup = 15 * time.Second
 
 // timeSides runs the timed rounds on a pair that is up.
-func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32, observers ...rounds.Observer) (measure.Result, error) {
+func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, observers ...rounds.Observer) (measure.Result, error) {
 	settings := pair.Change.Settings
 	test := measure.Test{
-		K6: pair.K6(), Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers,
+		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers,
 		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
-		Script: func() (string, []string, error) { return pair.WriteScript(s.Plan) },
 	}
 	if pair.HeadSide != nil {
 		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart
@@ -32,7 +31,9 @@ func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uin
 			test.LeastWarmup = jvmWarmup
 		}
 	}
-	return measure.Run(ctx, test)
+	result, err := measure.Run(ctx, test)
+	result.Method.K6 = pair.K6().Version
+	return result, err
 }
 
 // measurable lists the operations that can be exercised.

@@ -84,11 +84,7 @@ func noteHeadStalls(s *state.Service) {
 func newValidator(s *state.Service, pair *sides.Pair, seed uint32) traffic.Validator {
 	return traffic.Validator{
 		K6: pair.K6(), Script: pair.WriteScript, Redactor: pair.Redactor,
-		// The measurement counts its seeds upwards from the run's, so unique values never come twice.
-		Seed: func() uint32 {
-			s.Validations++
-			return seed - s.Validations
-		},
+		Seed: func() uint32 { return nextSeed(s, seed) },
 		Revive: func(ctx context.Context) (bool, error) {
 			if pair.HeadSide == nil {
 				return pair.Drain(ctx), nil // A deployed side can only be waited for.

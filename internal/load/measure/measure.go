@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -18,15 +17,14 @@ import (
 
 // Test describes a measurement.
 type Test struct {
-	K6 k6.Program
-	// Script writes traffic.js for the sides as they now are, and returns its folder and the
-	// variables that it reads.
-	Script func() (dir string, env []string, err error)
+	// Players has at least Users(Load) users. Its k6 is stopped at the end.
+	Players *rounds.Supply
 	// Operations are in order of rank.
 	Operations []Operation
 	Load       config.Load
 	Thresholds config.Thresholds
-	Seed       uint32
+	// Seed orders the sides in each pair.
+	Seed uint32
 	// LeastWarmup is for a runtime that is known to speed up too slowly for a short look to show.
 	LeastWarmup time.Duration
 
@@ -120,7 +118,7 @@ type measurement struct {
 
 // Run measures the operations.
 func Run(ctx context.Context, test Test) (Result, error) {
-	return newMeasurement(test, startK6).run(ctx)
+	return newMeasurement(test, test.startK6).run(ctx)
 }
 
 func newMeasurement(test Test, start startPlayer) *measurement {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/k6"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -58,7 +59,7 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 	policy := config.DefaultPolicy()
 	// Coarse thresholds keep a verdict the same on a busy machine.
 	policy.Load.MaxWarmup, policy.Thresholds.Latency, policy.Thresholds.Tail = time.Second, 0.3, 2
-	test := Test{K6: program, Load: policy.Load, Thresholds: policy.Thresholds, Seed: 1}
+	test := Test{Load: policy.Load, Thresholds: policy.Thresholds, Seed: 1}
 	input := traffic.Input{Policy: policy}
 	for i, path := range paths {
 		op := Operation{Endpoint: endpoint.Endpoint{Method: "GET", Path: path}, Index: i, New: strings.HasPrefix(path, "/new"), Weight: 1}
@@ -72,10 +73,12 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 	baseServer, headServer := httptest.NewServer(base), httptest.NewServer(head)
 	t.Cleanup(baseServer.Close)
 	t.Cleanup(headServer.Close)
-	test.Script = func() (string, []string, error) {
-		dir := t.TempDir()
-		return dir, plan.Env(traffic.Side{URL: baseServer.URL}, traffic.Side{URL: headServer.URL}), plan.Write(dir)
-	}
+	var seed uint32
+	test.Players = &rounds.Supply{Options: func() (rounds.Options, error) {
+		seed++
+		dir, env := t.TempDir(), plan.Env(traffic.Side{URL: baseServer.URL}, traffic.Side{URL: headServer.URL})
+		return rounds.Options{K6: program, Dir: dir, Env: env, Seed: seed, Users: policy.Load.VUs, Timeout: test.Load.Timeout}, plan.Write(dir)
+	}}
 	return test
 }
 
@@ -83,7 +86,7 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 func expect(t *testing.T, test Test, want ...string) Result {
 	t.Helper()
 	// These sides have no memory to watch.
-	m := newMeasurement(test, startK6)
+	m := newMeasurement(test, test.startK6)
 	m.watchFor = 0
 	result, err := m.run(t.Context())
 	if err != nil {

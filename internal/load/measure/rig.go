@@ -20,10 +20,10 @@ type player interface {
 	Close()
 }
 
-type startPlayer func(context.Context, rounds.Options) (player, error)
+type startPlayer func(context.Context) (player, error)
 
-func startK6(ctx context.Context, options rounds.Options) (player, error) {
-	return rounds.Start(ctx, options)
+func (t Test) startK6(ctx context.Context) (player, error) {
+	return t.Players.Player(ctx, t.Observers...)
 }
 
 // rig is the two sides and the k6 that loads them. It notices when a side goes down, and brings
@@ -50,8 +50,7 @@ type rig struct {
 func newRig(test *Test, start startPlayer) *rig {
 	r := &rig{Test: test, start: start, random: rand.New(rand.NewPCG(uint64(test.Seed), 0)), watch: processWatch{base: test.Base, head: test.Head}}
 	r.result.Start = time.Now().UTC()
-	r.result.Method.Users, r.result.Method.Rate = users(test.Load), test.Load.Rate
-	r.result.Method.Seed, r.result.Method.K6 = test.Seed, test.K6.Version
+	r.result.Method.Users, r.result.Method.Rate, r.result.Method.Seed = Users(test.Load), test.Load.Rate, test.Seed
 	return r
 }
 
@@ -120,16 +119,8 @@ func (r *rig) getReady(ctx context.Context) error {
 	if r.player != nil {
 		return nil
 	}
-	dir, env, err := r.Script()
-	if err != nil {
-		return err
-	}
-	// Each k6 has its own seed, so that values which must be unique do not come again.
 	r.starts++
-	started, err := r.start(ctx, rounds.Options{
-		K6: r.K6, Dir: dir, Env: env, Seed: r.Seed + r.starts, Users: users(r.Load),
-		Timeout: r.Load.Timeout, Redactor: r.Redactor, Observers: r.Observers,
-	})
+	started, err := r.start(ctx)
 	if err == nil {
 		r.player = started
 	}

@@ -90,8 +90,7 @@ func newSimulator(seed uint64, n noise, latencies ...float64) *simulator {
 	s.head.restart()
 	s.Test = Test{
 		Load: policy.Load, Thresholds: policy.Thresholds, Seed: uint32(seed), Base: s.base, Head: s.head,
-		Script: func() (string, []string, error) { return "", nil, nil },
-		Drain:  func(context.Context) bool { return !s.base.stalled && !s.head.stalled },
+		Drain: func(context.Context) bool { return !s.base.stalled && !s.head.stalled },
 		Restart: func(context.Context) error {
 			s.restarts++
 			s.base.restart()
@@ -125,7 +124,7 @@ func (s *simulator) run(t *testing.T) Result {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		var err error
-		result, err = newMeasurement(s.Test, func(context.Context, rounds.Options) (player, error) { return s, nil }).run(t.Context())
+		result, err = newMeasurement(s.Test, func(context.Context) (player, error) { return s, nil }).run(t.Context())
 		if s.took = time.Since(began); err != nil {
 			t.Fatal(err)
 		}

@@ -15,9 +15,9 @@ const closedRound = 25 * time.Millisecond
 // openRound is long, so that a queue can build, but leaves time for enough pairs.
 func openRound(load config.Load) time.Duration { return min(time.Second, load.MaxDuration/16) }
 
-// users is how many k6 users the load needs. An open loop gets enough to keep its rate while
+// Users is how many k6 users the load needs. An open loop gets enough to keep its rate while
 // answers take half a second.
-func users(load config.Load) int {
+func Users(load config.Load) int {
 	const most = 128
 	return max(load.VUs, min(int(math.Ceil(load.Rate/2)), most))
 }
@@ -35,12 +35,12 @@ type roundSize struct {
 
 // order asks for rounds of this size, or of the rate's in an open loop.
 func (s roundSize) order(load config.Load) rounds.Order {
-	requests, expected := s.perUser*users(load), time.Duration(s.perUser)*s.perRequest
+	requests, expected := s.perUser*Users(load), time.Duration(s.perUser)*s.perRequest
 	if load.Rate > 0 {
 		requests = max(int(load.Rate*openRound(load).Seconds()), min(load.VUs, 4))
 		expected = time.Duration(float64(requests) / load.Rate * float64(time.Second))
 	}
-	return rounds.Order{Requests: requests, Rate: load.Rate, Limit: time.Second + 3*expected}
+	return rounds.Order{Users: Users(load), Requests: requests, Rate: load.Rate, Limit: time.Second + 3*expected}
 }
 
 // after sizes the next rounds from the pair just played.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -18,8 +17,10 @@ import (
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
 
+// Users is how many k6 must have.
+const Users = 4
+
 const (
-	users = 4
 	// firstRequests is all that an operation costs when nothing is amiss.
 	firstRequests = 3
 	// A closer look is several rounds, with the sides going first in turn.
@@ -31,13 +32,11 @@ const (
 
 // Input is two sides that are up, and the validated traffic for them.
 type Input struct {
-	K6   k6.Program
 	Plan *traffic.Plan
-	// Script writes the plan for the sides as they now are, and returns its folder and variables.
-	Script func() (dir string, env []string, err error)
+	// Players sends the plan's requests. Its k6 is left running, for the timed rounds.
+	Players *rounds.Supply
 	// BaseSpec and HeadSpec may be nil.
 	BaseSpec, HeadSpec *openapi.Spec
-	Seed               uint32
 	Timeout            time.Duration
 	Redactor           *redact.Redactor
 
@@ -52,7 +51,6 @@ type Input struct {
 // comparer carries out Compare.
 type comparer struct {
 	Input
-	player *rounds.Player
 	// pages holds what was asked for outside the rounds.
 	pages map[pageKey]rounds.Reply
 }
@@ -91,7 +89,6 @@ func Compare(ctx context.Context, in Input) (*Comparison, error) {
 }
 
 func (c *comparer) examineAll(ctx context.Context, watches []*watch) error {
-	defer c.stopPlayer()
 	stalls := 0
 	for _, w := range watches {
 		stalled, err := c.examine(ctx, w)
@@ -103,7 +100,7 @@ func (c *comparer) examineAll(ctx context.Context, watches []*watch) error {
 		}
 		stalls++
 		if c.Restart != nil {
-			c.stopPlayer()
+			c.Players.Close()
 			if c.Restart(ctx) != nil {
 				break // The measurement reports a side that is down.
 			}
@@ -115,29 +112,14 @@ func (c *comparer) examineAll(ctx context.Context, watches []*watch) error {
 	return ctx.Err()
 }
 
-func (c *comparer) stopPlayer() {
-	if c.player != nil {
-		c.player.Close()
-		c.player = nil
-	}
-}
-
 // play keeps the bodies of one untimed round on each side.
 func (c *comparer) play(ctx context.Context, w *watch, order rounds.Order) (rounds.Pair, error) {
-	if c.player == nil {
-		dir, env, err := c.Script()
-		if err != nil {
-			return rounds.Pair{}, err
-		}
-		// Values that must be unique may not come again.
-		c.Seed++
-		c.player, err = rounds.Start(ctx, rounds.Options{K6: c.K6, Dir: dir, Env: env, Seed: c.Seed, Users: users, Timeout: c.Timeout, Redactor: c.Redactor})
-		if err != nil {
-			return rounds.Pair{}, err
-		}
+	player, err := c.Players.Player(ctx)
+	if err != nil {
+		return rounds.Pair{}, err
 	}
-	order.Bodies, order.Limit = rounds.AllBodies, time.Second
-	return c.player.Play(ctx, w.Operation, order)
+	order.Users, order.Bodies, order.Limit = cmp.Or(order.Users, Users), rounds.AllBodies, time.Second
+	return player.Play(ctx, w.Operation, order)
 }
 
 // follow asks for an address. One that the config forbids gets an empty reply.
@@ -149,7 +131,11 @@ func (c *comparer) follow(ctx context.Context, op rounds.Operation, side rounds.
 	if err != nil || slices.ContainsFunc(c.Never, forbids) {
 		return rounds.Reply{}, nil //nolint:nilerr // The service made the address up, and it leads nowhere.
 	}
-	return c.player.Get(ctx, op, side, address)
+	player, err := c.Players.Player(ctx)
+	if err != nil {
+		return rounds.Reply{}, err
+	}
+	return player.Get(ctx, op, side, address)
 }
 
 // get is follow for a page that does not change.
@@ -172,7 +158,8 @@ func (c *comparer) examine(ctx context.Context, w *watch) (stalled bool, err err
 	if w.headAlone {
 		sides = sides[1:]
 	}
-	pair, err := c.play(ctx, w, rounds.Order{Sides: sides, Users: 1, Requests: firstRequests})
+	// A write is sent to both sides by one user, who may need what it made.
+	pair, err := c.play(ctx, w, rounds.Order{Sides: sides, Together: w.Safe(), Users: 1, Requests: firstRequests})
 	if err != nil || pair.Base.Stalled || pair.Head.Stalled {
 		return err == nil, err
 	}

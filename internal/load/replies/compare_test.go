@@ -159,9 +159,8 @@ func compare(t *testing.T, rig *roundstest.Rig, pids func(rounds.Side) []int) *r
 	}
 	options := rig.Options
 	comparison, err := replies.Compare(t.Context(), replies.Input{
-		K6: options.K6, Plan: rig.Plan, BaseSpec: rig.BaseSpec, HeadSpec: rig.HeadSpec, Seed: 100, Timeout: options.Timeout, Redactor: options.Redactor, PIDs: pids,
-		Never:  []endpoint.Pattern{{Method: endpoint.Any, Path: "/forbidden"}},
-		Script: func() (string, []string, error) { return options.Dir, options.Env, rig.Plan.Write(options.Dir) },
+		Players: rig.Supply(), Plan: rig.Plan, BaseSpec: rig.BaseSpec, HeadSpec: rig.HeadSpec, Timeout: options.Timeout, Redactor: options.Redactor, PIDs: pids,
+		Never: []endpoint.Pattern{{Method: endpoint.Any, Path: "/forbidden"}},
 	})
 	if err != nil {
 		t.Fatal(err)

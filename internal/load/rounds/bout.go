@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -25,6 +26,9 @@ type bout struct {
 type share struct {
 	pair                     *Pair
 	operation, serial, count int
+	// sides are those that it sends them to, and keeps whether it keeps any bodies.
+	sides []Side
+	keeps bool
 }
 
 func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bout {
@@ -43,7 +47,15 @@ func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bou
 		if order.PerUser != nil {
 			count = order.PerUser[i]
 		}
-		b.shares = append(b.shares, share{pair: &b.pairs[i], operation: ops[i].Index, serial: serial, count: count})
+		keeps := order.Bodies == AllBodies || order.Bodies == FewBodies && user < 3*len(ops)
+		s := share{pair: &b.pairs[i], operation: ops[i].Index, serial: serial, count: count, sides: order.Sides, keeps: keeps}
+		if order.Together {
+			for s.sides = range slices.Chunk(order.Sides, 1) {
+				b.shares = append(b.shares, s)
+			}
+		} else {
+			b.shares = append(b.shares, s)
+		}
 		serial += count
 	}
 	p.serial = max(p.serial, serial)
@@ -55,8 +67,11 @@ func (b *bout) run(ctx context.Context) error {
 		b.abandon(err, b.Sides...)
 		return err
 	}
+	if b.Together {
+		return b.fire(ctx, b.Sides, func(s share) Side { return s.sides[0] })
+	}
 	for _, side := range b.Sides {
-		if err := b.fire(ctx, side); err != nil {
+		if err := b.fire(ctx, []Side{side}, func(share) Side { return side }); err != nil {
 			return err
 		}
 	}
@@ -80,14 +95,20 @@ func (b *bout) prepare(ctx context.Context) error {
 	options := b.player.options
 	commands := make([]command, len(b.shares))
 	for user, s := range b.shares {
-		commands[user] = command{Kind: "prepare", Sides: b.Sides, Operation: s.operation, Serial: s.serial, Count: s.count, TimeoutMS: options.Timeout.Milliseconds()}
+		commands[user] = command{Kind: "prepare", Sides: s.sides, Operation: s.operation, Serial: s.serial, Count: s.count, TimeoutMS: options.Timeout.Milliseconds()}
 		if b.Bodies == AllBodies {
 			commands[user].Keep = s.count
 		}
 	}
-	began := time.Now()
 	// client.js gives up sooner than this.
-	results, err := b.player.conductor.ask(ctx, commands, grace+20*options.Timeout)
+	patience := grace + 20*options.Timeout
+	if len(commands) > 1 {
+		if err := b.player.conductor.shareLists(ctx, commands[0], patience); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	results, err := b.player.conductor.ask(ctx, commands, patience)
 	for user, r := range results {
 		pair := b.shares[user].pair
 		pair.Preparing = time.Since(began)
@@ -100,42 +121,49 @@ func (b *bout) prepare(ctx context.Context) error {
 	return err
 }
 
-// fire plays one side's round. Observers work outside the time that the round is said to take.
-func (b *bout) fire(ctx context.Context, side Side) error {
+// fire plays the rounds of these sides at once, each user going to the side that sideOf gives it.
+// Observers work outside the time that a round is said to take.
+func (b *bout) fire(ctx context.Context, sides []Side, sideOf func(share) Side) error {
 	commands := make([]command, len(b.shares))
-	for user := range commands {
-		commands[user] = b.fireCommand(side, user)
+	for user, s := range b.shares {
+		commands[user] = b.fireCommand(sideOf(s), user)
 	}
-	observed := b.pairs[0].On(side)
-	for _, observer := range b.observers {
-		observer.BeforeRound(observed.Turn)
+	for _, side := range sides {
+		for _, observer := range b.observers {
+			observer.BeforeRound(b.pairs[0].On(side).Turn)
+		}
 	}
 	start := time.Now()
 	// The last request may have to log in and be sent again.
 	results, err := b.player.conductor.ask(ctx, commands, grace+b.Limit+4*b.player.options.Timeout)
 	took := time.Since(start)
 	b.player.firing += took
+	roundOf := func(user int) *Round { return b.shares[user].pair.On(sideOf(b.shares[user])) }
 	for user, r := range results {
-		b.add(b.shares[user].pair.On(side), r)
+		b.add(roundOf(user), r)
 	}
 	for user, r := range results {
-		round := b.shares[user].pair.On(side)
+		round := roundOf(user)
 		round.Latencies, round.resent = r.Resent.inMilliseconds(round.Latencies), round.resent+len(r.Resent)
 	}
-	for i := range b.pairs {
-		round := b.pairs[i].On(side)
-		if b.player.drops[round.Index].confirmed {
-			round.failResent()
+	for _, side := range sides {
+		for i := range b.pairs {
+			round := b.pairs[i].On(side)
+			if b.player.drops[round.Index].confirmed {
+				round.failResent()
+			}
+			round.Start, round.Took = start, took
+			round.Stalled = round.Stalled || round.TimedOut > 0 && round.TimedOut == round.Requests()
 		}
-		round.Start, round.Took = start, took
-		round.Stalled = round.Stalled || round.TimedOut > 0 && round.TimedOut == round.Requests()
 	}
 	if err == nil {
-		err = b.fetchBodies(ctx, side)
+		err = b.fetchBodies(ctx, sideOf)
 	}
-	b.abandon(err, side)
-	for _, observer := range b.observers {
-		observer.AfterRound(*observed)
+	b.abandon(err, sides...)
+	for _, side := range sides {
+		for _, observer := range b.observers {
+			observer.AfterRound(*b.pairs[0].On(side))
+		}
 	}
 	return err
 }
@@ -150,7 +178,7 @@ func (b *bout) fireCommand(side Side, user int) command {
 		c.FirstMS, c.EveryMS = float64(user)*1000/b.Rate, float64(b.Users)*1000/b.Rate
 	}
 	switch {
-	case user >= b.keepers():
+	case !s.keeps:
 	case b.Bodies == AllBodies:
 		c.Keep = s.count
 	default:
@@ -158,18 +186,6 @@ func (b *bout) fireCommand(side Side, user int) command {
 		c.KeepFrom, c.Keep = s.count/2, 1
 	}
 	return c
-}
-
-// keepers is how many of the users keep bodies.
-func (b *bout) keepers() int {
-	switch b.Bodies {
-	case AllBodies:
-		return b.Users
-	case FewBodies:
-		return min(b.Users, 3*len(b.pairs))
-	default:
-		return 0
-	}
 }
 
 func (b *bout) add(round *Round, r result) {
@@ -182,10 +198,13 @@ func (b *bout) add(round *Round, r result) {
 }
 
 // fetchBodies is a command of its own, so that encoding a body never competes with a timed request.
-func (b *bout) fetchBodies(ctx context.Context, side Side) error {
-	commands := make([]command, b.keepers())
-	for user := range commands {
-		commands[user] = command{Kind: "handOver", Sides: []Side{side}}
+func (b *bout) fetchBodies(ctx context.Context, sideOf func(share) Side) error {
+	// The users that keep bodies are the first ones.
+	var commands []command
+	for _, s := range b.shares {
+		if s.keeps {
+			commands = append(commands, command{Kind: "handOver", Sides: []Side{sideOf(s)}})
+		}
 	}
 	began := time.Now()
 	results, err := b.player.conductor.ask(ctx, commands, 3*grace)
@@ -193,7 +212,7 @@ func (b *bout) fetchBodies(ctx context.Context, side Side) error {
 		b.player.handingOver += time.Since(began)
 	}
 	for user, r := range results {
-		round := b.shares[user].pair.On(side)
+		round := b.shares[user].pair.On(sideOf(b.shares[user]))
 		round.Kept = append(round.Kept, r.Kept...)
 	}
 	return err

@@ -37,6 +37,8 @@ type conductor struct {
 	// ended is closed when k6 has exited, with err saying why.
 	ended chan struct{}
 	err   error
+	// listsShared means that every user has the rows that the first one listed.
+	listsShared bool
 }
 
 // mailbox is the line to one k6 user.
@@ -110,6 +112,22 @@ func (c *conductor) ask(ctx context.Context, commands []command, patience time.D
 		c.users[number].commands <- next
 	}
 	return c.collect(ctx, len(commands), patience)
+}
+
+// shareLists has the first user list the rows that requests take their ids from, and hands them to the
+// others, who would otherwise each ask both sides for every list.
+func (c *conductor) shareLists(ctx context.Context, prepare command, patience time.Duration) error {
+	if c.listsShared {
+		return nil
+	}
+	prepare.Kind = "list"
+	listed, err := c.ask(ctx, []command{prepare}, patience)
+	if err != nil || listed[0].Lists == "" {
+		return err
+	}
+	c.listsShared = true
+	_, err = c.ask(ctx, slices.Repeat([]command{{Kind: "learn", Lists: listed[0].Lists}}, len(c.users)), grace)
+	return err
 }
 
 func (c *conductor) collect(ctx context.Context, users int, patience time.Duration) ([]result, error) {

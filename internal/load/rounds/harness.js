@@ -11,7 +11,7 @@ import * as traffic from './traffic.js';
  * @typedef {ReturnType<SideClient['prepare']>[number]} SideRequest
  *
  * @typedef {object} Command
- * @property {'prepare' | 'fire' | 'get' | 'handOver'} kind
+ * @property {'list' | 'learn' | 'prepare' | 'fire' | 'get' | 'handOver'} kind
  * @property {SideName[]} sides  prepare: each of them; otherwise the only one
  * @property {number} operation
  * @property {number} serial  of the first request
@@ -24,6 +24,7 @@ import * as traffic from './traffic.js';
  * @property {number} keep  how many are
  * @property {boolean} fresh  each request gets a new connection
  * @property {string} address  get: what to ask for
+ * @property {string} [lists]  learn: what list gave
  *
  * Go's Request and Reply.
  * @typedef {{method: string, target: string, headers: string, body: string, bodyLeftOut: boolean}} Sent
@@ -37,6 +38,7 @@ import * as traffic from './traffic.js';
  * @property {number} [timedOut]
  * @property {{status: number, body: string}} [failed]  one of the failures, in the service's words
  * @property {Reply[]} [kept]
+ * @property {string} [lists]  each side's listings, as JSON
  */
 
 export const options = {
@@ -56,6 +58,8 @@ const SENT_LENGTH = 2000;
 // In characters: what is kept of one body, and of all of one user's in a round.
 const BODY_LENGTH = 256 << 10;
 const KEPT_LENGTH = 4 << 20;
+// Lists that are longer than this, in all, are not handed from one user to the others.
+const SHARED_LENGTH = 4 << 20;
 // Reading more would take CPU from the services that are being timed.
 const MOST_READ_BYTES = 4 << 20;
 
@@ -69,6 +73,27 @@ const hasFailed = new Set();
 const scouted = new Set();
 /** @type {Reply[]} */
 let kept = [];
+
+/** Has no lists to give while the operation is one that lists nothing. @param {Command} command @returns {Result} */
+function list({ sides, operation }) {
+  const { base, head } = clients;
+  clients[sides[0]].prepare(operation, 0, 0);
+  if (!head.primed) return {};
+  const lists = JSON.stringify({ base: [...base.memory.listings], head: [...head.memory.listings] });
+  return { lists: lists.length <= SHARED_LENGTH ? lists : '{}' };
+}
+
+/** @param {Command} command @returns {Result} */
+function learn({ lists }) {
+  if (clients.head.primed) return {};
+  for (const [side, listings] of Object.entries(JSON.parse(lists))) {
+    const client = clients[side];
+    client.forgetLists();
+    client.memory.listings = new Map(listings);
+    client.primed = true;
+  }
+  return {};
+}
 
 /** @param {Command} command @returns {Result} */
 function prepare({ sides, operation, serial, count, keep, timeoutMs }) {
@@ -181,7 +206,7 @@ function handOver({ sides }) {
   return { kept: kept.splice(0) };
 }
 
-const COMMANDS = { prepare, fire, get, handOver };
+const COMMANDS = { list, learn, prepare, fire, get, handOver };
 
 export const setup = traffic.signIn;
 

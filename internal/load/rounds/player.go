@@ -114,13 +114,17 @@ func (p *Player) wantsAllBodies(op Operation) bool {
 }
 
 func (p *Player) play(ctx context.Context, ops []Operation, order Order, observers []Observer) ([]Pair, error) {
-	order.Users = cmp.Or(order.Users, p.options.Users)
+	available := p.options.Users
+	if order.Together {
+		available /= len(order.Sides)
+	}
+	order.Users = cmp.Or(order.Users, available)
 	if order.PerUser == nil {
 		order.Users = min(order.Users, order.Requests)
 	}
 	order.Limit = cmp.Or(order.Limit, p.options.Timeout)
-	if len(ops) == 0 || order.Users < len(ops) || order.Users > p.options.Users {
-		return nil, fmt.Errorf("%d operations cannot be shared among %d of k6's %d users", len(ops), order.Users, p.options.Users)
+	if len(ops) == 0 || order.Users < len(ops) || order.Users > available {
+		return nil, fmt.Errorf("%d operations cannot be shared among %d of k6's %d users", len(ops), order.Users, available)
 	}
 	if order.Bodies == FewBodies && !p.affordsBodies(ops[0]) {
 		order.Bodies = NoBodies

@@ -22,6 +22,7 @@ type command struct {
 	Keep      int     `json:"keep"`
 	Fresh     bool    `json:"fresh"`
 	Address   string  `json:"address"`
+	Lists     string  `json:"lists,omitempty"`
 }
 
 type result struct {
@@ -32,6 +33,7 @@ type result struct {
 	TimedOut   int                `json:"timedOut"`
 	Failed     *Reply             `json:"failed"`
 	Kept       []Reply            `json:"kept"`
+	Lists      string             `json:"lists"`
 }
 
 // shortfall says why a user has fewer requests for a side than it was asked to make.

@@ -52,6 +52,9 @@ type Order struct {
 	// Sides get the same requests, one side after the other.
 	Sides   []Side
 	Purpose Purpose
+	// Together plays the sides' rounds at the same moment, which is for untimed rounds: they then share
+	// the machine, and each took as long as the slower. Each side needs Users of the player's own.
+	Together bool
 	// Users send at once. Zero means all the player's.
 	Users int
 	// Requests is the number for each side, shared among the users.

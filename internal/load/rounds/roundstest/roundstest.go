@@ -85,6 +85,16 @@ func (r *Rig) Start() *rounds.Player {
 	return player
 }
 
+// Supply starts players as they are needed, each with a seed of its own. They end with the test.
+func (r *Rig) Supply() *rounds.Supply {
+	supply := &rounds.Supply{Options: func() (rounds.Options, error) {
+		r.Options.Seed++
+		return r.Options, r.Plan.Write(r.Options.Dir)
+	}}
+	r.t.Cleanup(supply.Close)
+	return supply
+}
+
 // Operation finds one by a name such as "GET /books".
 func (r *Rig) Operation(name string) rounds.Operation {
 	r.t.Helper()
