@@ -3,8 +3,11 @@ package profile
 
 import (
 	"strings"
+	"time"
 
 	pprof "github.com/google/pprof/profile"
+
+	"github.com/loadgate/loadgate/internal/load/measure"
 )
 
 // The sample types. Every kept profile has all five, in this order, and zeros for one that was not taken.
@@ -16,7 +19,7 @@ const (
 	// Wait is the nanoseconds that requests spent asleep, or waiting for a lock, a socket or a promise.
 	// It leaves out idle threads, and does not overlap with CPU.
 	Wait = "wait"
-	// Allocated is the bytes allocated. Only Go and the JVM give it.
+	// Allocated is the bytes allocated. Only Go gives it.
 	Allocated = "alloc_space"
 	// Retained is the bytes that were allocated during the profile and still live at its end. It is
 	// taken only for a leak.
@@ -38,6 +41,9 @@ type Capture struct {
 	Missing string `json:"missing,omitempty"`
 	// Seconds is what profiling added to the run.
 	Seconds float64 `json:"seconds,omitempty"`
+	// Sent counts all the extra requests, and End is when they had ended. Telemetry sources see them too.
+	Sent measure.Sent `json:"sent,omitzero"`
+	End  time.Time    `json:"end,omitzero"`
 }
 
 // Side is one side's profile.

@@ -40,7 +40,7 @@ func (s *Side) rebuild(ctx context.Context) error {
 	return s.buildAfresh(ctx)
 }
 
-// hookTrouble matches the output of a Go build that the hook for counting statements may have broken.
+// hookTrouble matches the output of a Go build that the hooks may have broken.
 var hookTrouble = regexp.MustCompile(`overlay|loadgate_hook`)
 
 func (s *Side) buildAfresh(ctx context.Context) error {
@@ -56,7 +56,7 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 		s.builds.from = time.Now()
 		err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron)
 		s.builds.to = time.Now()
-		if failure, ok := errors.AsType[*Failure](err); ok && s.StatementLog() != "" && hookTrouble.MatchString(failure.Log) {
+		if failure, ok := errors.AsType[*Failure](err); ok && s.shell.hooks != (hooks.Set{}) && hookTrouble.MatchString(failure.Log) {
 			s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
 			return s.rebuild(ctx)
 		} else if ok {

@@ -12,6 +12,7 @@ import (
 	"github.com/loadgate/loadgate/internal/host/port"
 	"github.com/loadgate/loadgate/internal/host/proc"
 	"github.com/loadgate/loadgate/internal/host/sandbox"
+	"github.com/loadgate/loadgate/internal/load/counters/hooks"
 )
 
 // needGrace lets a need such as Redis write its data to its files, where a snapshot finds it.
@@ -112,7 +113,7 @@ func (p *processes) startService(ctx context.Context) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	env = p.shell.hooks.ForStart(env, p.StatementLog())
+	env = append(p.shell.hooks.ForStart(env, p.StatementLog()), hooks.ProfileVariable+"="+p.shell.profileDir())
 	p.log.mark()
 	service, err := p.spawn("the service", p.spec.Service.Start, env, p.log)
 	if err != nil {

@@ -141,6 +141,8 @@ func shellAdvice(err error) string {
 	}[exit.Code]
 }
 
+func (s *shell) profileDir() string { return filepath.Join(s.files.tempDir(), "loadgate-profile") }
+
 func (s *shell) openLog(name string) (*logFile, error) {
 	return openLog(filepath.Join(s.logDir, name+".log"), s.spec.Redactor, maxLogBytes)
 }

@@ -84,9 +84,7 @@ func (s *Side) allocate(ctx context.Context) (err error) {
 		return s.spec.fail(StageNeed, err, nil)
 	}
 	s.env.database, s.stores = s.database, stores{server: s.database, files: s.files}
-	if s.database == nil { // a server counts its own statements
-		s.shell.hooks, _ = hooks.Install(ctx, s.files.hooksDir(), s.spec.inherited()) // the run then has no counts
-	}
+	s.shell.hooks, _ = hooks.Install(ctx, s.files.hooksDir()) // the run then has no counts and no profiles
 	return nil
 }
 

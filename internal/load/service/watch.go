@@ -97,10 +97,13 @@ func (i *instance) serverIsGone() bool {
 }
 
 // StatementLog is where the service logs its SQLite statements while that file exists. It is empty for
-// a side with no hooks.
+// a side with no hooks, or with a database server, which counts its own.
 func (p *processes) StatementLog() string {
-	if p.shell.hooks == (hooks.Set{}) {
+	if p.shell.hooks == (hooks.Set{}) || p.shell.env.database != nil {
 		return ""
 	}
 	return filepath.Join(p.shell.files.tempDir(), "loadgate-statements")
 }
+
+// ProfileDir is the folder, not yet made, in which a side's hooks look for the order to profile.
+func ProfileDir(side *Side) string { return side.shell.profileDir() }

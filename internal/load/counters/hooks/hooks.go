@@ -1,11 +1,12 @@
-// Package hooks makes a service log the statements that it sends to SQLite, which shows nothing from
-// outside. There is a hook for Python, for Node and for Go.
+// Package hooks makes a service tell what cannot be seen from outside: the statements that it sends to
+// SQLite, and where its time and memory go. There is a hook for Python, for Node and for Go.
 //
-// A hook appends one Entry a line to the log, and only while that file exists. It never creates the
-// file, so it is idle during timed rounds.
+// A hook appends one Entry a line to the log, and only while that file exists. It profiles only while a
+// file orders it, as package profile describes. It creates neither file, so it is idle during timed rounds.
 package hooks
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -19,12 +20,15 @@ import (
 )
 
 // Version changes when a build that was made with the earlier hooks must not be reused.
-const Version = "1"
+const Version = "2"
 
 // Lag is how long a hook may take to notice that the log has come or gone.
 const Lag = 50 * time.Millisecond
 
 const logVariable = "LOADGATE_STATEMENT_LOG"
+
+// ProfileVariable names the folder in which the hooks look for the order to profile.
+const ProfileVariable = "LOADGATE_PROFILE_DIR"
 
 // Entry is a line of the log.
 type Entry struct {
@@ -39,40 +43,48 @@ var (
 	pythonHook []byte
 	//go:embed preload.cjs
 	nodeHook []byte
+	//go:embed profiler.py
+	pythonProfiler []byte
+	//go:embed profiler.cjs
+	nodeProfiler []byte
 )
 
 // Set is the installed hooks. Its zero value changes no environment.
 type Set struct {
 	dir string
-	// goFlags is empty when Go cannot be hooked.
-	goFlags string
+	// overlay is the flag that hooks a Go build. It is empty when Go cannot be hooked.
+	overlay string
+	// savedGoFlags are those of `go env -w`, which flags in the environment replace.
+	savedGoFlags string
 }
 
-// Install writes the hooks into dir, which the build and the service must be able to read. env is the
-// build's environment.
-func Install(ctx context.Context, dir string, env []string) (Set, error) {
+// Install writes the hooks into dir, which the build and the service must be able to read.
+func Install(ctx context.Context, dir string, _ ...[]string) (Set, error) {
 	err := errors.Join(
 		os.MkdirAll(filepath.Join(dir, "python"), 0o700),
 		os.WriteFile(filepath.Join(dir, "python", "sitecustomize.py"), pythonHook, 0o600),
 		os.WriteFile(filepath.Join(dir, "preload.cjs"), nodeHook, 0o600),
+		os.WriteFile(filepath.Join(dir, "profiler.py"), pythonProfiler, 0o600),
+		os.WriteFile(filepath.Join(dir, "profiler.cjs"), nodeProfiler, 0o600),
 	)
 	if err != nil {
-		return Set{}, fmt.Errorf("write the hooks that count SQLite's statements: %w", err)
+		return Set{}, fmt.Errorf("write the hooks that count statements and profile: %w", err)
 	}
-	// A machine without Go, or with a Go that the patch does not fit, still gets the other hooks.
-	goFlags, _ := installOverlay(ctx, dir, env)
-	return Set{dir: dir, goFlags: goFlags}, nil
+	// A machine without Go still gets the other hooks.
+	overlay, savedGoFlags, _ := installOverlay(ctx, dir)
+	return Set{dir: dir, overlay: overlay, savedGoFlags: savedGoFlags}, nil
 }
 
 // ForBuild returns the environment with which a Go build includes its hook.
 func (s Set) ForBuild(env []string) []string {
-	if s.goFlags == "" {
+	flags := cmp.Or(getenv(env, "GOFLAGS"), s.savedGoFlags)
+	if s.overlay == "" || strings.Contains(flags, "-overlay") { // go takes only one
 		return env
 	}
-	return append(slices.Clip(env), "GOFLAGS="+s.goFlags)
+	return append(slices.Clip(env), "GOFLAGS="+strings.TrimSpace(flags+" "+s.overlay))
 }
 
-// ForStart returns the environment with which the service logs to logPath.
+// ForStart returns the environment with which the service logs to logPath, unless that is empty.
 func (s Set) ForStart(env []string, logPath string) []string {
 	if s.dir == "" {
 		return env

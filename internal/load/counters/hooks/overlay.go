@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -16,6 +15,9 @@ import (
 //go:embed overlay.go.txt
 var goHook []byte
 
+//go:embed profiler.go.txt
+var goProfiler []byte
+
 // insertions put a call after each anchor in database/sql, on the same line, so that stack traces keep their numbers.
 var insertions = []struct{ anchor, call string }{
 	{"func (db *DB) execDC(ctx context.Context, dc *driverConn, release func(error), query string, args []any) (res Result, err error) {", "loadgateLog(query, args)"},
@@ -27,43 +29,46 @@ var insertions = []struct{ anchor, call string }{
 	{"func (r *Row) Scan(dest ...any) error {", `loadgateLog("", nil)`},
 }
 
-// installOverlay writes a database/sql that logs, and returns the GOFLAGS that build with it. The overlay
-// names the files of this machine's Go, so it does nothing to a module that switches to another toolchain.
-func installOverlay(ctx context.Context, dir string, env []string) (string, error) {
-	// This runs outside the sandbox, so it gets nothing of env, which a pull request can set.
+// installOverlay writes a database/sql that logs and a net/http that profiles. It returns the flag that
+// builds with them, and the user's saved GOFLAGS. Adding to the standard library works however a program
+// is laid out and built. The overlay names the files of this machine's Go, so it does nothing to a module
+// that switches to another toolchain.
+func installOverlay(ctx context.Context, dir string) (flag, savedFlags string, err error) {
+	// This runs outside the sandbox, so it gets none of the variables that a pull request can set.
 	cmd := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOMODCACHE", "GOFLAGS")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOFLAGS=", "GOTOOLCHAIN=local", "GOWORK=off")
 	out, err := cmd.Output()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	var settings struct{ GOROOT, GOMODCACHE, GOFLAGS string }
 	if err := json.Unmarshal(out, &settings); err != nil {
-		return "", err
+		return "", "", err
 	}
-	// Flags in the environment replace those of `go env -w`.
-	settings.GOFLAGS = cmp.Or(getenv(env, "GOFLAGS"), settings.GOFLAGS)
-	if strings.HasPrefix(settings.GOROOT, settings.GOMODCACHE+"/") || strings.Contains(settings.GOFLAGS, "-overlay") {
-		return "", errors.New("go takes one overlay, and none for a toolchain in its module cache")
+	if strings.HasPrefix(settings.GOROOT, settings.GOMODCACHE+"/") {
+		return "", "", errors.New("go takes no overlay for a toolchain in its module cache")
 	}
-	folder := filepath.Join(settings.GOROOT, "src", "database", "sql")
-	patched, err := patch(filepath.Join(folder, "sql.go"))
-	if err != nil {
-		return "", err
+	library := filepath.Join(settings.GOROOT, "src")
+	sources := map[string][]byte{"net/http/loadgate_hook.go": goProfiler}
+	// A Go that the patch does not fit still gets the profiler.
+	if patched, err := patch(filepath.Join(library, "database/sql/sql.go")); err == nil {
+		sources["database/sql/sql.go"], sources["database/sql/loadgate_hook.go"] = patched, goHook
 	}
-	patchedPath, hookPath, overlayPath := filepath.Join(dir, "sql.go.txt"), filepath.Join(dir, "loadgate_hook.go.txt"), filepath.Join(dir, "overlay.json")
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {
-		filepath.Join(folder, "sql.go"): patchedPath, filepath.Join(folder, "loadgate_hook.go"): hookPath,
-	}})
-	err = errors.Join(err, os.WriteFile(patchedPath, patched, 0o600), os.WriteFile(hookPath, goHook, 0o600), os.WriteFile(overlayPath, overlay, 0o600))
-	if err != nil {
-		return "", err
+	replacements := map[string]string{}
+	for name, source := range sources {
+		path := filepath.Join(dir, strings.ReplaceAll(name, "/", "_")+".txt")
+		replacements[filepath.Join(library, name)] = path
+		err = errors.Join(err, os.WriteFile(path, source, 0o600))
 	}
-	flag := "-overlay=" + overlayPath
-	if strings.Contains(flag, " ") {
+	overlayPath := filepath.Join(dir, "overlay.json")
+	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": replacements})
+	if err := errors.Join(err, os.WriteFile(overlayPath, overlay, 0o600)); err != nil {
+		return "", "", err
+	}
+	if flag = "-overlay=" + overlayPath; strings.Contains(flag, " ") {
 		flag = `"` + flag + `"`
 	}
-	return strings.TrimSpace(settings.GOFLAGS + " " + flag), nil
+	return flag, settings.GOFLAGS, nil
 }
 
 func patch(path string) ([]byte, error) {

@@ -1,9 +1,10 @@
-// Loaded by loadgate before the service, to log SQLite's statements while it counts them. It knows
-// better-sqlite3, sqlite3 and node:sqlite, whose Statement classes have the same methods.
+// Loaded by loadgate before the service, to log SQLite's statements and to profile, each only when told to.
+// It knows better-sqlite3, sqlite3 and node:sqlite, whose Statement classes have the same methods.
 'use strict';
 const fs = require('fs');
 
 const logPath = process.env.LOADGATE_STATEMENT_LOG;
+const profileDir = process.env.LOADGATE_PROFILE_DIR;
 /** @type {WeakMap<object, unknown[]>} the values that a statement's bind() was given */
 const bound = new WeakMap();
 let checkedAt = 0;
@@ -70,19 +71,36 @@ function hook(Database, Statement) {
   }
 }
 
-// Native addons are caught as they load, which holds for require, import and bundlers alike.
-const dlopen = process.dlopen;
-process.dlopen = function (addon, ...rest) {
-  const result = dlopen.call(this, addon, ...rest);
-  quietly(() => hook(addon.exports.Database, addon.exports.Statement));
-  return result;
-};
+/** @returns {void} */
+function hookSQLite() {
+  // Native addons are caught as they load, which holds for require, import and bundlers alike.
+  const dlopen = process.dlopen;
+  process.dlopen = function (addon, ...rest) {
+    const result = dlopen.call(this, addon, ...rest);
+    quietly(() => hook(addon.exports.Database, addon.exports.Statement));
+    return result;
+  };
 
-// Loading node:sqlite warns that it is experimental, which a service that never uses it should not print.
-const emitWarning = process.emitWarning;
-process.emitWarning = () => {};
-quietly(() => {
-  const { DatabaseSync, StatementSync } = require('node:sqlite');
-  hook(DatabaseSync, StatementSync);
-});
-process.emitWarning = emitWarning;
+  // Loading node:sqlite warns that it is experimental, which a service that never uses it should not print.
+  const emitWarning = process.emitWarning;
+  process.emitWarning = () => {};
+  quietly(() => {
+    const { DatabaseSync, StatementSync } = require('node:sqlite');
+    hook(DatabaseSync, StatementSync);
+  });
+  process.emitWarning = emitWarning;
+}
+
+/** @param {string} dir @returns {void} */
+function awaitProfileOrder(dir) {
+  const [order, name] = [`${dir}/order`, `${dir}/${process.pid}`];
+  const timer = setInterval(() => quietly(() => {
+    if (!fs.existsSync(order)) return;
+    clearInterval(timer);
+    fs.writeFileSync(`${name}.part`, '');
+    require('./profiler.cjs')(order, name).catch(() => {});
+  }), 100).unref();
+}
+
+if (logPath) hookSQLite();
+if (profileDir && require('worker_threads').isMainThread) awaitProfileOrder(profileDir);

@@ -1,7 +1,9 @@
-"""Loaded by loadgate before the service, to log sqlite3's statements while it counts them."""
+"""Loaded by loadgate before the service, to log sqlite3's statements and to profile, each only when told to."""
 
 from __future__ import annotations
 
+import _thread
+import contextlib
 import functools
 import importlib.machinery
 import importlib.util
@@ -12,6 +14,7 @@ import time
 from typing import Any
 
 LOG_PATH = os.environ.get("LOADGATE_STATEMENT_LOG", "")
+PROFILE_DIR = os.environ.get("LOADGATE_PROFILE_DIR", "")
 FACTORY_POSITION = 5  # Among the arguments of sqlite3.connect.
 
 checked_at = float("-inf")
@@ -108,6 +111,32 @@ def hook_sqlite() -> None:
     sqlite3.connect = sqlite3.dbapi2.connect = connect
 
 
+def hook_profiler() -> None:
+    # These are taken before gevent can replace them. A bare thread is unknown to `threading`, and holds up no exit.
+    start_thread, own_thread, sleep = _thread.start_new_thread, _thread.get_ident, time.sleep
+
+    def await_order() -> None:
+        order, name = os.path.join(PROFILE_DIR, "order"), os.path.join(PROFILE_DIR, str(os.getpid()))
+        try:
+            while not os.access(order, os.F_OK):
+                sleep(0.1)
+            open(name + ".part", "w").close()
+            path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "profiler.py")
+            spec = importlib.util.spec_from_file_location("loadgate_profiler", path)
+            profiler = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(profiler)
+            profiler.obey(order, name, own_thread(), sleep)
+        except Exception:
+            pass
+
+    def watch() -> None:
+        with contextlib.suppress(RuntimeError):  # This Python may start no thread.
+            start_thread(await_order, ())
+
+    watch()
+    os.register_at_fork(after_in_child=watch)  # No thread lives on in a forked worker.
+
+
 def run_hidden_sitecustomize() -> None:
     """Python loads one sitecustomize, and this one stands before the service's own."""
     others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
@@ -116,8 +145,8 @@ def run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-try:
-    hook_sqlite()
-except Exception:  # The service must start, counted or not.
-    pass
+for wanted, hook in (LOG_PATH, hook_sqlite), (PROFILE_DIR, hook_profiler):
+    with contextlib.suppress(Exception):  # The service must start, hooked or not.
+        if wanted:
+            hook()
 run_hidden_sitecustomize()

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package profile
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// tempFolderOf opens the user's folder for temporary files, which a JVM on macOS uses whatever its $TMPDIR.
+func tempFolderOf(pid int) (folder *os.Root, ownPID string, err error) {
+	folder, err = os.OpenRoot(os.TempDir())
+	return folder, strconv.Itoa(pid), err
+}
+
+func dialJVM(ctx context.Context, pid int) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(os.TempDir(), ".java_pid"+strconv.Itoa(pid)))
+}
