@@ -48,6 +48,12 @@ func (r *Run) Query(s *Service) source.Query {
 		Base: source.Side{Commit: r.Base, Host: s.BaseHost, Sent: sent.Base.Requests, Failed: sent.Base.Failures},
 		Head: source.Side{Commit: r.Head, Host: s.HeadHost, Sent: sent.Head.Requests, Failed: sent.Head.Failures},
 	}
+	// A source cannot tell the profiled requests from the timed ones just before them.
+	if extra := s.Profiles; extra != nil && !extra.End.IsZero() {
+		q.End = extra.End
+		q.Base.Sent, q.Base.Failed = q.Base.Sent+extra.Sent.Base.Requests, q.Base.Failed+extra.Sent.Base.Failures
+		q.Head.Sent, q.Head.Failed = q.Head.Sent+extra.Sent.Head.Requests, q.Head.Failed+extra.Sent.Head.Failures
+	}
 	for _, p := range s.Picks {
 		q.Endpoints = append(q.Endpoints, p.Endpoint)
 	}

@@ -126,11 +126,12 @@ function watchWaits() {
   const requests = new WeakMap();
   /** @type {Map<string, Sample>} */
   const waits = new Map();
-  const idleTime = () => performance.nodeTiming.idleTime;
+  // Node's own count of idle time loses a part whenever the profiler's signal wakes the loop.
+  let [idle, idleSince, callbacks] = [0, performance.now(), 0];
   const mostPending = 200000;
 
   const onRequest = ({ response }) => {
-    const request = { chargedUntil: idleTime(), answered: false };
+    const request = { chargedUntil: idle, answered: false };
     requests.set(response, request);
     pending.set(asyncHooks.executionAsyncId(), { request });
   };
@@ -140,14 +141,19 @@ function watchWaits() {
     if (!request || request.answered) return;
     if (pending.size > mostPending) pending.clear();
     const stack = currentStack(init).filter((frame) => frame.file !== __filename && !hookCode.test(frame.file));
-    pending.set(id, { request, since: idleTime(), stack: stack.some((frame) => mayBeOwn(frame.file)) ? stack : undefined });
+    pending.set(id, { request, since: idle, stack: stack.some((frame) => mayBeOwn(frame.file)) ? stack : undefined });
+  };
+  const after = () => {
+    callbacks = Math.max(callbacks - 1, 0);
+    idleSince = performance.now();
   };
   const before = (id) => {
+    if (callbacks++ === 0) idle += performance.now() - idleSince;
     const { request, stack, since } = pending.get(id) || {};
     if (!stack || request.answered) return;
-    const waited = idleTime() - Math.max(since, request.chargedUntil);
+    const waited = idle - Math.max(since, request.chargedUntil);
     if (waited <= 0) return;
-    request.chargedUntil = idleTime();
+    request.chargedUntil = idle;
     const key = stack.map((frame) => `${frame.file}:${frame.line}:${frame.column}`).join();
     const sample = waits.get(key) || waits.set(key, { kind: 'wait', value: 0, count: 0, stack }).get(key);
     sample.value += waited * 1e6;
@@ -159,7 +165,7 @@ function watchWaits() {
       callback(id);
     } catch {}
   };
-  const hook = asyncHooks.createHook({ init: safely(init), before: safely(before) }).enable();
+  const hook = asyncHooks.createHook({ init: safely(init), before: safely(before), after }).enable();
   const [starts, finishes] = ['request.start', 'response.finish'].map((name) => channels.channel(`http.server.${name}`));
   starts.subscribe(onRequest);
   finishes.subscribe(onAnswer);
