@@ -113,6 +113,9 @@ func (p *processes) startService(ctx context.Context) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	if env, err = p.shell.env.tapNeeds(ctx, env); err != nil {
+		return nil, err
+	}
 	env = append(p.shell.hooks.ForStart(env, p.StatementLog()), hooks.ProfileVariable+"="+p.shell.profileDir())
 	p.log.mark()
 	service, err := p.spawn("the service", p.spec.Service.Start, env, p.log)
