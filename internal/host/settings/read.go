@@ -16,7 +16,7 @@ type Lookup = func(name string) (string, bool)
 
 // Part is a field of Variables, or Job.
 type Part interface {
-	Machine | Server | Sandbox | Memory | Models | Export | Job
+	Machine | Server | Profiles | Sandbox | Memory | Models | Export | Job
 }
 
 // Read parses one part, and names every mistake in it at once. An empty variable counts as unset,

@@ -8,12 +8,13 @@ import "time"
 // Variables is all of them. A command reads only the parts that it uses, so that a mistake in one of
 // the server's variables does not stop a run in a terminal.
 type Variables struct {
-	Machine Machine `title:"Everywhere"`
-	Server  Server  `title:"The server"`
-	Sandbox Sandbox `title:"The sandbox"`
-	Memory  Memory  `title:"Memory"`
-	Models  Models  `title:"Models"`
-	Export  Export  `title:"Export"`
+	Machine  Machine  `title:"Everywhere"`
+	Server   Server   `title:"The server"`
+	Sandbox  Sandbox  `title:"The sandbox"`
+	Profiles Profiles `title:"Profiles"`
+	Memory   Memory   `title:"Memory"`
+	Models   Models   `title:"Models"`
+	Export   Export   `title:"Export"`
 }
 
 // Machine is what every command may use.
@@ -36,6 +37,11 @@ type Sandbox struct {
 	Output    Size          `env:"LOADGATE_SANDBOX_OUTPUT" envDefault:"4GB" want:"a size such as 500MB, above zero" doc:"All that a command prints. Its log keeps the end"`
 	Paths     string        `env:"LOADGATE_SANDBOX_PATHS" doc:"More files and folders to read, with colons between"`
 	Hosts     string        `env:"LOADGATE_SANDBOX_HOSTS" doc:"More hosts that builds may reach, such as nexus.example.com:8081, with commas between"`
+}
+
+// Profiles bounds the profiling that follows a regression.
+type Profiles struct {
+	Time time.Duration `env:"LOADGATE_PROFILE_TIME" envDefault:"5s" want:"a time such as 5s, above zero" doc:"The most that profiling may add to a regression. Raise it for requests that take a second or more"`
 }
 
 // Memory says how long what was learnt of a repository is kept.
