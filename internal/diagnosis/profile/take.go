@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -39,24 +40,34 @@ type Job struct {
 // Take profiles both sides under the same requests, and is done by the deadline that ctx must have.
 // Whatever goes wrong ends up in the capture's Missing.
 func Take(ctx context.Context, job Job) Capture {
+	var sent measure.Sent
+	play := job.Play
+	job.Play = func(ctx context.Context, order rounds.Order) (rounds.Pair, error) {
+		played, err := play(ctx, order)
+		sent.Base.Requests, sent.Base.Failures = sent.Base.Requests+played.Base.Requests(), sent.Base.Failures+len(played.Base.Failures)
+		sent.Head.Requests, sent.Head.Failures = sent.Head.Requests+played.Head.Requests(), sent.Head.Failures+len(played.Head.Failures)
+		return played, err
+	}
 	capture, err := job.take(ctx)
-	if err == nil {
-		return capture
+	if err != nil {
+		capture = Capture{Missing: format.Excerpt(job.Redactor.String(whyMissing(ctx, err)))}
 	}
-	if ctx.Err() != nil {
-		return Capture{Missing: OutOfTime}
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok { // Its path is the machine's.
-		err = fmt.Errorf("the profiler's files cannot be used: %w", pathErr.Err)
-	}
-	if errors.Is(err, errNoHook) {
-		return Capture{Missing: errNoHook.Error()}
-	}
-	return Capture{Missing: format.Excerpt(job.Redactor.String(err.Error()))}
+	capture.Sent, capture.End = sent, time.Now().UTC()
+	return capture
 }
 
-// OutOfTime is why there is no profile when the deadline came first.
-const OutOfTime = "profiling did not finish in the time that it may take"
+func whyMissing(ctx context.Context, err error) string {
+	if ctx.Err() != nil {
+		return "profiling did not finish within LOADGATE_PROFILE_TIME"
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok { // Its path is the machine's.
+		return "the profiler's files cannot be used: " + pathErr.Err.Error()
+	}
+	if errors.Is(err, errNoHook) {
+		return errNoHook.Error()
+	}
+	return err.Error()
+}
 
 func (j Job) take(ctx context.Context) (Capture, error) {
 	ctx, cancel := context.WithCancel(ctx)
