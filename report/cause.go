@@ -32,7 +32,7 @@ func (l *layout) cause() {
 		l.verbatim("text", keepStart(reason, l.room.bytes))
 	}
 	if oneLine(r.Cause) != "" {
-		l.paragraph(slices.Concat(bold("Cause:"), plain(" "), l.causeSentence()))
+		l.paragraph(slices.Concat(bold("Cause:"), plain(" "), l.linkDeleted(l.causeSentence())))
 	}
 	if d := r.Diagnosis; d != nil {
 		l.items(l.support(*d))
@@ -50,6 +50,26 @@ func (l *layout) quotedLog() {
 	}
 }
 
+// ownWords starts what follows a colon when it is not the service's: a quotation, or a profile's share.
+var ownWords = regexp.MustCompile("^`|^\\d+% of the (slowdown|leak)")
+
+// deletedMark follows the place of a line that only base has.
+const deletedMark = "(deleted)"
+
+// linkDeleted makes the first mark of a deleted line a link to that line on base. GitHub resolves
+// the address against the pull request's.
+func (l *layout) linkDeleted(text line) line {
+	d := l.report.Diagnosis
+	at := slices.IndexFunc(text, func(s span) bool { return s.style == plainStyle && strings.Contains(s.text, deletedMark) })
+	if at < 0 || d == nil || len(d.Locations) == 0 || !d.Locations[0].Deleted || l.report.BaseCommit == "" {
+		return text
+	}
+	before, rest, _ := strings.Cut(text[at].text, deletedMark)
+	target := "](../" + d.Locations[0].BlobPath(l.report.BaseCommit) + ")"
+	link := line{{plainStyle, before + "("}, {linkStyle, "["}, {plainStyle, "deleted"}, {linkStyle, target}, {plainStyle, ")" + rest}}
+	return slices.Concat(text[:at], link, text[at+1:])
+}
+
 // causeSentence shows what follows the first colon outside a quotation as code, since those are the
 // service's own words.
 func (l *layout) causeSentence() line {
@@ -57,31 +77,36 @@ func (l *layout) causeSentence() line {
 	cause, quoted := strings.TrimPrefix(l.report.Cause, "The cause is "), false
 	for at := range len(cause) {
 		quoted = quoted != (cause[at] == '`')
-		if words, ok := strings.CutPrefix(cause[at:], ": "); ok && !quoted && !strings.HasPrefix(words, "`") {
+		if words, ok := strings.CutPrefix(cause[at:], ": "); ok && !quoted && !ownWords.MatchString(words) {
 			return slices.Concat(l.prose(cause[:at]), plain(": "), l.name(words))
 		}
 	}
 	return l.prose(cause)
 }
 
-// support adds to the cause the strongest finding with something new, and the likeliest line. It
-// names that line only if nothing else does.
+// support adds to the cause the strongest finding with something new, and its line if nothing else names it.
 func (l *layout) support(d Diagnosis) []line {
-	var place string
-	if len(d.Locations) > 0 {
-		place = fmt.Sprintf("%s:%d", d.Locations[0].File, d.Locations[0].Line)
-	}
 	var lines []line
-	also := l.report.corroboration(d)
-	switch {
-	case place == "":
-	case strings.Contains(l.report.Cause, place):
-		also = strings.Replace(also, "the change at `"+place+"`", "that line", 1)
-	case !strings.Contains(also, place):
-		lines = append(lines, slices.Concat(plain("The likeliest changed line is "), l.name(place)))
+	var also string
+	if l.brevity < withoutSupport {
+		also = l.report.corroboration(d)
+	}
+	if len(d.Locations) > 0 {
+		place, mark := fmt.Sprintf("%s:%d", d.Locations[0].File, d.Locations[0].Line), ""
+		if d.Locations[0].Deleted {
+			mark = " " + deletedMark
+		}
+		switch {
+		case strings.Contains(l.report.Cause, place):
+			also = strings.NewReplacer(
+				"the change at `"+place+"`"+mark, "that line", "the change at "+place+mark, "that line", "the line "+place+" ", "that line ", " at "+place+" ", " ",
+			).Replace(also)
+		case !strings.Contains(also, place):
+			lines = append(lines, l.linkDeleted(slices.Concat(plain("The changed line is "), l.name(place), plain(mark))))
+		}
 	}
 	if also != "" {
-		lines = append(lines, slices.Concat(plain("Also, "), l.prose(also)))
+		lines = append(lines, slices.Concat(plain("Also, "), l.linkDeleted(l.prose(also))))
 	}
 	return lines
 }

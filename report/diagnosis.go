@@ -1,5 +1,11 @@
 package report
 
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
 // Finding is one fact that a source gave. Its strings are redacted, and may quote the service.
 type Finding struct {
 	// ID is F1, F2 and so on, within one report.
@@ -29,7 +35,7 @@ type Diagnosis struct {
 	Confidence float64 `json:"confidence"`
 	// Evidence holds the ids of the findings that it rests on, the strongest first.
 	Evidence []string `json:"evidence,omitempty"`
-	// Locations are changed lines that the endpoint reaches, the likeliest first.
+	// Locations are the changed lines that the evidence ties to the cause, the likeliest first.
 	Locations []Location `json:"locations,omitempty"`
 	// Missing says what would reveal the cause, or make it surer. It and the fields after it hold sentences.
 	Missing     []string `json:"missing,omitempty"`
@@ -39,10 +45,31 @@ type Diagnosis struct {
 	Questions   []string `json:"questions,omitempty"`
 }
 
-// Location is a line of head.
+// Location is a line of head, or a deleted one of base.
 type Location struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Deleted bool   `json:"deleted,omitempty"`
+	// Near is the code of head that is nearest to where a deleted line stood. It is nil when its file has none left.
+	Near *Location `json:"near,omitempty"`
+}
+
+// OnHead is the line itself or, for a deleted one, the nearest code. It reports whether there is one.
+func (l Location) OnHead() (Location, bool) {
+	if l.Near != nil {
+		return *l.Near, true
+	}
+	return l, !l.Deleted
+}
+
+// BlobPath is the line's address on GitHub at a commit, relative to the repository's own.
+func (l Location) BlobPath(commit string) string {
+	segments := strings.Split(commit+"/"+l.File, "/")
+	for i, segment := range segments {
+		// This escapes more than a path needs, so that nothing in it can end a Markdown link.
+		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
+	}
+	return fmt.Sprintf("blob/%s#L%d", strings.Join(segments, "/"), l.Line)
 }
 
 // Source says how reading one telemetry source went.

@@ -50,9 +50,12 @@ func inline(l line) string {
 		}
 		b.WriteString(Code(code))
 		code = ""
-		if s.style == boldStyle {
+		switch s.style {
+		case boldStyle:
 			b.WriteString("**" + s.text + "**")
-		} else {
+		case linkStyle:
+			b.WriteString(s.text)
+		default:
 			b.WriteString(markup.ReplaceAllStringFunc(s.text, backslashEach))
 		}
 	}

@@ -41,15 +41,30 @@ type layout struct {
 	room   room
 	// changed is the regressed, improved and new endpoints, with those that are alike together.
 	changed []alike[Endpoint]
-	// foldPast moves what the repository's past has to say out of the way.
-	foldPast bool
+	brevity brevity
 }
 
+// brevity is how much is moved below the fold to keep to the word limit.
+type brevity int
+
+const (
+	inFull brevity = iota
+	// withoutPast folds what the repository's past has to say.
+	withoutPast
+	// withoutSupport also leaves the cause's second finding to the table of findings.
+	withoutSupport
+)
+
 func (r Report) layOut(p page, g groups, space room) {
-	var counter wordCounter
-	l := layout{page: &counter, groups: g, report: r, room: space, changed: g.changed()}
-	l.top()
-	l.page, l.room, l.foldPast = p, space, counter.words > mostWords
+	l := layout{groups: g, report: r, changed: g.changed()}
+	for ; l.brevity < withoutSupport; l.brevity++ {
+		var counter wordCounter
+		l.page, l.room = &counter, space
+		if l.top(); counter.words <= mostWords {
+			break
+		}
+	}
+	l.page, l.room = p, space
 	l.top()
 	l.folds()
 	if commits := r.commits(); commits != nil {

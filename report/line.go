@@ -25,6 +25,7 @@ const (
 	nameStyle            // code in Markdown, bare in plain text
 	quoteStyle           // code in Markdown, between backticks in plain text
 	referenceStyle       // a pull request's number, which GitHub links
+	linkStyle            // the package's own Markdown for a link, left out of plain text
 )
 
 func plain(text string) line { return line{{plainStyle, text}} }
@@ -70,7 +71,7 @@ func (l line) String() string {
 	var b strings.Builder
 	for _, s := range l {
 		switch s.style {
-		case iconStyle:
+		case iconStyle, linkStyle:
 		case quoteStyle:
 			b.WriteString("`" + s.text + "`")
 		default:

@@ -77,7 +77,7 @@ var adviceFor = map[Kind]advice{
 	},
 	Logging: {"Log less at {where}, or only at a level that production leaves off.", "", "", "Is the logging at {where} switched on in production?"},
 	CPUWork: {
-		"Profile the work at {where}, and see whether it can be cached or done once.", "CPU a request on {endpoint}, which was {baseMS} before this change.",
+		"See whether the work at {where} can be cached, done once or made cheaper.", "CPU a request on {endpoint}, which was {baseMS} before this change.",
 		ceiling, "",
 	},
 	Serialized: {
@@ -97,17 +97,20 @@ var adviceFor = map[Kind]advice{
 // words fill the blanks.
 type words map[string]string
 
-func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
+func (in *inquiry) wordsFor(h *hypothesis, places []report.Location) words {
 	w := words{"endpoint": format.Quote(in.name), "users": amount(in.users())}
 	set := func(blank string, known bool, text string) {
 		if known {
 			w[blank] = text
 		}
 	}
-	if len(suspects) > 0 && suspects[0].score >= named {
-		w["where"], w["place"] = quotePlace(suspects[0].Location), plainPlace(suspects[0].Location)
+	if len(places) > 0 {
+		w["where"], w["place"] = quotePlace(places[0]), plainPlace(places[0])
 	}
-	if lead := h.evidence[0]; h.proven && !lead.said() || h.kind == NewErrors {
+	// A profile's figures are of one line, and the advice speaks of the whole request.
+	measured := slices.DeleteFunc(slices.Clone(h.evidence), func(e weighed) bool { return e.Source == fromProfile || e.Source == fromDiff })
+	if len(measured) > 0 && (h.proven && !measured[0].said() || h.kind == NewErrors) {
+		lead := measured[0]
 		set("subject", lead.Subject != "", format.Quote(lead.Subject))
 		w["base"], w["head"], w["baseMS"] = amount(lead.Base), amount(lead.Head), format.MS(lead.Base)
 	}
@@ -126,18 +129,7 @@ func (in *inquiry) wordsFor(h *hypothesis, suspects []suspect) words {
 	return w
 }
 
-var (
-	blank     = regexp.MustCompile(`\{\w+\}`)
-	plainPath = regexp.MustCompile(`^[\w./-]+$`)
-)
-
-// plainPlace needs no quotation marks unless the file's name could be taken for something else.
-func plainPlace(l report.Location) string {
-	if plainPath.MatchString(l.File) {
-		return place(l)
-	}
-	return quotePlace(l)
-}
+var blank = regexp.MustCompile(`\{\w+\}`)
 
 // fill gives the sentence, or none.
 func (w words) fill(sentence string) []string {
@@ -174,6 +166,8 @@ func (h *hypothesis) sentence(w words) string {
 	from := strings.Join(w.fill(", from {place}"), "")
 	lead := h.evidence[0]
 	switch {
+	case lead.Source == fromProfile:
+		return strings.Join(append([]string{capitalize(lead.Text)}, w.fill(h.meaning)...), ". ") // It names its line itself.
 	case !h.proven:
 		return h.suspicion + from + ". " + capitalize(h.evidence[0].Text)
 	case lead.said() && (lead.clue != unanswered || slices.ContainsFunc(h.evidence, func(e weighed) bool { return e.clue == newError || e.clue == tellingReply })):

@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadgate/loadgate/internal/impact/trace"
 	"github.com/loadgate/loadgate/internal/repo/git"
-	"github.com/loadgate/loadgate/report"
 )
 
 // A larger diff is read only so far, starting with the files that endpoints are known to reach.
@@ -35,11 +34,24 @@ type Diff struct {
 type Change struct {
 	Diff
 	lines []line
+	// partial says that something changed which lines does not hold: a lock file, or the rest of a large diff.
+	partial              bool
+	baseFiles, headFiles map[string]*sourceFile
+	// twins holds the line of head that each removed line became, and byOldPath the changes by their file on base.
+	twins     map[site]site
+	byOldPath map[string]git.Change
 }
 
 // ReadChange passes over what it cannot read, since a cause without its line is still of use.
 func ReadChange(diff Diff) Change {
-	c := Change{Diff: diff}
+	c := Change{
+		Diff: diff, baseFiles: map[string]*sourceFile{}, headFiles: map[string]*sourceFile{},
+		twins: map[site]site{}, byOldPath: map[string]git.Change{},
+	}
+	for _, change := range diff.Changes {
+		c.byOldPath[change.OldPath] = change
+		c.partial = c.partial || change.Submodule || lockFile.MatchString(change.NewPath)
+	}
 	reached := map[string]int{}
 	for _, spans := range diff.Reach {
 		for _, span := range spans {
@@ -48,16 +60,23 @@ func ReadChange(diff Diff) Change {
 	}
 	changes := slices.DeleteFunc(slices.Clone(diff.Changes), c.irrelevant)
 	slices.SortStableFunc(changes, func(a, b git.Change) int { return cmp.Compare(reached[b.NewPath], reached[a.NewPath]) })
-	for _, change := range changes[:min(len(changes), mostFiles)] {
-		if lines := c.linesOf(change); len(c.lines) < mostLines {
-			c.lines = append(c.lines, lines[:min(len(lines), mostLines-len(c.lines))]...)
+	for i, change := range changes {
+		if i == mostFiles || len(c.lines) == mostLines {
+			c.partial = true
+			break
 		}
+		lines, room := c.linesOf(change, i*largestFile), mostLines-len(c.lines)
+		c.lines, c.partial = append(c.lines, lines[:min(len(lines), room)]...), c.partial || len(lines) > room
 	}
+	c.pairLines()
 	return c
 }
 
-// wordy is a lock file or a spec, which is full of words that look like signs.
-var wordy = pattern(`[-.]lock(\.\w+)?$`, `(^|/)go\.sum$`, `(openapi|swagger)[^/]*\.(json|ya?ml)$`)
+// A lock file or a spec is full of words that look like signs.
+var (
+	lockFile = pattern(`[-.]lock(\.\w+)?$`, `(^|/)go\.sum$`)
+	wordy    = pattern(lockFile.String(), `(openapi|swagger)[^/]*\.(json|ya?ml)$`)
+)
 
 func (c Change) irrelevant(change git.Change) bool {
 	file := cmp.Or(change.NewPath, change.OldPath)
@@ -68,33 +87,56 @@ func (c Change) irrelevant(change git.Change) bool {
 	return change.Binary || change.Submodule || change.Symlink || wordy.MatchString(file) || trace.Inert(file) || c.Ignore != nil && c.Ignore(file)
 }
 
-func (c Change) linesOf(change git.Change) []line {
+// linesOf numbers the file's edits from firstEdit.
+func (c Change) linesOf(change git.Change, firstEdit int) []line {
 	file := cmp.Or(change.NewPath, change.OldPath)
-	var added, removed []line
-	after := c.read(c.Head, change.NewPath)
-	for _, lines := range change.Added {
-		for number := lines.First; number <= min(lines.Last, len(after.lines)); number++ {
-			added = append(added, newLine(after, number-1, report.Location{File: file, Line: number}))
+	after := c.onHead(change.NewPath)
+	var lines []line
+	// An edit is known by the line of head at which it begins.
+	edits := map[int]int{}
+	editAt := func(number int) int {
+		if _, known := edits[number]; !known {
+			edits[number] = firstEdit + len(edits)
+		}
+		return edits[number]
+	}
+	add := func(l line) {
+		if l.lower = l.in.lower(l.index); !trivia.MatchString(l.lower) {
+			lines = append(lines, l)
 		}
 	}
-	if len(change.Removed) > 0 {
-		before := c.read(c.Base, change.OldPath)
-		for _, lines := range change.Removed {
-			at := report.Location{File: file, Line: after.codeNear(placeOnHead(lines.First, change))}
-			for number := lines.First; number <= min(lines.Last, len(before.lines)); number++ {
-				gone := newLine(before, number-1, at)
-				gone.removed = true
-				removed = append(removed, gone)
-			}
+	for _, added := range change.Added {
+		for number := added.First; number <= min(added.Last, len(after.lines), added.First+mostLines); number++ {
+			add(line{at: site{file, number}, function: site{file, after.function(number)}, edit: editAt(added.First), in: after, index: number - 1})
 		}
 	}
-	markMoved(added, removed)
-	return slices.DeleteFunc(append(added, removed...), line.trivial)
+	before := c.onBase(change.OldPath)
+	for _, removed := range change.Removed {
+		begins := placeOnHead(removed.First, change)
+		for number := removed.First; number <= min(removed.Last, len(before.lines), removed.First+mostLines); number++ {
+			add(line{
+				at: site{file, after.codeNear(begins)}, was: site{change.OldPath, number}, edit: editAt(begins),
+				in: before, index: number - 1, removed: true,
+			})
+		}
+	}
+	return lines
 }
 
-func (c Change) read(files fs.FS, name string) *sourceFile {
-	read := &sourceFile{redact: c.Redact}
-	if info, err := fs.Stat(files, name); name == "" || err != nil || info.Size() > largestFile {
+func (c Change) onHead(name string) *sourceFile { return c.read(c.Head, c.headFiles, name) }
+func (c Change) onBase(name string) *sourceFile { return c.read(c.Base, c.baseFiles, name) }
+
+// read gives a file with no lines for one that cannot be read.
+func (c Change) read(files fs.FS, known map[string]*sourceFile, name string) *sourceFile {
+	if read, ok := known[name]; ok {
+		return read
+	}
+	read := &sourceFile{redact: c.Redact, functions: map[int]int{}}
+	if files == nil || name == "" {
+		return read
+	}
+	known[name] = read
+	if info, err := fs.Stat(files, name); err != nil || info.Size() > largestFile {
 		return read
 	}
 	if data, err := fs.ReadFile(files, name); err == nil {
@@ -104,45 +146,35 @@ func (c Change) read(files fs.FS, name string) *sourceFile {
 	return read
 }
 
-// placeOnHead is the line of head that now stands where a removal began.
-func placeOnHead(first int, change git.Change) int {
-	kept := first - 1
+// placeOnHead is the number on head of one of base's lines. For a removed line, it is where its edit begins.
+func placeOnHead(number int, change git.Change) int {
+	at, removed := number, false
 	for _, lines := range change.Removed {
-		if lines.First < first {
-			kept -= lines.Last - lines.First + 1
+		if lines.First <= number {
+			at -= min(lines.Last+1, number) - lines.First
+			removed = removed || number <= lines.Last
 		}
 	}
-	at := kept + 1
 	for _, lines := range change.Added {
-		if lines.First < at {
+		if lines.First < at || lines.First == at && !removed {
 			at += lines.Last - lines.First + 1
 		}
 	}
 	return at
 }
 
-func markMoved(added, removed []line) {
-	for _, sides := range [][2][]line{{added, removed}, {removed, added}} {
-		others := map[string]bool{}
-		for _, l := range sides[1] {
-			others[l.lower] = true
-		}
-		for i := range sides[0] {
-			sides[0][i].moved = others[sides[0][i].lower]
-		}
-	}
-}
-
-// relevantTo leaves out the lines that only other endpoints are known to reach.
+// relevantTo leaves out cosmetic lines, and those that only other endpoints are known to reach.
 func (c Change) relevantTo(endpoint string) []line {
 	var relevant []line
 	for _, l := range c.lines {
-		within := func(span trace.Span) bool { return span.File == l.File && span.First <= l.Line && l.Line <= span.Last }
+		within := func(span trace.Span) bool {
+			return span.File == l.at.file && span.First <= l.at.line && l.at.line <= span.Last
+		}
 		elsewhere := false
 		for _, spans := range c.Reach {
 			elsewhere = elsewhere || slices.ContainsFunc(spans, within)
 		}
-		if l.reached = slices.ContainsFunc(c.Reach[endpoint], within); l.reached || !elsewhere {
+		if l.reached = slices.ContainsFunc(c.Reach[endpoint], within); !l.cosmetic && (l.reached || !elsewhere) {
 			relevant = append(relevant, l)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -22,6 +23,8 @@ type Facts struct {
 	Counts *counters.Result
 	// Readings are the findings of the telemetry sources.
 	Readings []report.Finding
+	// Profiles may be nil.
+	Profiles *profile.Capture
 }
 
 // Ledger gives a service's findings their ids.
@@ -81,13 +84,14 @@ func Diagnose(facts Facts, change Change, ledger *Ledger) *Conclusion {
 	if len(row.Alongside) > 0 {
 		return in.heldUp(change, ledger)
 	}
-	lines := change.relevantTo(in.name)
+	lines := in.runnable(change.relevantTo(in.name))
 	best, nearest := in.choose(lines)
-	if best == nil {
-		return in.unknown(nearest, lines, ledger)
+	proved, places := in.prove(best, lines, change)
+	if proved == nil {
+		return in.unknown(cmp.Or(best, nearest), change.onlyEdit(lines), ledger)
 	}
-	places := in.locate(best, lines, change)
-	d := report.Diagnosis{Kind: string(best.kind), Confidence: best.confidence, Locations: locationsOf(places)}
+	best = proved
+	d := report.Diagnosis{Kind: string(best.kind), Confidence: best.confidence, Locations: places}
 	for _, e := range best.evidence {
 		d.Evidence = append(d.Evidence, ledger.Enter(e.Finding))
 	}
@@ -153,26 +157,34 @@ func (in *inquiry) heldUp(change Change, ledger *Ledger) *Conclusion {
 		"head's requests wait for those to "+strings.Join(others, " or ")+", since the regression shows only when they are under load together")
 	h := &hypothesis{rule: ruleFor(Serialized), signed: slices.Concat(lockAdded.among(lines), databaseLock.among(lines))}
 	return &Conclusion{Cause: in.withQuote(capitalize(f.Text)), Diagnosis: report.Diagnosis{
-		Kind: string(Serialized), Confidence: unprovenCap, Evidence: []string{ledger.Enter(f)}, Locations: locationsOf(in.locate(h, lines, change)),
+		Kind: string(Serialized), Confidence: unprovenCap, Evidence: []string{ledger.Enter(f)}, Locations: in.locate(h, lines, change),
 	}}
 }
 
-// unknown says what was ruled out and what would reveal the cause. nearest may be nil.
-func (in *inquiry) unknown(nearest *hypothesis, lines []line, ledger *Ledger) *Conclusion {
+// unknown says what was ruled out and what would reveal the cause. It cites a line only if the
+// change has no other edit. nearest and onlyEdit may be nil.
+func (in *inquiry) unknown(nearest *hypothesis, onlyEdit []line, ledger *Ledger) *Conclusion {
 	var d report.Diagnosis
 	if nearest != nil {
-		d.Confidence = nearest.confidence
+		nearest.keepSignAt(nil)
+		d.Confidence = min(nearest.confidence, leastConfidence-0.01)
 		for _, e := range nearest.evidence {
 			d.Evidence = append(d.Evidence, ledger.Enter(e.Finding))
 		}
+		if !nearest.proven {
+			d.Missing = []string{in.remedy(nearest.needs)}
+		}
 	}
-	d.Locations = locationsOf(in.locate(&hypothesis{rule: &rule{}}, lines, Change{}))
+	if onlyEdit != nil {
+		d.Locations = []report.Location{in.rank(&hypothesis{rule: &rule{}}, onlyEdit, nil)[0].cited()}
+	}
 	for _, s := range in.blindSpots() {
-		d.Missing = append(d.Missing, in.remedy(s))
+		if remedy := in.remedy(s); !slices.Contains(d.Missing, remedy) {
+			d.Missing = append(d.Missing, remedy)
+		}
 	}
-	d.Missing = slices.Compact(d.Missing)
 	if len(d.Locations) > 0 {
-		d.Investigate = []string{"Revert the change at " + quotePlace(d.Locations[0]) + " alone, and run the test again to see whether it is the one."}
+		d.Investigate = []string{"Start at " + quotePlace(d.Locations[0]) + ", the only edit that can affect this endpoint."}
 	}
 	return &Conclusion{Cause: in.withQuote("The cause is unknown"), Diagnosis: d}
 }

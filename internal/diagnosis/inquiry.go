@@ -70,6 +70,7 @@ const (
 	fromLogs     = "logs"
 	fromPostgres = "postgres"
 	fromDiff     = "diff"
+	fromProfile  = "profile"
 )
 
 // inquiry is the clues on one endpoint.

@@ -1,77 +1,70 @@
 package diagnosis
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/loadgate/loadgate/report"
 )
 
-// sourceFile is one version of a changed file.
-type sourceFile struct {
-	lines  []string
-	redact func(string) string
+// site is a line of a file.
+type site struct {
+	file string
+	line int
 }
 
-// line is a changed line. Its surroundings are read from indentation, which serves every language.
+func (s site) location() report.Location { return report.Location{File: s.file, Line: s.line} }
+
+// line is a changed line of code.
 type line struct {
-	// Location is on head. For a removed line it is the nearest code, and has no Line when there is none.
-	report.Location
+	// at is on head. For a removed line it is the nearest code, and its line is 0 when there is none.
+	at site
+	// was is a removed line's place on base.
+	was site
+	// twin is the line of head that a removed line became, if any.
+	twin site
+	// function is where the function around the line starts on head. Its line is 0 outside any.
+	function site
+	// edit numbers the run of changed lines that this one belongs to.
+	edit  int
 	in    *sourceFile
 	index int
 	// lower is the text in lower case, without its indentation.
 	lower                   string
 	removed, moved, reached bool
-}
-
-func newLine(in *sourceFile, index int, at report.Location) line {
-	return line{Location: at, in: in, index: index, lower: in.lower(index)}
-}
-
-func (s *sourceFile) lower(index int) string {
-	text := strings.TrimSpace(s.lines[index])
-	return strings.ToLower(text[:min(len(text), longestLine)])
-}
-
-// depth is negative for a blank line.
-func (s *sourceFile) depth(index int) int {
-	text := strings.TrimRight(s.lines[index], " \t\r")
-	if text == "" {
-		return -1
-	}
-	return len(text) - len(strings.TrimLeft(text, " \t"))
+	// cosmetic marks a line in which only names, spacing or a comment changed.
+	cosmetic bool
 }
 
 func (l line) text() string { return l.in.redact(strings.TrimSpace(l.in.lines[l.index])) }
 
-var trivia = regexp.MustCompile(`^(//|#|/\*|\*|--|"""|(import|from|package|using)\s|"[\w./-]+"$|(const|let|var) .*= require\(|[^a-z0-9]*$)`)
-
-func (l line) trivial() bool { return trivia.MatchString(l.lower) }
-
-// codeNear is the number of the line of code that is nearest to a place, or 0.
-func (s *sourceFile) codeNear(number int) int {
-	for distance := range reach {
-		for _, near := range []int{number + distance, number - distance} {
-			if near >= 1 && near <= len(s.lines) && !trivia.MatchString(s.lower(near-1)) {
-				return near
-			}
-		}
+// cited is a line that exists on head, or else one of base that is marked as deleted.
+func (l line) cited() report.Location {
+	switch {
+	case !l.removed:
+		return l.at.location()
+	case l.twin.line > 0:
+		return l.twin.location()
 	}
-	return 0
+	deleted := report.Location{File: l.was.file, Line: l.was.line, Deleted: true}
+	if l.at.line > 0 {
+		deleted.Near = new(l.at.location())
+	}
+	return deleted
 }
 
-// reach bounds how far a line's surroundings are read.
-const reach = 80
+func (l line) inFunction() bool { return l.function.line > 0 }
+
+// together reports whether two lines are part of one edit, or of one function.
+func (l line) together(other line) bool {
+	return l.edit == other.edit || l.inFunction() && l.function == other.function
+}
 
 // enclosing lists the lines that open the blocks around this one, the innermost first.
 func (l line) enclosing() []string {
 	var openers []string
-	depth := l.in.depth(l.index)
-	for i := l.index - 1; i >= max(l.index-reach, 0) && depth > 0; i-- {
-		if d := l.in.depth(i); d >= 0 && d < depth {
-			openers, depth = append(openers, l.in.lower(i)), d
-		}
+	for _, i := range l.in.openers(l.index) {
+		openers = append(openers, l.in.lower(i))
 	}
 	return openers
 }

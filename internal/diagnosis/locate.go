@@ -12,47 +12,90 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// What each reason to suspect a line counts for. A line is named in the cause from `named` up.
+// What each reason to suspect a line counts for. A line is cited from `enough` up.
 const (
-	inTrace, quoted, signed, reached, nearTrace, pointed, alone, named = 8, 5, 4, 3, 2, 2, 3, 3
+	inTrace, quoted, signed, nearTrace, enough, pointed, reached = 8, 5, 4, 3, 3, 2, 1
 )
 
 type suspect struct {
 	line
-	score float64
-	// linked says that more speaks for the line than that the endpoint reaches it.
-	linked bool
+	// proof is what ties the line to the cause. leaning only chooses among the lines of one edit or function.
+	proof, leaning float64
 }
 
-// locate lists the lines that may be cited, which are code on head. A cause in the database cites none
-// that has nothing to do with its statement, unless the change is so small that there is no other.
-func (in *inquiry) locate(h *hypothesis, lines []line, change Change) []suspect {
-	return slices.DeleteFunc(in.rank(h, lines, in.frames(change)), func(s suspect) bool { return s.Line == 0 || h.inDatabase && !s.linked })
+// locate gives the line that the text of the diff ties to the cause, where that leaves no doubt.
+func (in *inquiry) locate(h *hypothesis, lines []line, change Change) []report.Location {
+	suspects := in.rank(h, lines, change.traced(in.frames(change)))
+	first := soleSuspect(suspects, enough)
+	if only := change.onlyEdit(lines); first == nil && only != nil {
+		first = &in.rank(h, only, nil)[0]
+	}
+	if first == nil {
+		return nil
+	}
+	return []report.Location{first.cited()}
 }
 
-// rank orders the lines by how well each fits the cause.
-func (in *inquiry) rank(h *hypothesis, lines []line, frames []report.Location) []suspect {
+func sortSuspects(suspects []suspect) {
+	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.proof+b.leaning, a.proof+a.leaning) })
+}
+
+// soleSuspect is the line with the most proof. It is nil if that is too little, or if a line elsewhere has about as much.
+func soleSuspect(suspects []suspect, least float64) *suspect {
+	suspects = slices.DeleteFunc(slices.Clone(suspects), func(s suspect) bool { return s.proof < least })
+	sortSuspects(suspects)
+	if len(suspects) == 0 || slices.ContainsFunc(suspects, func(s suspect) bool { return s.proof > suspects[0].proof-0.5 && !s.together(suspects[0].line) }) {
+		return nil
+	}
+	return &suspects[0]
+}
+
+// onlyEdit is the change's one small edit, which is then the cause since nothing else can be. New
+// declarations that the edit uses count as part of it. It is nil when there is more.
+func (c Change) onlyEdit(lines []line) []line {
+	const mostLines = 12
+	serves := map[int]bool{}
+	for i, l := range lines {
+		if i > 0 && lines[i-1].edit == l.edit || l.inFunction() && l.function != l.at {
+			continue
+		}
+		names := defines(l.lower)
+		isNew := !slices.ContainsFunc(lines, func(other line) bool { return other.edit == l.edit && other.removed })
+		serves[l.edit] = isNew && slices.ContainsFunc(lines, func(other line) bool {
+			return other.edit != l.edit && slices.ContainsFunc(tokensOf(other.lower), func(name string) bool { return slices.Contains(names, name) })
+		})
+	}
+	rest := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return serves[l.edit] })
+	if c.partial || len(rest) == 0 || len(rest) > mostLines || slices.ContainsFunc(rest, func(l line) bool { return !l.together(rest[0]) }) {
+		return nil
+	}
+	return rest
+}
+
+// rank orders the lines by how well each fits the cause. frames are those of an error's stack trace.
+func (in *inquiry) rank(h *hypothesis, lines []line, frames []call) []suspect {
 	var subjects string
 	for _, e := range h.evidence {
 		if e.Source != fromDiff {
 			subjects += strings.ToLower(e.Subject) + "\n"
 		}
 	}
-	small := len(lines) <= 12 && !slices.ContainsFunc(lines, func(l line) bool { return l.File != lines[0].File })
-	suspects := make([]suspect, len(lines))
 	issues := func(line) float64 { return 0 }
 	if h.inDatabase {
 		issues = in.statementScorer(h)
 	}
+	suspects := make([]suspect, len(lines))
 	for i, l := range lines {
-		own := issues(l) + sum(
-			when(small, alone), when(h.points.shows(l), pointed), when(spells(l, subjects), quoted),
-			when(slices.ContainsFunc(h.signed, func(s line) bool { return s.in == l.in && s.index == l.index }), signed),
-		)
-		score := own + traceScore(l, frames) + in.likeness(l) + when(l.reached, reached)
-		suspects[i] = suspect{l, score, own > pointed}
+		shows := slices.ContainsFunc(h.signed, func(s line) bool { return s.in == l.in && s.index == l.index })
+		hinted := h.points.shows(l) || shows && h.sign.vague
+		proof := issues(l) + traceScore(l, frames) + sum(when(spells(l, subjects), quoted), when(shows && !h.sign.vague, signed))
+		// A hint or the tracer's word proves nothing, but adds to what does.
+		if proof >= pointed {
+			proof += when(hinted, pointed)
+		}
+		suspects[i] = suspect{l, proof + when(proof >= enough && l.reached, reached), when(hinted, 0.2) + l.leaning()}
 	}
-	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.score, a.score) })
+	sortSuspects(suspects)
 	return suspects
 }
 
@@ -70,27 +113,28 @@ func sum(scores ...float64) (total float64) {
 	return total
 }
 
-// likeness breaks ties, towards an added call inside a function that is named after the endpoint.
-func (in *inquiry) likeness(l line) float64 {
-	around := strings.ToLower(l.File) + strings.Join(l.enclosing(), " ")
-	namesake := slices.ContainsFunc(strings.Split(strings.ToLower(in.row.Path), "/"), func(segment string) bool {
-		return len(segment) > 3 && !strings.Contains(segment, "{") && strings.Contains(around, strings.TrimSuffix(segment, "s"))
-	})
-	return sum(when(!l.removed, 0.3), when(l.in.depth(l.index) > 0, 0.3), when(strings.Contains(l.lower, "("), 0.1), when(namesake, 0.2))
+// leaning is towards an added call inside a block.
+func (l line) leaning() float64 {
+	return sum(when(!l.removed, 0.06), when(l.in.depth(l.index) > 0, 0.06), when(strings.Contains(l.lower, "("), 0.02))
 }
 
-func traceScore(l line, frames []report.Location) float64 {
-	var score float64
+func (c Change) traced(frames []report.Location) []call {
+	calls := make([]call, len(frames))
+	for i, frame := range frames {
+		at := site{frame.File, frame.Line}
+		calls[i] = call{at: at, function: c.functionAt(at)}
+	}
+	return calls
+}
+
+// traceScore is for a line of the stack trace, or else one in the function where the error arose.
+func traceScore(l line, frames []call) float64 {
 	for depth, frame := range frames {
-		switch distance := max(frame.Line-l.Line, l.Line-frame.Line); {
-		case frame.File != l.File:
-		case distance == 0 && !l.removed:
-			return inTrace + 1/float64(depth+1)
-		case distance <= 15:
-			score = max(score, nearTrace+1/float64(distance+1))
+		if !l.removed && l.at == frame.at {
+			return inTrace + 2/float64(depth+1)
 		}
 	}
-	return score
+	return when(len(frames) > 0 && l.inFunction() && l.function == frames[0].function, nearTrace)
 }
 
 // holes are where a string in the source ends, or has a value put in.
@@ -155,24 +199,23 @@ func (in *inquiry) raisedAt(change Change) *report.Finding {
 	return &report.Finding{Kind: "stack_trace", Source: fromLogs, Endpoint: in.name, Subject: place(frames[0]), Text: text}
 }
 
-// locationsOf lists the likeliest places: no two close together, and none far less likely than the first.
-func locationsOf(suspects []suspect) []report.Location {
-	const most, apart = 3, 4
-	var locations []report.Location
-	for _, s := range suspects {
-		near := func(l report.Location) bool { return l.File == s.File && max(l.Line-s.Line, s.Line-l.Line) < apart }
-		if len(locations) < most && s.score >= suspects[0].score-pointed && !slices.ContainsFunc(locations, near) {
-			locations = append(locations, s.Location)
-		}
+func place(l report.Location) string { return fmt.Sprintf("%s:%d", l.File, l.Line) }
+
+func quotePlace(l report.Location) string { return format.Quote(place(l)) + deletedMark(l) }
+
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+
+// plainPlace needs no quotation marks unless the file's name could be taken for something else.
+func plainPlace(l report.Location) string {
+	if plainPath.MatchString(l.File) {
+		return place(l) + deletedMark(l)
 	}
-	return locations
+	return quotePlace(l)
 }
 
-func place(l report.Location) string {
-	if l.Line == 0 {
-		return l.File
+func deletedMark(l report.Location) string {
+	if l.Deleted {
+		return " (deleted)"
 	}
-	return fmt.Sprintf("%s:%d", l.File, l.Line)
+	return ""
 }
-
-func quotePlace(l report.Location) string { return format.Quote(place(l)) }

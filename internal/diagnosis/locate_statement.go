@@ -31,9 +31,8 @@ func (in *inquiry) statementScorer(h *hypothesis) func(line) float64 {
 	// An ORM's class or attribute often lacks the prefix of its table, as `tags` does for `bookmarks_tags`.
 	lastWord := table[strings.LastIndexAny(table, "_.")+1:]
 	return func(l line) float64 {
-		around := l.File + " " + strings.Join(l.enclosing(), " ")
+		around := l.at.file + " " + strings.Join(l.enclosing(), " ")
 		return sum(
-			when(in.forAnotherDatabase(l.File), -quoted),
 			when(len(index) > 7 && strings.Contains(l.lower, strings.ToLower(index)), quoted),
 			when(mentions(l.lower, table), 1), when(mentions(l.lower, lastWord), pointed), when(mentions(around, lastWord), 0.5),
 			when(slices.ContainsFunc(columns, func(column string) bool { return mentions(l.lower, column) }), pointed),
@@ -41,10 +40,40 @@ func (in *inquiry) statementScorer(h *hypothesis) func(line) float64 {
 	}
 }
 
-// forAnotherDatabase knows a service that has its queries once for each database, in files named after them.
-func (in *inquiry) forAnotherDatabase(file string) bool {
-	named := func(kind data.Kind) bool { return strings.Contains(strings.ToLower(file), string(kind)) }
-	return in.Counts != nil && !named(in.Counts.Database) && slices.ContainsFunc([]data.Kind{data.Postgres, data.MySQL, data.SQLite}, named)
+var databaseKinds = []data.Kind{data.Postgres, data.MySQL, data.SQLite}
+
+// databasesNamed lists the databases that a file's path names.
+func databasesNamed(file string) []data.Kind {
+	return slices.DeleteFunc(slices.Clone(databaseKinds), func(kind data.Kind) bool { return !strings.Contains(strings.ToLower(file), string(kind)) })
+}
+
+// databasesUsed is the one that was counted or watched, or else those whose code head's profile shows.
+func (in *inquiry) databasesUsed() []data.Kind {
+	switch {
+	case in.Counts != nil && in.Counts.Database != "":
+		return []data.Kind{in.Counts.Database}
+	case in.Local.Postgres:
+		return []data.Kind{data.Postgres}
+	case !in.Profiles.Taken():
+		return nil
+	}
+	_, head, _ := in.Profiles.Stacks() // A profile that cannot be read names none.
+	var files strings.Builder
+	for _, stack := range head {
+		for _, frame := range stack.Frames {
+			files.WriteString(frame.File + "\n")
+		}
+	}
+	return databasesNamed(files.String())
+}
+
+// runnable leaves out the code for other databases, in a service that has its queries once for each.
+func (in *inquiry) runnable(lines []line) []line {
+	used := in.databasesUsed()
+	return slices.DeleteFunc(lines, func(l line) bool {
+		named := databasesNamed(l.at.file)
+		return len(used) > 0 && len(named) > 0 && !slices.ContainsFunc(named, func(kind data.Kind) bool { return slices.Contains(used, kind) })
+	})
 }
 
 // mentions allows for the singular, and for camel case in place of underscores.

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -90,28 +91,37 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			files: map[string]string{"a.go": plain, "b.go": "for _, o := range orders {\n+\ttotal += o.Price\n+\to.Name = s.loadItem(o)\n}\n"},
 		},
 		"for the database that was used": {
-			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList})), want: "db/sqlite/items.go:1",
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList})), want: "db/sqlite/items.go:2 (deleted)",
 			files: map[string]string{"db/mysql/items.go": "q := all\n-q += limit\n", "db/sqlite/items.go": "q := all\n-q += limit\n"},
 		},
-		"of code, not the blank that a removal left": {
-			facts: factsOf(report.Scaling, scales(lostIndex)), want: "models.py:1",
+		"that was deleted, by its number on base": {
+			facts: factsOf(report.Scaling, scales(lostIndex)), want: "models.py:2 (deleted)",
 			files: map[string]string{"models.py": "sku = Column()\n-Index('items_by_sku', sku)\n\n\n\nclass Order:\n"},
-		},
-		"where a removed one stood": {
-			facts: factsOf(report.Latency, takes(6, 15), cpu(1.5)), want: "schema.sql:5",
-			files: map[string]string{"schema.sql": "+one\n+two\na\n-old\nb\n-CREATE INDEX i ON t (c);\nc\n"},
 		},
 	} {
 		got := Diagnose(c.facts, changeOf(c.files, c.reach), &Ledger{})
-		if places := got.Diagnosis.Locations; len(places) == 0 || place(places[0]) != c.want {
+		if places := got.Diagnosis.Locations; len(places) == 0 || plainPlace(places[0]) != c.want {
 			t.Errorf("%s: got %v, want %s (%s)", name, places, c.want, got.Cause)
 		}
 	}
 }
 
-func TestACauseInTheDatabaseCitesNoUnrelatedOrDeletedLine(t *testing.T) {
-	files := map[string]string{"api.go": plain, "migrations/7.sql": "-CREATE INDEX items_by_sku ON items (sku);\n"}
-	change := changeOf(files, map[string][]trace.Span{orders: {{File: "api.go", First: 1, Last: 3}}})
+func TestADeletedLineIsMarkedAndKnowsTheCodeBesideIt(t *testing.T) {
+	const dropped = "-CREATE INDEX items_by_sku ON items (sku);\n"
+	for migration, want := range map[string]report.Location{
+		dropped: {File: "7.sql", Line: 1, Deleted: true},
+		"+-- one\n+-- two\nBEGIN;\n" + dropped + "\n\n-- three\n": {File: "7.sql", Line: 2, Deleted: true, Near: &report.Location{File: "7.sql", Line: 3}},
+	} {
+		change := changeOf(files{"api.go": plain, "7.sql": migration}, map[string][]trace.Span{orders: {{File: "api.go", First: 1, Last: 3}}})
+		got := Diagnose(factsOf(report.Scaling, scales(lostIndex)), change, &Ledger{})
+		if !reflect.DeepEqual(got.Diagnosis.Locations, []report.Location{want}) || !strings.Contains(got.Cause, ", from "+place(want)+" (deleted)") {
+			t.Errorf("got %+v and %q", got.Diagnosis.Locations, got.Cause)
+		}
+	}
+}
+
+func TestACauseInTheDatabaseCitesNoUnrelatedLine(t *testing.T) {
+	change := changeOf(files{"api.go": plain, "auth.go": sleep}, map[string][]trace.Span{orders: {{File: "api.go", First: 1, Last: 3}}})
 	if got := Diagnose(factsOf(report.Scaling, scales(lostIndex)), change, &Ledger{}); got.Diagnosis.Locations != nil || strings.Contains(got.Cause, ", from ") {
 		t.Errorf("got %v and %q", got.Diagnosis.Locations, got.Cause)
 	}

@@ -61,6 +61,8 @@ func (in *inquiry) blindSpots() []sight {
 func (in *inquiry) remedy(s sight) string {
 	deployed := in.Local.Peak == nil
 	switch {
+	case s == seesReplies && in.Profiles.Taken():
+		return "No one place in the profiles explains the difference. Compare them on the run's page, or revert parts of the change and run again."
 	case s == seesReplies:
 		return "A profile of head under this load would show where the time goes."
 	case s == seesSpans:

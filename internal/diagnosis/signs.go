@@ -17,6 +17,8 @@ type sign struct {
 	added, removed *regexp.Regexp
 	// also finds what a line's own text does not show.
 	also func(line) bool
+	// vague marks a sign that harmless code shows just as often, so that it alone never picks a line.
+	vague bool
 }
 
 func pattern(alternatives ...string) *regexp.Regexp {
@@ -48,7 +50,7 @@ var (
 		removed: pattern(`create[ _]?(unique )?index`, `add_?index`, `index ?[=:] ?true`, `(^|[(\[,@] ?|\b(sa|db|models|t|table|\w*schema)\.)index\(`, `gorm:".*index`),
 	}
 	queryChanged = &sign{
-		does:    "changes a query",
+		does: "changes a query", vague: true,
 		added:   pattern(sqlText.String(), `^["'`+"`"+`+ ]*(where|order by|group by|(left |inner )?join)\s`, `\.objects\.`, `\.(where|order_?by)\(`),
 		removed: pattern(`\blimit (\d|\$|\?|%|:)`, `\.limit\(`),
 	}
@@ -81,13 +83,13 @@ var (
 			`axios`, `requests\.(get|post|put)\(`, `httpx\.`, `urlopen\(`, `resttemplate`, `\.dial\w*\(`, `\bconnect\(`, `fsync\(`, `\.sync\(\)`),
 	}
 	computing = &sign{
-		does:  "hashes, sorts, compresses or compiles",
+		does: "hashes, sorts, compresses or compiles", vague: true,
 		added: pattern(`sha(1|256|512)`, `md5`, `[bs]crypt`, `pbkdf`, `argon`, `hash\w*\(`, `digest\(`, `\bsort\w*[.(]`, `compile\(`, `new regexp`, `compress`, `gzip`, `deepcopy`),
 	}
 	scanning = &sign{added: pattern(loopStart.String(), sqlText.String(), `\bsort\w*[.(]`, `\b(len|sum)\(`, `\.(length|size\(\)|includes\(|indexof\(|find\()`), removed: queryChanged.removed}
 	logged   = &sign{does: "logs", added: pattern(`\bs?log(ger|ging)?\.\w+\(`, `console\.\w+\(`, `print\w*\(`, `std(out|err)\.write`, `\b(debug|trace)\b`)}
 	retained = &sign{
-		does:    "keeps something",
+		does: "keeps something", vague: true,
 		added:   pattern(`append\(`, `\.(push|add|put|set|store|extend|setdefault|on|addlistener)\(`, `\] ?\+?= `, `lru_cache`, `^go \w`, `setinterval\(`),
 		removed: pattern(`\b(delete|evict\w*|clear|pop\w*|remove|shift|cancel)\(`, `^del(ete)? `, `maxlen|maxsize`),
 	}
@@ -98,11 +100,11 @@ var (
 		removed: pattern(`close\w*\(`, `^with `),
 	}
 	raising = &sign{
-		does:  "raises an error or exits",
+		does: "raises an error or exits", vague: true,
 		added: pattern(`panic\(`, `\bthrow\b`, `\braise\b`, `fatal`, `exit\(`, `abort\(`, `\b50\d\b`, `status(internal|service|bad)`, `errors\.new\(`, `errorf\(`),
 	}
 	limiting = &sign{does: "limits requests", added: pattern(`\b429\b`, `too_?many_?requests`, `rate.?limit`, `limiter`, `throttl`)}
-	hanging  = &sign{does: "waits without end, or sets a deadline", added: pattern(`time_?out`, `deadline`, `\b(504|408)\b`, `new promise\(`, `\.wait\(\)`, `select ?\{\}`)}
+	hanging  = &sign{does: "waits without end, or sets a deadline", vague: true, added: pattern(`time_?out`, `deadline`, `\b(504|408)\b`, `new promise\(`, `\.wait\(\)`, `select ?\{\}`)}
 )
 
 // shows is false for a line that has only moved, but for the signs that depend on where it stands: under a lock, or in a loop.
@@ -127,7 +129,7 @@ func (s *sign) finding(l line, endpoint string) report.Finding {
 		how = "by removing"
 	}
 	return report.Finding{
-		Kind: "changed_line", Source: fromDiff, Endpoint: endpoint, Subject: place(l.Location),
-		Text: fmt.Sprintf("the change at %s %s, %s %s", quotePlace(l.Location), s.does, how, format.Quote(l.text())),
+		Kind: "changed_line", Source: fromDiff, Endpoint: endpoint, Subject: place(l.cited()),
+		Text: fmt.Sprintf("the change at %s %s, %s %s", quotePlace(l.cited()), s.does, how, format.Quote(l.text())),
 	}
 }

@@ -20,9 +20,14 @@ func diagnose(ctx context.Context, facts *state.Run, c *change.Change, redactor 
 		return
 	}
 	defer s.TimeDiagnosis(time.Now())
+	if s.Profiles != nil && s.Profiles.Missing != "" {
+		facts.Note("There is no profile, since " + s.Profiles.Missing + ".")
+	}
+	known := s.Known()
+	known.Profiles = s.Profiles
 	conclude := func(diff diagnosis.Change) {
 		facts.AddFindings(s, func(ledger *diagnosis.Ledger) {
-			if conclusion := diagnosis.Diagnose(s.Known(), diff, ledger); conclusion != nil {
+			if conclusion := diagnosis.Diagnose(known, diff, ledger); conclusion != nil {
 				s.Cause, s.Diagnosis = conclusion.Cause, &conclusion.Diagnosis
 			}
 		})

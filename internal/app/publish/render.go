@@ -129,13 +129,17 @@ func asTitle(text string) string {
 	return text
 }
 
-// annotation puts the cause on the likeliest line. It is nil when the run names none.
+// annotation puts the cause on the likeliest line, or beside it if it was deleted. It is nil when the run names none.
 func annotation(run store.Run) *github.Annotation {
 	r := run.Report
 	if r == nil || r.Diagnosis == nil || len(r.Diagnosis.Locations) == 0 {
 		return nil
 	}
-	at, level := r.Diagnosis.Locations[0], "warning"
+	at, onHead := r.Diagnosis.Locations[0].OnHead()
+	if !onHead {
+		return nil
+	}
+	level := "warning"
 	if conclusionOf(*r) == "failure" {
 		level = "failure"
 	}

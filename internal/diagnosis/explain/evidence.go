@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -219,7 +220,7 @@ func (ev *evidence) addCause() {
 	f.words.merge(stemsOf(d.Kind + " " + implied[d.Kind]))
 	f.allow(percent, 100*d.Confidence)
 	if ev.knowsCause() && len(d.Locations) > 0 {
-		f = ev.add("The likeliest changed line is "+format.Quote(place(d.Locations[0])), "")
+		f = ev.add(citedLine(d.Locations[0]), "")
 		f.endpoint = nameOf(r.Endpoints[0])
 	}
 	for _, l := range d.Locations {
@@ -227,13 +228,15 @@ func (ev *evidence) addCause() {
 	}
 }
 
+var profileShare = regexp.MustCompile(`^\d+% of the (slowdown|leak)`)
+
 // splitCause cuts at the first colon outside a quotation. What follows is the service's, and may
 // hold backticks of its own.
 func splitCause(cause string) (own, quoted string) {
 	inside := false
 	for at := range len(cause) {
 		inside = inside != (cause[at] == '`')
-		if words, ok := strings.CutPrefix(cause[at:], ": "); ok && !inside {
+		if words, ok := strings.CutPrefix(cause[at:], ": "); ok && !inside && !profileShare.MatchString(words) {
 			return cause[:at], strings.Trim(words, "`")
 		}
 	}

@@ -94,9 +94,16 @@ func reasoning(facts report.Report) []string {
 		sentences = append(sentences, "The cause rests on "+cited+".")
 	}
 	if d.Kind != "" && len(d.Locations) > 0 {
-		sentences = append(sentences, "The likeliest changed line is "+format.Quote(place(d.Locations[0]))+".")
+		sentences = append(sentences, citedLine(d.Locations[0])+".")
 	}
 	return sentences
+}
+
+func citedLine(l report.Location) string {
+	if l.Deleted {
+		return "The likeliest changed line is " + format.Quote(place(l)) + " on base, which head deleted"
+	}
+	return "The likeliest changed line is " + format.Quote(place(l))
 }
 
 // citations lists the diagnosis's evidence, such as "[F1] and [F3]".

@@ -1,0 +1,153 @@
+package diagnosis
+
+import (
+	"regexp"
+	"strings"
+)
+
+// sourceFile is one version of a file. Its structure is read from indentation, which serves every language.
+type sourceFile struct {
+	lines  []string
+	redact func(string) string
+	// functions remembers the answers of function, which a profile asks for again and again.
+	functions map[int]int
+}
+
+// lower is a line in lower case, without its indentation.
+func (s *sourceFile) lower(index int) string {
+	text := strings.TrimSpace(s.lines[index])
+	return strings.ToLower(text[:min(len(text), longestLine)])
+}
+
+// depth is negative for a blank line.
+func (s *sourceFile) depth(index int) int {
+	text := strings.TrimRight(s.lines[index], " \t\r")
+	if text == "" {
+		return -1
+	}
+	return len(text) - len(strings.TrimLeft(text, " \t"))
+}
+
+// trivia is a comment, an import, or a line of punctuation.
+var trivia = regexp.MustCompile(`^(//|#|/\*|\*(\s|/|$)|--(\s|$)|"""|<!--|(import|from|package|using)\s[^=]*$|"[\w./-]+"$|(const|let|var) .*= require\(|[^a-z0-9]*$)`)
+
+// reach bounds how far a line's surroundings are read.
+const reach = 400
+
+// codeNear is the number of the line of code that is nearest to a place, or 0.
+func (s *sourceFile) codeNear(number int) int {
+	for distance := range reach {
+		for _, near := range []int{number + distance, number - distance} {
+			if near >= 1 && near <= len(s.lines) && !trivia.MatchString(s.lower(near-1)) {
+				return near
+			}
+		}
+	}
+	return 0
+}
+
+// openers lists the lines that open the blocks around one, the innermost first.
+func (s *sourceFile) openers(index int) []int {
+	var openers []int
+	depth := s.depth(index)
+	for i := index - 1; i >= max(index-reach, 0) && depth > 0; i-- {
+		// A line that starts with ")" only ends a long signature.
+		if d := s.depth(i); d >= 0 && d < depth && !trivia.MatchString(s.lower(i)) && !strings.HasPrefix(s.lower(i), ")") {
+			openers, depth = append(openers, i), d
+		}
+	}
+	return openers
+}
+
+var (
+	functionStart = pattern(
+		`^((export|default|async|pub|private|public|override|suspend) )*(def|func|function|fun|fn)\b`,
+		`^(public|private|protected|static)\b[^=]*\([^;]*$`,
+		`^([\w<>\[\],?]+ )*\w+\([^=]*\)[^=]*\{$`,
+		`^(export )?(const|let|var) \w+[^=]*= (async )?(function\b|\(.*=>|\w+ =>)`,
+		`^[\w.]+\(["'`+"`"+`](\w+ )?/.*(=>|function|func\()`,
+	)
+	controlFlow = regexp.MustCompile(`^(\} )?(if|else|for|while|switch|catch|try|return|new|synchronized ?\(|(public )?record)\b`)
+	// callbackStart counts as a function only where no named one is around it.
+	callbackStart = regexp.MustCompile(`=>|->|\bfunc(tion)? ?\(`)
+)
+
+func (s *sourceFile) startsFunction(index int) bool {
+	return functionStart.MatchString(s.lower(index)) && !controlFlow.MatchString(s.lower(index))
+}
+
+// function is the number of the line that starts the function around a line, or that it decorates. It
+// is 0 outside any.
+func (s *sourceFile) function(number int) int {
+	if number < 1 || number > len(s.lines) {
+		return 0
+	}
+	start, known := s.functions[number]
+	if !known {
+		start = s.findFunction(number-1) + 1
+		s.functions[number] = start
+	}
+	return start
+}
+
+func (s *sourceFile) findFunction(index int) int {
+	for index+1 < len(s.lines) && strings.HasPrefix(s.lower(index), "@") {
+		index++
+	}
+	outermostCallback := -1
+	for _, i := range append([]int{index}, s.openers(index)...) {
+		if s.startsFunction(i) {
+			return i
+		}
+		if i != index && callbackStart.MatchString(s.lower(i)) {
+			outermostCallback = i
+		}
+	}
+	return outermostCallback
+}
+
+// body lists the lines of the function that starts at a line.
+func (s *sourceFile) body(start int) []string {
+	var body []string
+	for i := start - 1; start > 0 && i < min(start+reach, len(s.lines)); i++ {
+		text := s.lower(i)
+		if trivia.MatchString(text) {
+			continue
+		}
+		if i >= start && s.depth(i) <= s.depth(start-1) && !strings.HasPrefix(text, ")") {
+			break
+		}
+		body = append(body, text)
+	}
+	return body
+}
+
+var (
+	token           = regexp.MustCompile(`\w+|\S`)
+	trailingComment = regexp.MustCompile(`\s+(//|#)\s[^"'` + "`" + `]*$`)
+	definitions     = []*regexp.Regexp{
+		regexp.MustCompile(`\b(?:def|func|function|fun|class)\s+(?:\([^)]*\) )?(\w+)`),
+		regexp.MustCompile(`\bfor \(?(?:const |let |var )?([\w, ]+?) (?:in|of|:=) `),
+		// An assignment or a setting, after any modifiers, type or owner.
+		regexp.MustCompile(`^(?:[\w<>\[\]]+ )*?(?:[\w-]+\.)*"?([\w-]+(?:, \w+)*)"? ?(?:[:+]?=|:\s)`),
+		regexp.MustCompile(`^var (\w+) `),
+		// A dependency in go.mod.
+		regexp.MustCompile(`/([\w-]+)(?:/v\d+)? v\d`),
+	}
+	spelling = strings.NewReplacer("_", "", "-", "")
+)
+
+// tokensOf splits code into names and punctuation. A name is spelt alike in snake case and camel case.
+func tokensOf(lower string) []string {
+	return token.FindAllString(strings.ReplaceAll(trailingComment.ReplaceAllString(lower, ""), "_", ""), -1)
+}
+
+// defines lists the names to which a line gives a value, spelt as tokensOf spells them.
+func defines(lower string) []string {
+	for _, definition := range definitions {
+		if match := definition.FindStringSubmatch(lower); match != nil {
+			return strings.FieldsFunc(spelling.Replace(match[1]), func(r rune) bool { return r == ',' || r == ' ' })
+		}
+	}
+	return nil
+}
