@@ -61,14 +61,14 @@ func (s Side) stacks() ([]Stack, error) {
 	stacks := make([]Stack, len(parsed.Sample))
 	for i, sample := range parsed.Sample {
 		stacks[i] = Stack{
-			Frames: framesOf(sample), Observations: max(value(sample, Samples), 1),
+			Frames: callsOf(sample), Observations: max(value(sample, Samples), 1),
 			CPU: value(sample, CPU) / 1e6 / requests, Wait: value(sample, Wait) / 1e6 / requests, Retained: value(sample, Retained) / requests,
 		}
 	}
 	return stacks, nil
 }
 
-func framesOf(sample *pprof.Sample) []Frame {
+func callsOf(sample *pprof.Sample) []Frame {
 	var frames []Frame
 	for _, location := range sample.Location {
 		for _, l := range location.Line {
