@@ -53,8 +53,12 @@ func findConfig(ctx context.Context, facts *state.Run, repo *git.Repo, o *Option
 	if err != nil {
 		return err
 	}
-	matters := func(file string) bool { return file != "" && !trace.Inert(file) }
-	if facts.Intent+o.AlsoIntent == "" && !slices.ContainsFunc(changes, func(c git.Change) bool { return matters(c.OldPath) || matters(c.NewPath) }) {
+	var changed []string
+	for _, c := range changes {
+		changed = append(changed, c.OldPath, c.NewPath)
+	}
+	changed = slices.DeleteFunc(changed, func(file string) bool { return file == "" || trace.Inert(file) })
+	if facts.Intent+o.AlsoIntent == "" && len(changed) == 0 {
 		return state.Stopf(report.Skipped, "the change touches nothing that is built, started or served")
 	}
 	head, err := repo.Tree(ctx, facts.Head)
@@ -65,7 +69,7 @@ func findConfig(ctx context.Context, facts *state.Run, repo *git.Repo, o *Option
 
 	*o = o.ForGuess(ctx, repo)
 	o.progress("looking for a way to start the service, since there is no " + config.FileName)
-	found, err := search.Run(ctx, search.Request{Grants: o.grants(redact.New()), Repo: repo, Commit: facts.Base, Head: head})
+	found, err := search.Run(ctx, search.Request{Grants: o.grants(redact.New()), Repo: repo, Commit: facts.Base, Head: head, Reuse: true})
 	if err != nil {
 		return err
 	}
@@ -79,6 +83,9 @@ func findConfig(ctx context.Context, facts *state.Run, repo *git.Repo, o *Option
 		return stop
 	}
 	facts.FoundConfig = found.Config
+	for _, missed := range found.Missed(changed) {
+		facts.Unstarted = append(facts.Unstarted, *state.Stopf(report.Inconclusive, "the change may reach %s, which was not started. %s", missed.Name, missed.Question))
+	}
 	note := fmt.Sprintf("This repository has no `%s`, so a config was worked out from base's files.", config.FileName)
 	if o.PullRequest != nil {
 		note += " Until it is committed, this check never blocks."

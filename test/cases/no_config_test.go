@@ -98,3 +98,13 @@ func TestHeavyAFailedSearchIsSkippedAndDocsNeedNone(t *testing.T) {
 		t.Errorf("got:\n%s", result.Text())
 	}
 }
+
+func TestHeavyAChangeToAServiceThatCannotStartIsNoPass(t *testing.T) {
+	const serve = "require('http').createServer((_, response) => response.end()).listen(process.env.PORT, '127.0.0.1');"
+	base := files{"shop/package.json": "{}", "shop/a.js": serve, "mail/package.json": "{}", "mail/a.js": "throw Error('no licence');" + serve}
+	result := runWithNoConfig(t, base, files{"mail/a.js": serve})
+	if result.Verdict != report.Inconclusive || !strings.Contains(result.Reason, "Node in mail, which was not started") ||
+		!strings.Contains(result.SuggestedConfig, "# Node in mail is not in this config") {
+		t.Errorf("got:\n%s", result.Text())
+	}
+}

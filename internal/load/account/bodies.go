@@ -14,7 +14,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
 
-// User is who is signed up and logged in. Password is a ${NAME}.
+// User is who is signed up and logged in. Password may be a ${NAME}.
 type User struct{ Name, Email, Password string }
 
 // object is a JSON object whose fields the service chooses.
@@ -140,7 +140,11 @@ func (u User) loginBodies(op *openapi.Operation) []object {
 		return slices.CompactFunc([]object{body, u.described(op, u.Email)}, func(a, b object) bool { return string(a.encoded()) == string(b.encoded()) })
 	}
 	byName, byEmail := object{"username": u.Name, "password": u.Password}, object{"email": u.Email, "password": u.Password}
-	return []object{byName, byEmail, {"user": map[string]any(byEmail)}, {"username": u.Email, "password": u.Password}, {"user": map[string]any(byName)}}
+	bodies := []object{byName, byEmail, {"user": map[string]any(byEmail)}, {"user": map[string]any(byName)}}
+	if u.Email != u.Name {
+		bodies = append(bodies, object{"username": u.Email, "password": u.Password})
+	}
+	return bodies
 }
 
 var (

@@ -141,15 +141,22 @@ func (s *Service) postForm(ctx context.Context, e endpoint.Endpoint, body json.R
 	return r
 }
 
+// csrfHeaders gives the header in which a service wants a cookie of that name said again.
+var csrfHeaders = map[string]string{"csrftoken": "X-CSRFToken", "XSRF-TOKEN": "X-XSRF-TOKEN"}
+
 func cookieHeader(cookies map[string]string) http.Header {
 	var pairs []string
+	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(cookies)) {
 		pairs = append(pairs, name+"="+cookies[name])
+		if echo := csrfHeaders[name]; echo != "" {
+			header.Set(echo, strings.ReplaceAll(cookies[name], "%3D", "="))
+		}
 	}
-	if len(pairs) == 0 {
-		return http.Header{}
+	if len(pairs) > 0 {
+		header.Set("Cookie", strings.Join(pairs, "; "))
 	}
-	return http.Header{"Cookie": {strings.Join(pairs, "; ")}}
+	return header
 }
 
 // SignUp sends the config's request, as JSON or else as a form. A user who is there already will do.

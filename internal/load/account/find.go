@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,24 +19,8 @@ import (
 const (
 	mostProbes  = 40
 	mostChecks  = 4
-	mostLogins  = 4
-	mostSignUps = 4
+	mostDoors   = 4
 	mostLessons = 3
-)
-
-var (
-	plainPath = regexp.MustCompile(`^(/[\w.-]*)+$`)
-	// Each list of patterns is in the order in which routes are tried.
-	loginPaths = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)/(log[-_]?in|sign[-_]?in|access[-_]token|authenticate|(api-)?token-auth)/?$`),
-		regexp.MustCompile(`(?i)/(tokens?|sessions?|auth|jwt(/create)?)/?$`),
-	}
-	signUpPaths = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)/(register|registration|sign[-_]?up)/?$`),
-		regexp.MustCompile(`(?i)/(users?|accounts?|setup)/?$`),
-	}
-	// unsafeToProbe would end the session, or never end.
-	unsafeToProbe = regexp.MustCompile(`(?i)log[-_]?out|sign[-_]?out|shutdown|stream|events|sse\b|pprof|oauth|oidc`)
 )
 
 // Query is what is known before any request is sent.
@@ -48,38 +31,64 @@ type Query struct {
 	User   User
 	// UserExists says that the service was started with that user.
 	UserExists bool
+	// Known are users that the service may have come with.
+	Known []User
 }
 
 // Finding is how a service is got into.
 type Finding struct {
 	// Auth is empty when no login is needed, or none worked.
 	Auth config.Auth
-	// Open lists the routes that answer a GET from anyone, and Guarded those that ask for a login.
-	Open, Guarded []string
+	// Open lists the paths that answer a GET from anyone, and Guarded the routes that ask for a login.
+	Open    []string
+	Guarded []endpoint.Endpoint
 	// Obstacle says why no login worked, and is "" when one did or none is needed.
 	Obstacle string
 }
 
 // Find sends a bounded number of requests to learn how to log in, and signs the user up if it has to.
 func (s *Service) Find(ctx context.Context, q Query) Finding {
-	f := finder{Service: s, Query: q}
+	f := finder{Service: s, Query: q, doors: map[*door][]endpoint.Endpoint{}}
 	f.survey(ctx)
-	if q.UserExists && f.logIn(ctx) {
+	if q.UserExists && f.logIn(ctx) || len(f.Guarded) == 0 && len(f.routesTo(ctx, loginDoor)) == 0 {
 		return f.Finding
 	}
-	if len(f.Guarded) == 0 && len(f.matching(loginPaths, mostLogins)) == 0 {
-		return f.Finding
-	}
-	for _, route := range f.matching(signUpPaths, mostSignUps) {
+	for _, route := range f.routesTo(ctx, signUpDoor) {
 		if signUp := f.register(ctx, route); signUp != nil && f.logIn(ctx) {
 			f.Auth.SignUp = signUp
-			return f.Finding
+			break
 		}
 	}
-	if len(f.Guarded) > 0 {
-		f.Obstacle = fmt.Sprintf("GET %s asks for a login, and %s", f.Guarded[0], cmp.Or(f.refusal, "no way to sign up was found"))
+	if f.tryKnown(ctx); f.pass == nil && len(f.Guarded) > 0 {
+		f.Obstacle = fmt.Sprintf("%s asks for a login, and %s", f.Guarded[0], cmp.Or(f.refusal, "no way to sign up was found"))
 	}
 	return f.Finding
+}
+
+// tryKnown takes the first known user who gets further than the one in hand, as an admin does. They come
+// after the sign-up, since wrong passwords may get the caller locked out.
+func (f *finder) tryKnown(ctx context.Context) {
+	if len(f.Known) == 0 {
+		return
+	}
+	reach := func(f *finder) int {
+		if f.pass == nil {
+			return -1
+		}
+		return f.opened(ctx, f.pass, len(f.Guarded), len(f.Guarded))
+	}
+	best := reach(f)
+	for _, user := range f.Known {
+		if best == len(f.Guarded) {
+			return
+		}
+		other := *f
+		other.User, other.Auth, other.pass = user, config.Auth{}, nil
+		if other.logIn(ctx) && reach(&other) > best {
+			f.Auth, f.pass = other.Auth, other.pass
+			return
+		}
+	}
 }
 
 type finder struct {
@@ -88,45 +97,9 @@ type finder struct {
 	Finding
 	// refusal is the first that a sign-up or a login got.
 	refusal string
-}
-
-// survey counts a redirect to a login page only where nothing is refused outright, since a service with
-// pages and an API may guard them in different ways, and the API is what is measured.
-func (f *finder) survey(ctx context.Context) {
-	var paths, redirected []string
-	for _, route := range f.Routes {
-		if (route.Method == http.MethodGet || route.Method == endpoint.Any) && plainPath.MatchString(route.Path) && !unsafeToProbe.MatchString(route.Path) && !slices.Contains(paths, route.Path) {
-			paths = append(paths, route.Path)
-		}
-	}
-	step := 1 + len(paths)/mostProbes
-	for i := 0; i < len(paths) && ctx.Err() == nil; i += step {
-		switch r := f.get(ctx, paths[i], nil); {
-		case r.succeeded():
-			f.Open = append(f.Open, paths[i])
-		case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden:
-			f.Guarded = append(f.Guarded, paths[i])
-		case r.redirected() && loginPaths[0].MatchString(strings.Split(r.location, "?")[0]):
-			redirected = append(redirected, paths[i])
-		}
-	}
-	if len(f.Guarded) == 0 {
-		f.Guarded = redirected
-	}
-}
-
-// matching lists the routes that take a POST and have one of the names, the shortest of each name first.
-func (f *finder) matching(patterns []*regexp.Regexp, most int) (found []endpoint.Endpoint) {
-	routes := slices.SortedStableFunc(slices.Values(f.Routes), func(a, b endpoint.Endpoint) int { return cmp.Compare(len(a.Path), len(b.Path)) })
-	for _, pattern := range patterns {
-		for _, route := range routes {
-			post := endpoint.Endpoint{Method: http.MethodPost, Path: route.Path}
-			if (route.Method == post.Method || route.Method == endpoint.Any) && plainPath.MatchString(route.Path) && pattern.MatchString(route.Path) && !slices.Contains(found, post) {
-				found = append(found, post)
-			}
-		}
-	}
-	return found[:min(len(found), most)]
+	// pass holds the headers that got the user in, or is nil.
+	pass  http.Header
+	doors map[*door][]endpoint.Endpoint
 }
 
 func (f *finder) register(ctx context.Context, route endpoint.Endpoint) *config.SignUp {
@@ -150,8 +123,11 @@ func (f *finder) register(ctx context.Context, route endpoint.Endpoint) *config.
 
 // logIn prefers a login to Basic, which has the service hash a password for every request.
 func (f *finder) logIn(ctx context.Context) bool {
-	basics := []*config.Basic{{Username: f.User.Name, Password: f.User.Password}, {Username: f.User.Email, Password: f.User.Password}}
-	for _, route := range f.matching(loginPaths, mostLogins) {
+	basics := []*config.Basic{{Username: f.User.Name, Password: f.User.Password}}
+	if f.User.Email != f.User.Name {
+		basics = append(basics, &config.Basic{Username: f.User.Email, Password: f.User.Password})
+	}
+	for _, route := range f.routesTo(ctx, loginDoor) {
 		op, _ := f.Spec.Lookup(route)
 		for _, body := range f.User.loginBodies(op) {
 			login := &config.Login{Request: route, Body: body.encoded()}
@@ -167,7 +143,7 @@ func (f *finder) logIn(ctx context.Context) bool {
 	}
 	for _, basic := range basics {
 		if len(f.Guarded) > 0 && f.opens(ctx, f.basicHeader(basic)) {
-			f.Auth.Basic = basic
+			f.Auth.Basic, f.pass = basic, f.basicHeader(basic)
 			return true
 		}
 	}
@@ -194,21 +170,16 @@ func (f *finder) admits(ctx context.Context, login *config.Login, r reply) bool 
 	if len(r.cookies) > 0 && (len(f.Guarded) > 0 || r.succeeded() && !r.isHTML) {
 		ways = append(ways, cookieHeader(r.cookies))
 	}
-	if !slices.ContainsFunc(ways, func(header http.Header) bool { return len(f.Guarded) == 0 || f.opens(ctx, header) }) {
+	way := slices.IndexFunc(ways, func(header http.Header) bool { return len(f.Guarded) == 0 || f.opens(ctx, header) })
+	if way < 0 {
 		return false
 	}
-	login.Token, f.Auth.Login = path, login
+	login.Token, f.Auth.Login, f.pass = path, login, ways[way]
 	return true
 }
 
-// opens tries guarded routes from all over the list, since some may be for admins alone.
 func (f *finder) opens(ctx context.Context, header http.Header) bool {
-	for i := len(f.Guarded) - 1; i >= 0; i -= 1 + len(f.Guarded)/(mostChecks+1) {
-		if f.get(ctx, f.Guarded[i], header).succeeded() {
-			return true
-		}
-	}
-	return false
+	return f.opened(ctx, header, mostChecks, 1) > 0
 }
 
 func (f *finder) basicHeader(basic *config.Basic) http.Header {

@@ -143,3 +143,49 @@ func TestWhatStandsInTheWayIsNamed(t *testing.T) {
 		t.Errorf("found %+v", found)
 	}
 }
+
+func TestAKnownUserWhoGetsFurtherIsPreferred(t *testing.T) {
+	t.Parallel()
+	known := []User{{Name: "gone", Email: "gone", Password: "wrong"}, {Name: "root", Email: "root", Password: "built-in"}}
+	found := find(t, Query{Known: known}, func(r *http.Request) bool { return r.Header.Get("Authorization") != "" }, handlers{
+		"POST /signup": func(http.ResponseWriter, *http.Request) {},
+		"POST /login": func(w http.ResponseWriter, r *http.Request) {
+			if name := r.FormValue("username"); name == "ann" || name == "root" {
+				fmt.Fprintf(w, `{"token": %q}`, name)
+			}
+		},
+		"GET /admin": func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "Bearer root" {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		},
+	})
+	if auth := found.Auth; auth.SignUp != nil || auth.Login == nil || !strings.Contains(string(auth.Login.Body), "built-in") {
+		t.Errorf("found %+v", found)
+	}
+}
+
+func TestALibrarysLoginIsFoundWhenOnlyWritesAreGuarded(t *testing.T) {
+	t.Parallel()
+	pages := form()
+	found := find(t, Query{UserExists: true}, func(*http.Request) bool { return true }, handlers{
+		"GET /{unlisted}": func(w http.ResponseWriter, r *http.Request) { pages["GET /login"](w, r) },
+		"POST /{unlisted}": func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/login" {
+				http.NotFound(w, r)
+				return
+			}
+			pages["POST /login"](w, r)
+		},
+		"POST /api/me": func(w http.ResponseWriter, r *http.Request) {
+			if len(r.CookiesNamed("session")) == 0 || r.Header.Get("X-CSRFToken") != "a+b" {
+				w.WriteHeader(http.StatusForbidden)
+				return
+			}
+			w.WriteHeader(http.StatusBadRequest)
+		},
+	})
+	if found.Auth.Login == nil || found.Auth.Login.Request.Path != "/login" {
+		t.Errorf("found %+v", found)
+	}
+}

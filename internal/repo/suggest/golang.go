@@ -17,9 +17,12 @@ var (
 	goPrefixes   = regexp.MustCompile(`\.(?:Route|Mount|StripPrefix)\(\s*"/\w`)
 	viperSetting = regexp.MustCompile(`viper\.Get(?:String|Int)\("(\w+)"`)
 	viperPrefix  = regexp.MustCompile(`\.SetEnvPrefix\("(\w+)"`)
-	goMigrate    = regexp.MustCompile(`(?:Use: *|Name: *|case |\.Bool(?:Var)?\((?:&[\w.]+, *)?)"(migrate)[" ]`)
-	goMySQL      = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:go-sql-driver|driver)/mysql v\S+$`)
-	goPostgres   = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:jackc/pgx|lib/pq|driver/postgres|pgdriver|go-pg/pg)\S* v\S+$`)
+	// ginDefaultPort is a Run with no address, for which gin reads PORT.
+	ginDefaultPort = regexp.MustCompile(`(\.Run\(\))`)
+	goMigrate      = regexp.MustCompile(`(?:Use: *|Name: *|case |\.Bool(?:Var)?\((?:&[\w.]+, *)?)"(migrate)[" ]`)
+	goSeed         = regexp.MustCompile(`(?:Use: *|Name: *|case )"(seed)[" ]`)
+	goMySQL        = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:go-sql-driver|driver)/mysql v\S+$`)
+	goPostgres     = regexp.MustCompile(`(?m)^\s*(?:require )?\S*(?:jackc/pgx|lib/pq|driver/postgres|pgdriver|go-pg/pg)\S* v\S+$`)
 )
 
 func goServices(p *project) []Guess {
@@ -55,6 +58,7 @@ func goServices(p *project) []Guess {
 		s.start += " --" + flag.value + " $PORT"
 	case hasFlag:
 		s.start += " --" + flag.value + " 127.0.0.1:$PORT"
+	case slices.ContainsFunc(p.searchAll(ginDefaultPort), func(h hit) bool { return strings.Contains(p.read(h.file), "gin-gonic/gin") }):
 	default:
 		s.todo = append(s.todo, listenOnPort)
 	}
@@ -67,6 +71,10 @@ func goServices(p *project) []Guess {
 	if migrate, ok := p.search(goMigrate); ok {
 		s.otherSeeds = []string{"./" + binary + " " + migrate.value, "./" + binary + " --" + migrate.value}
 	}
+	if _, ok := p.search(goSeed); ok {
+		s.userSeeds = []string{"./" + binary + " seed"}
+	}
+	s.addGoHelpers(p)
 	if bare := "./" + binary; strings.HasPrefix(s.start, bare+" serve") {
 		s.otherStarts = []string{bare}
 	}
@@ -115,4 +123,24 @@ func goReadyRoute(p *project) string {
 		}
 	}
 	return ""
+}
+
+// addGoHelpers offers the module's other programs as seeds, where they are named like one.
+func (s *Guess) addGoHelpers(p *project) {
+	for _, main := range p.searchAll(goMain) {
+		dir := path.Dir(main.file)
+		name := path.Base(dir)
+		program := "./" + name + ".bin"
+		switch {
+		case strings.Contains(dir, " "):
+			continue
+		case userCommand.MatchString(name):
+			s.userSeeds = append(s.userSeeds, program)
+		case strings.HasPrefix(name, "migrat"):
+			s.otherSeeds = append(s.otherSeeds, program+" up", program)
+		default:
+			continue
+		}
+		s.helpers = append(s.helpers, helper{program, "go build -o " + program + " ./" + dir})
+	}
 }

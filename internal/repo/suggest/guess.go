@@ -32,8 +32,10 @@ type Guess struct {
 	dotenvs, before, folders []string
 	// mode holds assignments for the start alone, since a build in production mode lacks its tools.
 	mode string
-	// createAdmin is a command that makes the first user, after the seed.
-	createAdmin string
+	// createUser is a command that makes the first users, after the seed, and userSeeds are others that may.
+	createUser string
+	userSeeds  []string
+	helpers    []helper
 
 	openapi, ready string
 	// drivers are the database servers that the manifest has a client for, and database the one in use.
@@ -55,6 +57,9 @@ type Guess struct {
 	// portTries counts the variables that were tried for the port.
 	portTries int
 }
+
+// helper is a program that is built if a seed runs it, since a seed has no network to build with.
+type helper struct{ program, build string }
 
 type variable struct{ name, value string }
 
@@ -139,7 +144,13 @@ func (s *Guess) buildCommand() string {
 		}
 		return command + " " + strings.Join(arguments, " ")
 	}
-	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), s.build, withArguments("mkdir -p", s.folders))
+	build := s.build
+	for _, h := range s.helpers {
+		if strings.Contains(s.seed+s.createUser, h.program) {
+			build = andThen(build, h.build)
+		}
+	}
+	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), build, withArguments("mkdir -p", s.folders))
 }
 
 func (s *Guess) startCommand() string {

@@ -19,7 +19,20 @@ var (
 	otherDatabase     = regexp.MustCompile(`h2|hsql|derby|sqlite|mysql|mariadb`)
 )
 
+// javaServices falls back on the machine's Maven or Gradle, since a wrapper may lack its jar or be unable to download.
 func javaServices(p *project) []Guess {
+	services := findJavaServices(p)
+	for i, s := range services {
+		if build := withoutWrapper.Replace(s.build); build != s.build {
+			services[i].otherBuilds = []string{build}
+		}
+	}
+	return services
+}
+
+var withoutWrapper = strings.NewReplacer("./mvnw", "mvn", "./gradlew", "gradle")
+
+func findJavaServices(p *project) []Guess {
 	var services []Guess
 	for _, app := range p.searchAll(springApplication) {
 		if module, _, ok := strings.Cut(app.file, "src/main/"); ok && !asideFolder.MatchString(module) && !strings.Contains(module, " ") {

@@ -5,7 +5,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -34,7 +33,7 @@ const (
 // Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
 func (s *Guess) Mend(t Trouble) string {
 	for _, mend := range []func(Trouble) string{
-		s.movePort, s.installTool, s.emptyDotenv, s.fillEmbedded, s.startStore, s.supplyVariables, s.migrate, s.makeFolder,
+		s.movePort, s.installTool, s.emptyDotenv, s.fillEmbedded, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
 	} {
 		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
 			s.mended = append(s.mended, change)
@@ -49,11 +48,11 @@ func (s *Guess) Next(failed Step) string {
 	switch {
 	case failed == Building && next(&s.build, &s.otherBuilds):
 		return "building with `" + s.build + "`"
+	case failed == Seeding && s.createUser != "":
+		s.createUser = ""
+		return "making no user"
 	case failed == Seeding && next(&s.seed, &s.otherSeeds):
 		return "seeding with `" + s.seed + "`"
-	case failed == Seeding && s.createAdmin != "":
-		s.createAdmin = ""
-		return "making no admin"
 	case failed == Seeding && s.seed != "":
 		s.seed = ""
 		return "starting with no seed"
@@ -61,50 +60,6 @@ func (s *Guess) Next(failed Step) string {
 		return "starting with `" + s.start + "`"
 	}
 	return ""
-}
-
-var (
-	anyPortVariable = regexp.MustCompile(`(^|_)(PORT|ADDR|ADDRESS|LISTEN|BIND)$`)
-	runsScript      = regexp.MustCompile(`^npm run \S+$`)
-)
-
-// movePort tries the variables that stand beside the port's number in the code, then any that name a
-// port, and then the usual flag.
-func (s *Guess) movePort(t Trouble) string {
-	if len(t.Ports) == 0 {
-		return ""
-	}
-	var beside, others []string
-	mentions := s.project.searchAll(regexp.MustCompile(`(?m)^((?:.*\n)?.*\b` + strconv.Itoa(t.Ports[0]) + `\b.*)$`))
-	for _, name := range s.read {
-		switch {
-		case s.isSet(name) || name == "PORT":
-		case slices.ContainsFunc(mentions, func(h hit) bool { return strings.Contains(h.value, name) }) && !otherProgram.MatchString(name):
-			beside = append(beside, name)
-		case anyPortVariable.MatchString(name) && !otherProgram.MatchString(name):
-			others = append(others, name)
-		}
-	}
-	if named := slices.DeleteFunc(slices.Clone(beside), func(name string) bool { return !anyPortVariable.MatchString(name) }); len(named) > 0 {
-		beside = named
-	}
-	if names := slices.Concat(beside, others); len(names) > 0 && s.portTries < 3 {
-		s.portTries++
-		if anyPortVariable.MatchString(names[0]) && !strings.HasSuffix(names[0], "PORT") {
-			s.set(names[0], "127.0.0.1:${PORT}")
-		} else {
-			s.set(names[0], "${PORT}")
-		}
-		return "passing the port in " + names[0]
-	}
-	if strings.Contains(s.start, "$PORT") {
-		return ""
-	}
-	if runsScript.MatchString(s.start) {
-		s.start += " --"
-	}
-	s.start += " --port $PORT"
-	return "passing the port as --port"
 }
 
 var (
@@ -135,8 +90,8 @@ func (s *Guess) installTool(t Trouble) string {
 	case tool == "uv" || tool == "poetry" || tool == "pipenv":
 		s.before = append(s.before, "python3 -m venv .tools && .tools/bin/pip install -q "+tool)
 		word := regexp.MustCompile(`(^|\s)` + tool + ` `)
-		commands := []*string{&s.build, &s.start, &s.seed, &s.createAdmin}
-		for _, others := range [][]string{s.otherBuilds, s.otherStarts, s.otherSeeds} {
+		commands := []*string{&s.build, &s.start, &s.seed, &s.createUser}
+		for _, others := range [][]string{s.otherBuilds, s.otherStarts, s.otherSeeds, s.userSeeds} {
 			for i := range others {
 				commands = append(commands, &others[i])
 			}
@@ -201,15 +156,6 @@ func (s *Guess) startStore(t Trouble) string {
 		return "starting " + known.store + " for it"
 	}
 	return ""
-}
-
-var missingTable = regexp.MustCompile(`(?i)no such table|(relation|table) \S+ (does not|doesn't) exist|(run|pending|apply).{0,30}migrat|schema is not up to date`)
-
-func (s *Guess) migrate(t Trouble) string {
-	if t.Step == Building || !missingTable.MatchString(t.Output) || !next(&s.seed, &s.otherSeeds) {
-		return ""
-	}
-	return "seeding with `" + s.seed + "`"
 }
 
 var (

@@ -13,16 +13,22 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 		trouble Trouble
 		want    string
 	}{
-		"a variable beside the port": {source: "process.env.A_PORT;\n\nprocess.env.WHERE || 4100", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: `WHERE: "${PORT}"`},
-		"a flag for the port":        {trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "node server.js --port $PORT"},
-		"a missing key":              {source: "process.env.MAPS_API_KEY", trouble: Trouble{Step: Starting, Output: "Error: MAPS_API_KEY is required"}, want: `MAPS_API_KEY: "${THROWAWAY_SECRET}"`},
-		"a missing host":             {source: "process.env.MAPS_URL", trouble: Trouble{Step: Starting, Output: "maps_url\n  Field required"}, want: "MAPS_URL: http://nowhere.invalid"},
-		"a missing database":         {source: "process.env.DB_URL", trouble: Trouble{Step: Starting, Output: "DB_URL is not set"}, want: "postgres: true\n  env:\n    DB_URL: \"${DATABASE_URL}\""},
-		"a refused database":         {source: "process.env.DB_HOST", trouble: Trouble{Step: Serving, Output: "connect ECONNREFUSED 127.0.0.1:3306"}, want: "mysql: true\n  env:\n    DB_HOST: \"${MYSQL_HOST}\""},
-		"a missing .env":             {trouble: Trouble{Step: Seeding, Output: "node: .env: not found"}, want: "build: touch .env && npm install"},
-		"a missing folder":           {trouble: Trouble{Step: Starting, Output: "ENOENT: no such file or directory, open 'var/db/shelf.db'"}, want: "npm install && mkdir -p var/db\n"},
-		"a missing front end":        {trouble: Trouble{Step: Building, Output: "web/files.go:9:12: pattern dist/*: no matching files found"}, want: "mkdir -p web/dist && touch web/dist/index.html"},
-		"no Redis on the machine":    {source: "process.env.REDIS_URL", trouble: Trouble{Step: Needing, Output: "sh: 1: redis-server: not found"}, want: "node server.js\n\x00"},
+		"a variable beside the port":   {source: "process.env.A_PORT;\n\nprocess.env.WHERE || 4100", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: `WHERE: "${PORT}"`},
+		"a flag for the port":          {trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "node server.js --port $PORT"},
+		"a missing key":                {source: "process.env.MAPS_API_KEY", trouble: Trouble{Step: Starting, Output: "Error: MAPS_API_KEY is required"}, want: `MAPS_API_KEY: "${THROWAWAY_SECRET}"`},
+		"a missing host":               {source: "process.env.MAPS_URL", trouble: Trouble{Step: Starting, Output: "maps_url\n  Field required"}, want: "MAPS_URL: http://nowhere.invalid"},
+		"a missing database":           {source: "process.env.DB_URL", trouble: Trouble{Step: Starting, Output: "DB_URL is not set"}, want: "postgres: true\n  env:\n    DB_URL: \"${DATABASE_URL}\""},
+		"a refused database":           {source: "process.env.DB_HOST", trouble: Trouble{Step: Serving, Output: "connect ECONNREFUSED 127.0.0.1:3306"}, want: "mysql: true\n  env:\n    DB_HOST: \"${MYSQL_HOST}\""},
+		"a missing .env":               {trouble: Trouble{Step: Seeding, Output: "node: .env: not found"}, want: "build: touch .env && npm install"},
+		"a missing folder":             {trouble: Trouble{Step: Starting, Output: "ENOENT: no such file or directory, open 'var/db/shelf.db'"}, want: "npm install && mkdir -p var/db\n"},
+		"a missing front end":          {trouble: Trouble{Step: Building, Output: "web/files.go:9:12: pattern dist/*: no matching files found"}, want: "mkdir -p web/dist && touch web/dist/index.html"},
+		"no Redis on the machine":      {source: "process.env.REDIS_URL", trouble: Trouble{Step: Needing, Output: "sh: 1: redis-server: not found"}, want: "node server.js\n\x00"},
+		"a switch that an error names": {source: "process.env.MAY_SEED", trouble: Trouble{Step: Seeding, Output: "Set `MAY_SEED=1` to allow this"}, want: "MAY_SEED: 1"},
+		"a port in the code":           {source: "const port = 4100;", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "build: perl "},
+		"tables that only SQL files make": {
+			files:   map[string]string{"package.json": `{"dependencies": {"pg": "8"}}`, "db/migrations/1_books/up.sql": ""},
+			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: for f in $(ls db/migrations/*/*.sql ",
+		},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
@@ -46,5 +52,23 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 				t.Fatalf("%s: the same error is mended again and again", name)
 			}
 		}
+	}
+}
+
+func TestAnExampleCannotChooseAServerThatTheServiceHasNoClientFor(t *testing.T) {
+	t.Parallel()
+	got := Suggest(t.Context(), nodeRepo("process.env.DB_DIALECT", map[string]string{
+		"package.json": `{"dependencies": {"pg": "8"}}`, ".env.example": "DB_DIALECT=mysql",
+	})).YAML()
+	if strings.Contains(got, "mysql") || !strings.Contains(got, "DB_DIALECT: postgres") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAWrapperGivesWayToTheMachinesMaven(t *testing.T) {
+	t.Parallel()
+	guess := Suggest(t.Context(), repoOf(map[string]string{"pom.xml": "", "mvnw": "", "src/main/java/A.java": "@SpringBootApplication"})).Guesses[0]
+	if how := guess.Next(Building); !strings.Contains(how, "`mvn ") {
+		t.Errorf("the next try is %q", how)
 	}
 }

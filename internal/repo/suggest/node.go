@@ -3,6 +3,7 @@ package suggest
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ type packageJSON struct {
 	Scripts         map[string]string `json:"scripts"`
 	Dependencies    map[string]string `json:"dependencies"`
 	DevDependencies map[string]string `json:"devDependencies"`
+	Prisma          struct {
+		Seed string `json:"seed"`
+	} `json:"prisma"`
 }
 
 func (m packageJSON) uses(packages ...string) bool {
@@ -53,11 +57,7 @@ func nodeServices(p *project) []Guess {
 		s.otherSeeds = []string{"npx prisma db push --skip-generate"}
 		s.set("CHECKPOINT_DISABLE", "1")
 	}
-	for _, script := range []string{"migrate", "db:migrate", "migration:run"} {
-		if manifest.Scripts[script] != "" {
-			s.seed = manager + " run " + script
-		}
-	}
+	s.addNodeSeeds(manifest, manager)
 	if manifest.Scripts["build"] != "" {
 		s.build = andThen(s.build, manager+" run build")
 	}
@@ -133,3 +133,34 @@ func nodeStarts(p *project, manifest packageJSON, manager string) (starts []stri
 }
 
 var builtEntry = regexp.MustCompile(`^[\w.][\w./-]*\.[mc]?js$`)
+
+var (
+	migrationScript = regexp.MustCompile(`^((db|prisma|typeorm|knex|sequelize)[:-])?(migrate|migrations?[:-](run|up))([:-](up|latest|deploy|prod))?$`)
+	nodeMigrators   = []struct{ dependency, command string }{
+		{"sequelize-cli", "npx sequelize-cli db:migrate"}, {"knex", "npx knex migrate:latest"},
+		{"drizzle-kit", "npx drizzle-kit push --force"}, {"node-pg-migrate", "npx node-pg-migrate up"},
+	}
+)
+
+// addNodeSeeds prefers the project's own script for migrations, unless that is Prisma's, which may ask questions.
+func (s *Guess) addNodeSeeds(manifest packageJSON, manager string) {
+	for _, name := range slices.Sorted(maps.Keys(manifest.Scripts)) {
+		switch script := manager + " run " + name; {
+		case userCommand.MatchString(name):
+			s.userSeeds = append(s.userSeeds, script)
+		case !migrationScript.MatchString(name):
+		case s.seed == "":
+			s.seed = script
+		default:
+			s.otherSeeds = append(s.otherSeeds, script)
+		}
+	}
+	for _, migrator := range nodeMigrators {
+		if manifest.uses(migrator.dependency) {
+			s.otherSeeds = append(s.otherSeeds, migrator.command)
+		}
+	}
+	if manifest.Prisma.Seed != "" {
+		s.userSeeds = append(s.userSeeds, "npx prisma db seed")
+	}
+}

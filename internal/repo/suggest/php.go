@@ -19,6 +19,7 @@ func phpServices(p *project) []Guess {
 	switch manifest := p.read("composer.json"); {
 	case p.has("artisan"):
 		s.stack, s.seed = "PHP (Laravel)", "php artisan migrate --force"
+		s.userSeeds = []string{"php artisan db:seed --force"}
 		// The key must be 32 bytes long, as the throwaway secret is.
 		s.env = append(s.env, variable{"APP_ENV", "production"}, variable{"APP_DEBUG", "false"}, variable{"APP_KEY", throwawaySecret}, variable{"LOG_CHANNEL", "stderr"})
 	case strings.Contains(manifest, "symfony/framework-bundle"):

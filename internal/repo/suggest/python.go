@@ -37,6 +37,7 @@ func pythonServices(p *project) []Guess {
 		return nil
 	}
 	s.seed = pythonMigration(p, env)
+	s.userSeeds = pythonUserSeeds(p, env)
 	read := p.variables()
 	for _, setting := range p.searchAll(lowerSetting) {
 		read = append(read, strings.ToUpper(setting.value))
@@ -150,6 +151,27 @@ func pythonMigration(p *project, env pythonEnvironment) string {
 		return env.python + " -m flask db upgrade"
 	}
 	return ""
+}
+
+var flaskCommand = regexp.MustCompile(`@\w+\.cli\.command\((?:["']([\w-]+)["'].*|\)\s*def (\w+))`)
+
+// pythonUserSeeds finds Django's and Flask's commands, and scripts, that are named as if they made users.
+func pythonUserSeeds(p *project, env pythonEnvironment) (seeds []string) {
+	for _, file := range p.sources {
+		switch name := strings.TrimSuffix(path.Base(file), ".py"); {
+		case !userCommand.MatchString(name) || strings.Contains(file, " "):
+		case strings.Contains(file, "management/commands/"):
+			seeds = append(seeds, env.python+" manage.py "+name)
+		default:
+			seeds = append(seeds, env.python+" -m "+strings.ReplaceAll(strings.TrimSuffix(file, ".py"), "/", "."))
+		}
+	}
+	for _, command := range p.searchAll(flaskCommand) {
+		if userCommand.MatchString(command.value) {
+			seeds = append(seeds, env.python+" -m flask "+command.value)
+		}
+	}
+	return seeds
 }
 
 // pythonEnvironment holds the commands of the project's package manager. Each keeps its virtual

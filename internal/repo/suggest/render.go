@@ -16,6 +16,9 @@ import (
 // by line, since an encoder would lose the comments' places.
 func (s Suggestion) YAML() string {
 	var out strings.Builder
+	for _, guess := range s.LeftOut {
+		fmt.Fprintf(&out, "# %s is not in this config, and is not tested until you add it.\n", guess)
+	}
 	if len(s.Guesses) == 1 {
 		out.WriteString("service:\n")
 		s.Guesses[0].write(lines{&out, "  "})
@@ -39,7 +42,7 @@ func (s Suggestion) YAML() string {
 
 // Config is the guess as a run would read it from the file.
 func (s *Guess) Config() (config.Config, error) {
-	cfg, err := config.Parse(config.FileName, []byte(Suggestion{[]*Guess{s}}.YAML()))
+	cfg, err := config.Parse(config.FileName, []byte(Suggestion{Guesses: []*Guess{s}}.YAML()))
 	if err != nil {
 		return cfg, fmt.Errorf("the guess for %s is not a valid config: %w", s, err)
 	}
@@ -90,7 +93,7 @@ func (s *Guess) write(l lines) {
 	if s.database != "" {
 		l.add(s.database + ": true")
 	}
-	l.set("seed", andThen(s.seed, s.createAdmin))
+	l.set("seed", andThen(s.seed, s.createUser))
 	if s.redis {
 		l.section("needs").set("redis", "redis-server --bind 127.0.0.1 --port $PORT --save ''")
 	}

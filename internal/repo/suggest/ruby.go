@@ -16,6 +16,7 @@ func rubyServices(p *project) []Guess {
 	case p.has("config/application.rb") && uses("rails|railties"):
 		s.stack, s.start, s.seed = "Ruby (Rails)", "bundle exec rails server -b 127.0.0.1 -p $PORT", "bundle exec rails db:prepare"
 		s.otherSeeds = []string{"bundle exec rails db:schema:load", "bundle exec rails db:migrate"}
+		s.userSeeds = []string{"bundle exec rails db:seed"}
 		s.env = append(s.env, variable{"RAILS_ENV", "production"}, variable{"RAILS_LOG_TO_STDOUT", "true"}, variable{"SECRET_KEY_BASE", throwawaySecret})
 		if route := capture(railsHealth, p.read("config/routes.rb")); route != "" {
 			s.ready = "/" + route

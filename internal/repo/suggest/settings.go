@@ -148,17 +148,3 @@ func (s *Guess) addAdmin() {
 		s.set(name, "true")
 	}
 }
-
-// MakeAdmin has the framework's own command make the throwaway user, and reports whether there is
-// such a command that is not in use yet.
-func (s *Guess) MakeAdmin() bool {
-	python, _, isDjango := strings.Cut(s.seed, "manage.py ")
-	if !isDjango || s.hasAdmin {
-		return false
-	}
-	s.createAdmin, s.hasAdmin = python+"manage.py createsuperuser --noinput", true
-	s.set("DJANGO_SUPERUSER_USERNAME", UserName)
-	s.set("DJANGO_SUPERUSER_EMAIL", UserEmail)
-	s.set("DJANGO_SUPERUSER_PASSWORD", ThrowawayPassword)
-	return true
-}

@@ -69,11 +69,11 @@ func (s *Guess) chooseStores(d *declared, values map[string]string) {
 	if slices.Sort(missing); len(missing) > 0 {
 		s.notes = append(s.notes, fmt.Sprintf("There is no local stand-in for the image of %s. If the service needs one, start it under needs.", strings.Join(missing, ", ")))
 	}
-	evidence := [][]string{inProduction}
+	// An example may name a server that the service has no client for.
+	lacksDriver := func(store string) bool { return len(s.drivers) > 0 && !slices.Contains(s.drivers, store) }
+	evidence := [][]string{slices.DeleteFunc(slices.Clone(inProduction), lacksDriver)}
 	if !s.project.mentions("sqlite") && !strings.HasPrefix(s.stack, "Java (Spring") {
-		evidence = append(evidence, slices.DeleteFunc(slices.Clone(inTests), func(store string) bool {
-			return len(s.drivers) > 0 && !slices.Contains(s.drivers, store)
-		}), s.drivers)
+		evidence = append(evidence, slices.DeleteFunc(slices.Clone(inTests), lacksDriver), s.drivers)
 	}
 	for _, stores := range evidence {
 		for _, server := range []string{postgres, mysql} {
@@ -132,7 +132,7 @@ func (s *Guess) storeValue(name, declared string) (value string, isStore bool) {
 	if i := slices.IndexFunc(partNames, func(names []string) bool { return slices.Contains(names, part) }); i >= 0 {
 		return "${" + serverVariables[s.database][i] + "}", true
 	}
-	if plainValue.MatchString(declared) && !strings.Contains(declared, "sqlite") {
+	if plainValue.MatchString(declared) && !otherDialect[s.database].MatchString(declared) {
 		return declared, true
 	}
 	return s.database, true

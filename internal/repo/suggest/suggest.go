@@ -15,6 +15,8 @@ import (
 type Suggestion struct {
 	// Guesses has one entry for each service, or one to fill in when none was found.
 	Guesses []*Guess
+	// LeftOut are services that the config does not hold, and names in a comment.
+	LeftOut []*Guess
 }
 
 // Found describes each service, as in "Python (FastAPI) in backend".
@@ -70,18 +72,24 @@ func Suggest(ctx context.Context, fsys fs.FS) Suggestion {
 		guesses = []*Guess{{project: repo.whole()}}
 	}
 	slices.SortStableFunc(guesses, func(a, b *Guess) int { return cmp.Compare(a.project.dir, b.project.dir) })
-	guesses = guesses[:min(len(guesses), maxServices)]
+	guesses, leftOut := guesses[:min(len(guesses), maxServices)], guesses[min(len(guesses), maxServices):]
 	for _, guess := range guesses {
 		declared := guess.project.readDeclared(ctx)
 		guess.addCommands(declared)
 		guess.addSettings(declared)
 		guess.addSpecHints(ctx, declared)
 		guess.RemoveDotenv(fsys)
+		if slices.Contains(guess.todo, listenOnPort) {
+			guess.editPort(`[1-9]\d{3,4}`, listenCall)
+		}
 	}
-	return Suggestion{guesses}
+	return Suggestion{guesses, leftOut}
 }
 
 func (s *Guess) String() string { return strings.TrimSuffix(s.stack+" in "+s.project.dir, " in .") }
+
+// Dir is the service's folder.
+func (s *Guess) Dir() string { return s.project.dir }
 
 func (s *Guess) folderName() string {
 	if s.project.dir == "." {

@@ -100,3 +100,15 @@ func sqliteURL(stack string) string {
 	}
 	return "file:app.db"
 }
+
+var advisedSetting = regexp.MustCompile("(?i:\\bset(?:ting)?|\\bexport)\\b.{0,30}?\\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)(?:=|[`'\"]? to )[`'\"]?(\\d+|true|false)\\b")
+
+// setAsTold follows an error that says what to set one of the service's switches to.
+func (s *Guess) setAsTold(t Trouble) string {
+	for _, match := range advisedSetting.FindAllStringSubmatch(t.Output, -1) {
+		if name := match[1]; slices.Contains(s.read, name) && !debugName.MatchString(name) && !hostName.MatchString(name) && s.set(name, match[2]) {
+			return "setting " + name + " to " + match[2]
+		}
+	}
+	return ""
+}

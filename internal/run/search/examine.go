@@ -61,8 +61,8 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	if len(live.Errors) > 0 {
 		how = p.guess.Mend(suggest.Trouble{Step: suggest.Serving, Output: output})
 	}
-	if how == "" && found.Obstacle != "" && p.guess.MakeAdmin() {
-		how = "making an admin"
+	if how == "" && found.Obstacle != "" {
+		how = p.guess.MakeUser()
 	}
 	return how, ctx.Err()
 }
@@ -127,7 +127,12 @@ func (p *prover) query(ctx context.Context) account.Query {
 		endpoints = append(endpoints, op.Endpoint)
 	}
 	slices.SortFunc(endpoints, endpoint.Compare)
+	var known []account.User
+	for _, login := range p.guess.KnownUsers() {
+		known = append(known, account.User{Name: login.Name, Email: login.Name, Password: login.Password})
+	}
 	return account.Query{
+		Known:  known,
 		Routes: slices.Compact(endpoints), Spec: spec, UserExists: p.guess.HasAdmin(),
 		User: account.User{Name: suggest.UserName, Email: suggest.UserEmail, Password: suggest.ThrowawayPassword},
 	}

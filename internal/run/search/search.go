@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/load/service"
@@ -34,6 +35,8 @@ type Request struct {
 	// Head, unless nil, holds another commit that the config will be used for. Only the names of its
 	// .env files are looked at.
 	Head fs.FS
+	// Reuse takes what an earlier search proved for the same commit.
+	Reuse bool
 }
 
 // Result is what the search came to.
@@ -49,6 +52,30 @@ type Result struct {
 	Tried []string
 	Log   string
 	Notes []string
+	// Started holds the folders of the config's services, and Unstarted the services that it lacks.
+	Started   []string
+	Unstarted []Unstarted
+}
+
+// Unstarted is a service for which no config was found.
+type Unstarted struct{ Name, Dir, Question string }
+
+// Missed lists the unstarted services that a changed file may belong to: all but those for which a service
+// that did start has a nearer claim on it.
+func (r Result) Missed(files []string) []Unstarted {
+	claim := func(dir, file string) int {
+		if dir != "." && strings.HasPrefix(file, dir+"/") {
+			return len(dir)
+		}
+		return 0
+	}
+	return slices.DeleteFunc(slices.Clone(r.Unstarted), func(u Unstarted) bool {
+		return !slices.ContainsFunc(files, func(file string) bool {
+			return !slices.ContainsFunc(r.Started, func(dir string) bool {
+				return claim(dir, file) > claim(u.Dir, file) || dir == "." && u.Dir != "." && claim(u.Dir, file) == 0
+			})
+		})
+	})
 }
 
 // Run searches. Its error is for a fault of the machine; a search that finds nothing has none.
@@ -59,12 +86,32 @@ func Run(ctx context.Context, request Request) (Result, error) {
 	}
 	defer tree.Close()
 	suggestion := suggest.Suggest(ctx, tree)
-	result := Result{Found: suggestion.Found()}
-	var working suggest.Suggestion
 	for _, guess := range suggestion.Guesses {
 		if request.Head != nil {
 			guess.RemoveDotenv(request.Head)
 		}
+	}
+	proof := proofOf(request, suggestion.YAML())
+	if result, found := proof.read(); found && request.Reuse {
+		request.Grants.Progress("using the config that an earlier run proved for this base")
+		return result, nil
+	}
+	result, err := proveAll(ctx, request, suggestion)
+	// What failed is tried again, since it may have been the network's fault or a missing tool's.
+	if err == nil && result.Works && len(result.Unstarted) == len(suggestion.LeftOut) {
+		proof.keep(result)
+	}
+	return result, err
+}
+
+func proveAll(ctx context.Context, request Request, suggestion suggest.Suggestion) (Result, error) {
+	result := Result{Found: suggestion.Found()}
+	working := suggest.Suggestion{LeftOut: slices.Clone(suggestion.LeftOut)}
+	for _, guess := range suggestion.LeftOut {
+		question := fmt.Sprintf("Only the first %d services are tried: add it to the config.", len(suggestion.Guesses))
+		result.Unstarted = append(result.Unstarted, Unstarted{guess.String(), guess.Dir(), question})
+	}
+	for _, guess := range suggestion.Guesses {
 		p := prover{Request: request, guess: guess}
 		if err := p.prove(ctx); err != nil {
 			return Result{}, err
@@ -75,10 +122,12 @@ func Run(ctx context.Context, request Request) (Result, error) {
 			result.Question, result.Log = p.question, p.log
 		}
 		if p.best != nil {
-			working.Guesses = append(working.Guesses, p.best)
-		} else if guess.Ask(p.question); len(suggestion.Guesses) > 1 {
-			result.Notes = append(result.Notes, fmt.Sprintf("No way was found to start %s, so it is not in the config and is not tested.", guess))
+			working.Guesses, result.Started = append(working.Guesses, p.best), append(result.Started, guess.Dir())
+			continue
 		}
+		guess.Ask(p.question)
+		working.LeftOut = append(working.LeftOut, guess)
+		result.Unstarted = append(result.Unstarted, Unstarted{guess.String(), guess.Dir(), p.question})
 	}
 	if result.Works = len(working.Guesses) > 0; result.Works {
 		suggestion = working
@@ -168,6 +217,9 @@ func (p *prover) mend(failure *service.Failure) (how string) {
 
 var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|panic|cannot|failed|not found)\b`)
 
+// wrapperNoise is what a package manager or a stack trace says after the error itself.
+var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))`)
+
 // summary is a failure on one line.
 func summary(failure *service.Failure) string {
 	what, _, _ := strings.Cut(failure.Message, ": it must keep running")
@@ -181,6 +233,9 @@ func summary(failure *service.Failure) string {
 func errorLine(log string) (picked string) {
 	spoke := false
 	for line := range strings.Lines(log) {
+		if wrapperNoise.MatchString(line) && spoke {
+			continue
+		}
 		if line = strings.TrimSpace(line); errorWords.MatchString(line) || !spoke && line != "" {
 			picked, spoke = line, errorWords.MatchString(line)
 		}

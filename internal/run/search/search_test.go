@@ -3,6 +3,7 @@ package search
 import (
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/git/gittest"
@@ -12,6 +13,11 @@ import (
 
 func searchIn(t *testing.T, files map[string]string) Result {
 	t.Helper()
+	return search(t, requestFor(t, files))
+}
+
+func requestFor(t *testing.T, files map[string]string) Request {
+	t.Helper()
 	source := gittest.New(t)
 	commit := source.Commit(files)
 	repo, err := git.Open(t.Context(), source.Dir)
@@ -20,7 +26,12 @@ func searchIn(t *testing.T, files map[string]string) Result {
 	}
 	dir := t.TempDir()
 	grants := sides.Grants{DataDir: dir, MachineLock: dir + "/lock", Redactor: redact.New(), Progress: func(string) {}}
-	result, err := Run(t.Context(), Request{Grants: grants, Repo: repo, Commit: commit})
+	return Request{Grants: grants, Repo: repo, Commit: commit, Reuse: true}
+}
+
+func search(t *testing.T, request Request) Result {
+	t.Helper()
+	result, err := Run(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,5 +85,45 @@ func TestAServiceThatDiesOfAWrongLoginIsStartedAgain(t *testing.T) {
 	})
 	if result.Question != "" || !strings.Contains(result.Config, `body: {"email":"loadgate@example.com"`) {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestWhatWasProvedIsReusedUnlessHeadAddsADotenv(t *testing.T) {
+	t.Parallel()
+	request := requestFor(t, map[string]string{
+		"Procfile":  "web: node server.js",
+		"server.js": "require('http').createServer((_, response) => response.end()).listen(process.env.PORT, '127.0.0.1');",
+	})
+	first, tries := search(t, request), 0
+	request.Grants.Progress = func(line string) { tries += strings.Count(line, "trying") }
+	if again := search(t, request); tries > 0 || !again.Works || again.Config != first.Config {
+		t.Errorf("after %d tries: %+v", tries, again)
+	}
+	request.Head = fstest.MapFS{".env": {}}
+	if again := search(t, request); tries == 0 || !strings.Contains(again.Config, "rm -f .env") {
+		t.Errorf("after %d tries: %+v", tries, again)
+	}
+}
+
+func TestAChangeIsMissedUnlessAStartedServiceOwnsIt(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		started, unstarted, file string
+		want                     int
+	}{
+		{"api", "jobs", "jobs/a.go", 1}, {"api", "jobs", "shared/a.go", 1}, {"api", "jobs", "api/a.go", 0}, {"api", "api2", "api2/a.go", 1},
+		{".", "jobs", "jobs/a.go", 1}, {".", "jobs", "a.go", 0}, {"api", ".", "a.go", 1}, {"api", ".", "api/a.go", 0}, {".", ".", "a.go", 1},
+	} {
+		result := Result{Started: []string{c.started}, Unstarted: []Unstarted{{Dir: c.unstarted}}}
+		if got := result.Missed([]string{c.file}); len(got) != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestTheErrorIsQuotedAndNotItsWrappers(t *testing.T) {
+	t.Parallel()
+	if got := errorLine("Error: no driver\n    at new Error (a.js)\nnpm error command failed"); got != "Error: no driver" {
+		t.Errorf("got %q", got)
 	}
 }
