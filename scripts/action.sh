@@ -43,7 +43,7 @@ enter_repository() {
   git rev-parse --git-dir >/dev/null
 }
 
-# databases_of prints the tools that a commit's config asks for or, with no config, its compose files.
+# databases_of prints the tools that a commit's config asks for or, with no config, the files that a search reads.
 databases_of() { # COMMIT
   local config yes="[\"']?[[:space:]]*:[[:space:]]*[\"']?(true|yes|on)"
   # Without its zero bytes, UTF-16 reads as ASCII.
@@ -51,8 +51,10 @@ databases_of() { # COMMIT
     if grep -qiE "(^|[^a-z_])mysql$yes" <<<"$config"; then echo mysql; fi
     if grep -qiE "(^|[^a-z_])postgres$yes" <<<"$config"; then echo postgres; fi
   else
-    if git grep -qE 'image:.*(mysql|mariadb)' "$1" -- '*compose*.y*ml'; then echo mysql; fi
-    if git grep -qE 'image:.*(postgres|postgis|pgvector)' "$1" -- '*compose*.y*ml'; then echo postgres; fi
+    local says=('*compose*.y*ml' '.github/workflows/*' '*go.mod' '*package.json' '*requirements*.txt' '*pyproject.toml' '*Pipfile'
+      '*pom.xml' '*build.gradle*' '*Cargo.toml' '*Gemfile' '*.env.example' '*.env.sample')
+    if git grep -qiE 'mysql|mariadb' "$1" -- "${says[@]}"; then echo mysql; fi
+    if git grep -qiE "postgres|postgis|pgvector|psycopg|asyncpg|jackc/pgx|lib/pq|[\"']pg[\"']" "$1" -- "${says[@]}"; then echo postgres; fi
   fi
 }
 

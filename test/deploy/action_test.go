@@ -122,6 +122,7 @@ func TestActionInstallsTheDatabaseThatIsAskedFor(t *testing.T) {
 		"block":   {".loadgate.yml", "service:\r\n  mysql:  True\r\n  # postgres: true\r\n", "mysql"},
 		"UTF-16":  {".loadgate.yml", "\xff\xfe" + strings.Join(strings.Split("service: {postgres: true, mysql: false}", ""), "\x00") + "\x00", "postgres"},
 		"compose": {"docker-compose.yml", "services:\n  db: {image: 'mariadb:11'}", "mysql"},
+		"driver":  {"api/package.json", `{"dependencies": {"pg": "8"}}`, "postgres"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -106,15 +106,15 @@ func Load(ctx context.Context, request Request) (s *Settings, err error) {
 	return s, s.pairServices(ctx, request, tip, base, head)
 }
 
-// adoptFound has both sides go by the found config. Nobody has agreed to be gated by it, so on a server
-// it only reports.
+// adoptFound has both sides go by the found config. Nobody has agreed to be gated by it, so it only
+// reports.
 func (s *Settings) adoptFound(ctx context.Context, request Request) error {
 	found, err := request.Parse(config.FileName, []byte(request.Found))
 	if err != nil {
 		return err
 	}
 	s.Policy, s.Source, s.Text = found.Policy, request.Base, request.Found
-	s.Gate = request.WorkTree
+	s.Gate = false
 	return s.pairServices(ctx, request, found, found, found)
 }
 

@@ -94,3 +94,11 @@ func TestUncommittedConfigServesOnlyWhereAllowed(t *testing.T) {
 		t.Errorf("without it: error = %v, want ErrNoConfig", err)
 	}
 }
+
+func TestAFoundConfigNeverGates(t *testing.T) {
+	r := request(t, "", "", "")
+	r.Found = one("f", "3%")
+	if s, err := Load(t.Context(), r); err != nil || s.Gate || !r.WorkTree {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
