@@ -14,8 +14,11 @@ type Fix struct {
 	Patch string `json:"patch,omitempty"`
 	// Settings are the numbers that Patch changes. A patch without any is a model's.
 	Settings []Setting `json:"settings,omitempty"`
-	// SQL creates the indexes that head lacks, in the dialect of the service's database.
-	SQL string `json:"sql,omitempty"`
+	// SQL creates the indexes that head lacks, without blocking writes where the database can. On Postgres
+	// it cannot run inside a transaction, as Transactional can, which does block them. Undo drops the indexes.
+	SQL           string `json:"sql,omitempty"`
+	Transactional string `json:"transactional_sql,omitempty"`
+	Undo          string `json:"undo,omitempty"`
 	// Writes is what those indexes cost the endpoints that write to their tables.
 	Writes    []WriteCost     `json:"writes,omitempty"`
 	Endpoints []FixedEndpoint `json:"endpoints,omitempty"`
