@@ -103,7 +103,7 @@ for statement in sys.stdin:
 // sqliteDesks send their statements through a Python process that has the hook.
 func sqliteDesks(t *testing.T) func(name string) desk {
 	dir := t.TempDir()
-	set, err := hooks.Install(t.Context(), dir, nil)
+	set, err := hooks.Install(t.Context(), dir)
 	check(t, err)
 	return func(name string) desk {
 		path, logPath := filepath.Join(dir, name+".db"), filepath.Join(dir, name+".log")

@@ -15,7 +15,7 @@ import (
 func hooked(t *testing.T, script string, files map[string]string) Usage {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "with space")
-	set, err := hooks.Install(t.Context(), filepath.Join(dir, "hooks"), os.Environ())
+	set, err := hooks.Install(t.Context(), filepath.Join(dir, "hooks"))
 	check(t, err)
 	files["app.db"] = ""
 	for name, text := range files {
