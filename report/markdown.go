@@ -18,7 +18,7 @@ func (r Report) Markdown(maxBytes int) string {
 	g := group(r)
 	render := func(space room) string {
 		var m markdown
-		if r.Verdict == Skipped && r.SuggestedConfig == "" && r.Log == "" {
+		if r.Verdict == Skipped && r.SuggestedConfig == "" && r.Log == "" && r.Sweep == nil {
 			m.paragraph(r.skippedLine(g, space))
 		} else {
 			r.layOut(&m, g, space)

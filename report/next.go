@@ -19,6 +19,8 @@ func (r Report) Next() Next { return r.next(group(r)) }
 func (r Report) next(g groups) Next {
 	switch {
 	case r.Accepted != nil:
+	case r.Sweep != nil && (r.CausedByHead || r.Verdict == Error):
+		// The advice below is for the author of a pull request.
 	case r.CausedByHead:
 		return Next{Sentence: "Mend this in head, unless it is intended."}
 	case r.Verdict == Regression:

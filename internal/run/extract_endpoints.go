@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/impact"
+	"github.com/loadgate/loadgate/internal/impact/usage"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/sides"
@@ -13,9 +14,17 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// extractEndpoints picks the endpoints that the diff reaches, and those that alsoIntent describes.
 func extractEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, alsoIntent string) {
-	pickEndpoints(ctx, facts, w, impact.Query{Intent: alsoIntent})
+	pickChanged(ctx, facts, w, alsoIntent, usage.Map{})
+}
+
+// pickChanged picks the endpoints that the diff reaches, those that share a table or a service with
+// them, and those that alsoIntent describes.
+func pickChanged(ctx context.Context, facts *state.Run, w *sides.Workspace, alsoIntent string, known usage.Map) {
+	pickEndpoints(ctx, facts, w, impact.Query{Intent: alsoIntent, Map: known})
+	for _, s := range facts.Services {
+		keepUses(facts, s, known.Of(s.Name))
+	}
 }
 
 // parseIntent picks by the sentence alone. The routes in the code still serve where no spec does.
@@ -27,12 +36,16 @@ func parseIntent(ctx context.Context, facts *state.Run, w *sides.Workspace) erro
 	return nil
 }
 
-func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, query impact.Query) {
+func selectEndpoints(ctx context.Context, w *sides.Workspace, query impact.Query) []impact.Selection {
 	query.Settings = w.Change.Settings
 	query.Specs = func(ctx context.Context, unit policy.Unit, inRepo impact.Specs) (base, head *openapi.Spec, err error) {
 		return w.Pair(unit.Name).Specs(ctx, &inRepo)
 	}
-	for _, chosen := range w.Change.Select(ctx, query) {
+	return w.Change.Select(ctx, query)
+}
+
+func pickEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, query impact.Query) {
+	for _, chosen := range selectEndpoints(ctx, w, query) {
 		s := &state.Service{Name: chosen.Unit.Name}
 		facts.Services = append(facts.Services, s)
 		facts.Note(chosen.Warnings...)

@@ -26,6 +26,9 @@ func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o
 		Repo: inputs.RepoPath, Intent: inputs.Intent, SplunkIndex: inputs.SplunkIndex,
 		Seed: o.seed(), Served: o.served(), Policy: published(config.DefaultPolicy()),
 	}
+	if o.Sweep {
+		facts.Sweep = &report.Sweep{}
+	}
 	repo, err := o.openRepo(ctx, facts.Repo)
 	if err != nil {
 		return nil, err
