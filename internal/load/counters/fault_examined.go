@@ -53,7 +53,7 @@ func (c comparison) tooMuchExamined() *Fault {
 func (c comparison) neededIndex(fingerprint string, onBase func(string) bool) (*Index, Lack) {
 	var scanned []keyedTable
 	for _, named := range sqltext.Tables(fingerprint) {
-		table := tableOf(c.head.catalog, named)
+		table := TableOf(c.head.catalog, named)
 		if table == nil {
 			continue
 		}

@@ -161,7 +161,7 @@ func (s sizes) tables() []*data.Table {
 	var tables []*data.Table
 	for _, fingerprint := range slices.Sorted(maps.Keys(s.large.Statements)) {
 		for _, named := range sqltext.Tables(fingerprint) {
-			if table := tableOf(s.catalog, named); table != nil && !slices.Contains(tables, table) {
+			if table := TableOf(s.catalog, named); table != nil && !slices.Contains(tables, table) {
 				tables = append(tables, table)
 			}
 		}

@@ -86,8 +86,8 @@ func shapeOf(table *data.Table) []string {
 	return shape
 }
 
-// tableOf finds a name of a statement in the catalog, or returns nil.
-func tableOf(catalog data.Catalog, named sqltext.Table) *data.Table {
+// TableOf finds a name of a statement in the catalog, or returns nil.
+func TableOf(catalog data.Catalog, named sqltext.Table) *data.Table {
 	if table := catalog.Table(named.Schema + "." + named.Name); table != nil {
 		return table
 	}
@@ -100,3 +100,5 @@ func tableOf(catalog data.Catalog, named sqltext.Table) *data.Table {
 	}
 	return nil
 }
+
+var tableOf = TableOf
