@@ -1,0 +1,81 @@
+# Model-labelled, and written before the ranking. Tune on tuning.yml, never on this file.
+# A lesson's regression had the error or the statement beside it. A query is a later regression's
+# error or statement, or a question. One that wants nothing has no lesson here.
+lessons:
+  - {id: sqlite, text: "The write transaction stays open while we call the payment provider, so every other writer has to wait. Commit first.", error: "saving order: database is locked"}
+  - {id: pool, text: "MaxOpenConns was lowered to 2 in db.go. Eight users need at least eight.", error: "timeout acquiring a connection from the pool"}
+  - {id: authors, text: "The serializer lazy-loads each post's author. Use select_related.", statement: "SELECT id, name FROM authors WHERE id = ?"}
+  - {id: index, text: "Migration 0042 dropped the index on orders.customer_id, so the history page scans the table.", statement: "SELECT * FROM orders WHERE customer_id = $1 ORDER BY created_at DESC"}
+  - {id: lower, text: "Wrapping email in lower() keeps Postgres from using the unique index. Store it lower-cased.", statement: "SELECT id FROM users WHERE lower(email) = $1"}
+  - {id: bcrypt, text: "The bcrypt cost went from 10 to 14, which makes each login 16 times as expensive."}
+  - {id: regex, text: "The slug validator compiled its regular expression on every call. Hoist it to package level."}
+  - {id: fds, text: "Response bodies from the inventory client were never closed, so sockets piled up.", error: "accept tcp: too many open files"}
+  - {id: cache, text: "The memoization map is keyed by request id and nothing evicts from it. Use an LRU.", error: "fatal error: runtime: out of memory"}
+  - {id: deadlock, text: "Transfers update the two accounts in the order given. Sort the ids so that rows are always locked in the same order.", error: "ERROR: deadlock detected (SQLSTATE 40P01)"}
+  - {id: limiter, text: "The limiter keys on the proxy's address rather than X-Forwarded-For, so all clients share one bucket.", error: "rate limit exceeded, retry later"}
+  - {id: logging, text: "LOG_LEVEL=debug was left on, and each line is flushed to disk synchronously."}
+  - {id: loop, text: "readFileSync in the avatar handler blocks the event loop for everyone."}
+  - {id: tls, text: "A new HTTP client is made for each call to the shipping service, so there is no keep-alive and every call pays for a TLS handshake."}
+  - {id: offset, text: "OFFSET pagination reads and throws away all earlier rows. Use a keyset cursor.", statement: "SELECT * FROM events ORDER BY id LIMIT $1 OFFSET $2"}
+  - {id: count, text: "The list computes an exact total on every page. Use the planner's estimate.", statement: "SELECT count(*) FROM audit_log"}
+  - {id: stampede, text: "All catalogue keys in Redis share one TTL, so they expire together and every request rebuilds them. Add jitter."}
+  - {id: map, text: "The session table is a plain map written from several goroutines. Guard it with a mutex.", error: "fatal error: concurrent map writes"}
+  - {id: nil, text: "Guest carts have no owner, and the discount code dereferences it.", error: "panic: runtime error: invalid memory address or nil pointer dereference"}
+  - {id: retry, text: "The tax client retries five times with no backoff, which multiplies the load on a service that is already failing.", error: "tax service: 503 upstream connect error"}
+  - {id: unique, text: "Invoice numbers come from max()+1, so two requests at once pick the same one. Use a sequence.", error: "duplicate key value violates unique constraint invoices_number_key"}
+  - {id: gzip, text: "Gzip at level 9 on tiny JSON replies costs more CPU than it saves."}
+  - {id: serial, text: "The dashboard awaits its three backends one after another. They used to be in Promise.all."}
+  - {id: like, text: "A leading wildcard cannot use a btree. Product search needs a trigram index.", statement: "SELECT id, title FROM products WHERE title ILIKE $1"}
+  - {id: commit, text: "The importer commits after every row. Batch them in one transaction.", statement: "INSERT INTO readings (sensor_id, value) VALUES ($1, $2)"}
+  - {id: goroutines, text: "The notifier starts a goroutine that sends on an unbuffered channel which nobody reads after the client leaves."}
+  - {id: jwks, text: "The auth middleware downloads the JWKS from the identity provider on each request. Cache it."}
+  - {id: smtp, text: "Sign-up sends the welcome email inside the request. Put it on the job queue.", error: "smtp: i/o timeout"}
+  - {id: blob, text: "The listing selects the PDF column too, about 2 MB a row, and then drops it.", statement: "SELECT * FROM documents WHERE folder_id = $1"}
+  - {id: workers, text: "Gunicorn was left with one sync worker after the Dockerfile was rewritten.", error: "WORKER TIMEOUT (pid 12)"}
+  - {id: dns, text: "With ndots:5 each lookup of the search host tries four suffixes first. End the name with a dot.", error: "dial tcp: lookup search.internal: no such host"}
+  - {id: template, text: "Jinja's auto_reload is on in production, so templates are parsed again for every render."}
+  - {id: quadratic, text: "Tags are deduplicated with list.contains inside a loop, which is quadratic. Use a set."}
+  - {id: cpulimit, text: "The Helm values cut the CPU limit to 200m, and CFS throttling shows as a long tail."}
+  - {id: idle, text: "An early return in the refund path skips rollback, which leaves sessions idle in transaction.", error: "FATAL: sorry, too many clients already"}
+  - {id: serializable, text: "Stock reservation runs at SERIALIZABLE and nothing retries it.", error: "could not serialize access due to concurrent update"}
+queries:
+  - {want: sqlite, error: "SQLITE_BUSY: unable to obtain write lock"}
+  - {want: pool, error: "QueuePool limit of size 2 overflow 0 reached, connection timed out"}
+  - {want: fds, error: "EMFILE: cannot allocate a file descriptor"}
+  - {want: cache, error: "FATAL ERROR: Reached heap limit Allocation failed"}
+  - {want: deadlock, error: "Error 1213: Deadlock found when trying to get lock; try restarting transaction"}
+  - {want: limiter, error: "quota exhausted for this IP, slow down"}
+  - {want: nil, error: "TypeError: Cannot read properties of undefined (reading 'owner')"}
+  - {want: unique, error: "IntegrityError: Duplicate entry '1042' for key 'invoice_no'"}
+  - {want: dns, error: "getaddrinfo ENOTFOUND search.internal"}
+  - {want: idle, error: "remaining connection slots are reserved for non-replication superuser connections"}
+  - {want: authors, statement: "SELECT a.name, a.bio FROM blog_author AS a WHERE a.id = $1 LIMIT 21"}
+  - {want: index, statement: "select o.id, o.total from orders o join customers c on c.id = o.customer_id where c.id = ?"}
+  - {want: lower, statement: "SELECT u.* FROM app_user u WHERE UPPER(u.email_address) = UPPER(?)"}
+  - {want: offset, statement: "SELECT e.id, e.payload FROM event e ORDER BY e.id OFFSET ? ROWS FETCH NEXT ? ROWS ONLY"}
+  - {want: like, statement: "SELECT p.sku FROM product p WHERE p.name LIKE CONCAT('%', ?, '%')"}
+  - {want: bcrypt, question: "why does signing in take so long since the password hashing change?"}
+  - {want: regex, question: "are we rebuilding a pattern each time we check a URL name?"}
+  - {want: logging, question: "could verbose output be what is slowing us down?"}
+  - {want: loop, question: "does reading profile pictures from disk stall other requests in node?"}
+  - {want: tls, question: "are connections to the carrier API being reused?"}
+  - {want: stampede, question: "have we had a thundering herd when the cache goes cold?"}
+  - {want: map, question: "is there a data race on the sessions?"}
+  - {want: retry, question: "do we hammer a dependency when it is down?"}
+  - {want: gzip, question: "is compressing small responses worth it?"}
+  - {want: serial, question: "did the overview page stop fetching things in parallel?"}
+  - {want: commit, question: "why is the bulk upload of sensor data so slow?"}
+  - {want: jwks, question: "is token verification fetching signing keys over the network?"}
+  - {want: smtp, question: "why does registration hang when the mail server is slow?"}
+  - {want: quadratic, question: "is removing repeated labels O(n^2)?"}
+  - {want: cpulimit, question: "is the pod starved of processor time in Kubernetes?"}
+  - {error: "x509: certificate has expired or is not yet valid"}
+  - {error: "no space left on device"}
+  - {error: "json: cannot unmarshal string into Go value of type int"}
+  - {error: "kafka: leader not available for partition"}
+  - {error: "permission denied for schema billing"}
+  - {statement: "UPDATE coupons SET redeemed = true WHERE code = $1"}
+  - {statement: "SELECT lat, lon FROM warehouses WHERE region = $1"}
+  - {question: "why is this slower?"}
+  - {question: "who approved the new logo?"}
+  - {question: "is the time zone conversion in the calendar wrong?"}

@@ -1,0 +1,38 @@
+# Model-labelled, in the form of reworded.yml. The ranking's thresholds are set on this file.
+lessons:
+  - {id: redis, text: "KEYS walks the whole keyspace and Redis serves nobody meanwhile. Use SCAN.", error: "redis: read timeout"}
+  - {id: comments, text: "One query for each ticket's comments. Prefetch them.", statement: "SELECT * FROM comments WHERE ticket_id = $1"}
+  - {id: sort, text: "The leaderboard sorts in a temporary file, since work_mem is too small.", statement: "SELECT player_id, score FROM scores ORDER BY score DESC"}
+  - {id: thumbs, text: "Thumbnails are resized on each download rather than once at upload."}
+  - {id: mutex, text: "A global mutex is held around the currency conversion, so requests run one at a time."}
+  - {id: listeners, text: "Each websocket adds a listener that is never removed, so the heap grows.", error: "MaxListenersExceededWarning: Possible EventEmitter memory leak detected"}
+  - {id: reset, text: "The load balancer's idle timeout is longer than the server's, so it reuses closed sockets.", error: "read: connection reset by peer"}
+  - {id: recursion, text: "A category can be its own parent, and the breadcrumb follows it for ever.", error: "RecursionError: maximum recursion depth exceeded"}
+  - {id: flags, text: "Feature flags are read from the config file and parsed on every request."}
+  - {id: rowlock, text: "Every page view increments the same counter row, so writers queue.", error: "Lock wait timeout exceeded; try restarting transaction"}
+  - {id: sleep, text: "A sleep that was added for debugging was left in the checkout handler."}
+  - {id: body, text: "The export builds the whole CSV in memory. Stream it.", error: "java.lang.OutOfMemoryError: Java heap space"}
+queries:
+  - {want: reset, error: "Error: socket hang up (ECONNRESET)"}
+  - {want: recursion, error: "RangeError: Maximum call stack size exceeded"}
+  - {want: rowlock, error: "canceling statement due to lock timeout"}
+  - {want: body, error: "container was OOMKilled"}
+  - {want: redis, error: "JedisConnectionException: Read timed out"}
+  - {want: comments, statement: "select c.body from ticket_comment c where c.ticket = ?"}
+  - {want: sort, statement: "SELECT s.player, max(s.points) FROM game_scores s GROUP BY 1 ORDER BY 2"}
+  - {want: thumbs, question: "do we scale images again whenever someone fetches them?"}
+  - {want: mutex, question: "is there lock contention in the exchange rate code?"}
+  - {want: listeners, question: "why does memory keep climbing with live connections?"}
+  - {want: flags, question: "are toggles reloaded from disk each time?"}
+  - {want: sleep, question: "is there an artificial delay when paying for the basket?"}
+  - {want: comments, question: "have we had an N+1 on tickets?"}
+  - {error: "invalid signature on webhook payload"}
+  - {error: "column shipped_at does not exist"}
+  - {error: "unsupported media type for request body"}
+  - {error: "failed to parse date"}
+  - {statement: "SELECT * FROM suppliers WHERE country_id = $1"}
+  - {statement: "DELETE FROM drafts WHERE updated_at < $1"}
+  - {question: "which endpoint regressed?"}
+  - {question: "is the result real or noise?"}
+  - {question: "why is the request slow?"}
+  - {question: "should the search box autocomplete?"}
