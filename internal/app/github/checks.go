@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 
 	gh "github.com/google/go-github/v62/github"
@@ -11,6 +12,8 @@ const checkName = "loadgate"
 
 // Check is what a check run shows.
 type Check struct {
+	// Name is empty for the check that gates a pull request.
+	Name   string
 	RunID  string
 	Head   string
 	Status string
@@ -45,7 +48,7 @@ func (c Check) output() *gh.CheckRunOutput {
 func (r *Repository) CreateCheck(ctx context.Context, c Check) (id int64, err error) {
 	err = r.call("creating the check run", func(client *gh.Client) error {
 		run, _, err := client.Checks.CreateCheckRun(ctx, r.owner, r.name, gh.CreateCheckRunOptions{
-			Name: checkName, HeadSHA: c.Head, ExternalID: &c.RunID, Status: &c.Status,
+			Name: cmp.Or(c.Name, checkName), HeadSHA: c.Head, ExternalID: &c.RunID, Status: &c.Status,
 			Conclusion: unlessEmpty(c.Conclusion), DetailsURL: unlessEmpty(c.DetailsURL), Output: c.output(),
 		})
 		id = run.GetID()
@@ -58,7 +61,7 @@ func (r *Repository) CreateCheck(ctx context.Context, c Check) (id int64, err er
 func (r *Repository) UpdateCheck(ctx context.Context, id int64, c Check) error {
 	return r.call("updating the check run", func(client *gh.Client) error {
 		_, _, err := client.Checks.UpdateCheckRun(ctx, r.owner, r.name, id, gh.UpdateCheckRunOptions{
-			Name: checkName, Status: &c.Status,
+			Name: cmp.Or(c.Name, checkName), Status: &c.Status,
 			Conclusion: unlessEmpty(c.Conclusion), DetailsURL: unlessEmpty(c.DetailsURL), Output: c.output(),
 		})
 		return err
@@ -68,7 +71,7 @@ func (r *Repository) UpdateCheck(ctx context.Context, id int64, c Check) error {
 // FindCheck returns the check run that was created for a run, or zero.
 func (r *Repository) FindCheck(ctx context.Context, head, runID string) (id int64, err error) {
 	options := &gh.ListCheckRunsOptions{
-		CheckName: new(checkName), Filter: new("all"), AppID: &r.app.id,
+		Filter: new("all"), AppID: &r.app.id,
 		ListOptions: gh.ListOptions{PerPage: pageSize, Page: 1},
 	}
 	for err == nil && id == 0 && options.Page != 0 {

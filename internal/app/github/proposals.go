@@ -134,21 +134,27 @@ func (r *Repository) CreateBranch(ctx context.Context, branch string, commit Com
 	if status := Status(refusal); status != http.StatusUnprocessableEntity && status != http.StatusConflict {
 		return refusal
 	}
-	var existing *gh.Reference
-	err := r.call("reading a branch", func(client *gh.Client) (err error) {
-		existing, _, err = client.Git.GetRef(ctx, r.owner, r.name, ref)
-		return err
-	})
+	existing, err := r.BranchTip(ctx, branch)
 	if Status(err) == http.StatusNotFound {
 		return refusal
 	} else if err != nil {
 		return err
 	}
-	tip, err := r.commit(ctx, existing.GetObject().GetSHA())
+	tip, err := r.commit(ctx, existing)
 	if err == nil && (tip.Tree != commit.Tree || tip.Parent != commit.Parent) {
 		err = ErrBranchTaken
 	}
 	return err
+}
+
+// BranchParent returns the parent of a branch's tip, which is empty unless it has exactly one.
+func (r *Repository) BranchParent(ctx context.Context, branch string) (string, error) {
+	id, err := r.BranchTip(ctx, branch)
+	if err != nil {
+		return "", err
+	}
+	tip, err := r.commit(ctx, id)
+	return tip.Parent, err
 }
 
 // FindProposal returns the newest pull request from the branch, in any state.

@@ -41,6 +41,7 @@ func (g *GitHub) api() http.Handler {
 	r.Delete("/installation/token", g.asInstallation(g.revokeToken))
 	r.Route("/repos/"+Repository, func(r chi.Router) {
 		g.proposalRoutes(r)
+		r.Get("/", g.withAccess(func(*http.Request) answer { return answer{status: http.StatusOK, body: g.repositoryJSON()} }))
 		r.Get("/installation", g.asApp(g.getInstallation))
 		r.Get("/pulls/{number}", g.withAccess(g.getPull))
 		r.Get("/collaborators/{user}/permission", g.withAccess(getPermission))

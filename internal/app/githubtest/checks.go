@@ -66,7 +66,11 @@ func (g *GitHub) RerunAll(head string) Event {
 }
 
 func (c Check) json() object {
-	return object{"id": c.ID, "name": c.Name, "head_sha": c.Head, "external_id": c.ExternalID, "status": c.Status, "pull_requests": []object{}}
+	run := object{"id": c.ID, "name": c.Name, "head_sha": c.Head, "external_id": c.ExternalID, "status": c.Status, "pull_requests": []object{}}
+	if c.Conclusion != "" {
+		run["conclusion"] = c.Conclusion
+	}
+	return run
 }
 
 // apply reads the request over the check, and returns what GitHub would find wrong.

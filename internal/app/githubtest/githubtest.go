@@ -57,6 +57,7 @@ type GitHub struct {
 	issues              map[int]Issue
 	comments            []*Comment
 	checks              []*Check
+	statuses            []commitStatus
 	deployments         []*deployment
 	attempts            []*attempt
 	hookURL             string

@@ -17,10 +17,12 @@ const maxContentsBytes = 1 << 20
 
 var invalid = refuse(http.StatusUnprocessableEntity, "Validation Failed")
 
-// proposalRoutes are those that it takes to open a pull request with a new commit.
+// proposalRoutes are those that it takes to open a pull request with a new commit, and to follow it.
 func (g *GitHub) proposalRoutes(r chi.Router) {
 	r.Get("/contents/*", g.withAccess(g.getContents))
 	r.Get("/git/blobs/{sha}", g.withAccess(g.getBlob))
+	r.Get("/commits/{sha}/status", g.withAccess(g.getCombinedStatus))
+	r.Get("/git/trees/{sha}", g.withAccess(g.getTree))
 	r.Post("/git/trees", g.withAccess(g.createTree))
 	r.Get("/git/commits/{sha}", g.withAccess(g.getCommit))
 	r.Post("/git/commits", g.withAccess(g.createCommit))
@@ -78,6 +80,25 @@ func (g *GitHub) getBlob(r *http.Request) answer {
 		return notFound
 	}
 	return answer{status: http.StatusOK, body: blobJSON(sha, content)}
+}
+
+func (g *GitHub) getTree(r *http.Request) answer {
+	args := []string{"ls-tree", "-z", chi.URLParam(r, "sha")}
+	if r.URL.Query().Has("recursive") {
+		args = slices.Insert(args, 1, "-r", "-t")
+	}
+	output, err := g.git("", args...)
+	if err != nil {
+		return notFound
+	}
+	entries := []object{}
+	for line := range strings.SplitSeq(output, "\x00") {
+		if details, path, ok := strings.Cut(line, "\t"); ok {
+			fields := strings.Fields(details)
+			entries = append(entries, object{"path": path, "mode": fields[0], "type": fields[1], "sha": fields[2]})
+		}
+	}
+	return answer{status: http.StatusOK, body: object{"tree": entries, "truncated": false}}
 }
 
 // createTree starts from nothing when it is given no base_tree.

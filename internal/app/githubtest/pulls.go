@@ -104,5 +104,5 @@ func (g *GitHub) pullJSON(p *Pull) object {
 }
 
 func (g *GitHub) repositoryJSON() object {
-	return object{"id": RepositoryID, "full_name": Repository, "private": !g.public, "clone_url": g.server.URL + "/" + Repository + ".git"}
+	return object{"id": RepositoryID, "full_name": Repository, "private": !g.public, "default_branch": "main", "clone_url": g.server.URL + "/" + Repository + ".git"}
 }
