@@ -158,7 +158,7 @@ func localOptions(repo string) (run.Options, error) {
 
 // forRun completes the local options for one run on a repository.
 func forRun(options run.Options, repo, runID string) run.Options {
-	options.Repo, options.RunID, options.Memory = repo, runID, memory.OpenLocal(options.DataDir, repo)
+	options.Repo, options.RunID, options.Memory = repo, runID, memory.OpenLocal(options.DataDir, repo).ForgettingAfter(options.Integrations.ForgetAfter)
 	return options
 }
 

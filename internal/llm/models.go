@@ -14,6 +14,8 @@ type Models struct {
 	Writer *Client
 	// Auditor judges what Writer phrased. It may be nil.
 	Auditor *Auditor
+	// Embedder ranks lessons by meaning. It may be nil, and its server may turn out to have no embeddings.
+	Embedder *Embedder
 	// K6Server is the k6 MCP server that guides Writer: an HTTP URL, a command line, or empty.
 	K6Server string
 }
@@ -36,7 +38,7 @@ func FromEnv(lookup func(string) (string, bool)) (Models, error) {
 	if err != nil {
 		return Models{}, err
 	}
-	models := Models{K6Server: v.K6Server}
+	models := Models{K6Server: v.K6Server, Embedder: newEmbedder(v)}
 	if models.Writer, err = newWriter(v); err != nil {
 		return Models{}, err
 	}
@@ -49,7 +51,9 @@ func FromEnv(lookup func(string) (string, bool)) (Models, error) {
 func newWriter(v settings.Models) (*Client, error) {
 	address, model := v.URL, v.Name
 	switch {
-	case address == "" && model == "":
+	case address == "" && namesEmbedder(v):
+		return nil, errors.New("LOADGATE_EMBEDDING_MODEL is set without LOADGATE_MODEL_URL: set that to the server's base URL, such as http://localhost:11434/v1, or unset it")
+	case model == "" && (address == "" || namesEmbedder(v)):
 		return nil, nil
 	case address == "":
 		return nil, errors.New("LOADGATE_MODEL is set without LOADGATE_MODEL_URL: set that to the server's base URL, such as http://localhost:11434/v1, or unset both")

@@ -102,9 +102,22 @@ func (c *Client) post(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	data, err := c.send(ctx, body, maxReplyBytes)
+	if err != nil {
+		return "", err
+	}
+	answer, err := parse(data)
+	if errors.Is(err, errCutOff) && req.MaxTokens > 0 && req.MaxTokens < c.maxTokens {
+		err = ErrTooLong
+	}
+	return answer, err
+}
+
+// send posts the JSON, and returns a successful reply of up to most bytes.
+func (c *Client) send(ctx context.Context, body []byte, most int) ([]byte, error) {
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
 	if err != nil {
-		return "", unreachable(err)
+		return nil, unreachable(err)
 	}
 	post.Header.Set("Content-Type", "application/json")
 	if c.key != "" {
@@ -112,23 +125,19 @@ func (c *Client) post(ctx context.Context, req request) (string, error) {
 	}
 	response, err := web.Do(post)
 	if err != nil {
-		return "", unreachable(err)
+		return nil, unreachable(err)
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, int64(most)+1))
 	switch {
 	case response.StatusCode != http.StatusOK:
-		return "", &failure{summary: refusal(response.StatusCode), detail: string(data), status: response.StatusCode}
+		return nil, &failure{summary: refusal(response.StatusCode), detail: string(data), status: response.StatusCode}
 	case err != nil:
-		return "", &failure{summary: "the model's server broke off its reply", detail: err.Error()}
-	case len(data) > maxReplyBytes:
-		return "", &failure{summary: "the model's reply is too large"}
+		return nil, &failure{summary: "the model's server broke off its reply", detail: err.Error()}
+	case len(data) > most:
+		return nil, &failure{summary: "the model's reply is too large"}
 	}
-	answer, err := parse(data)
-	if errors.Is(err, errCutOff) && req.MaxTokens > 0 && req.MaxTokens < c.maxTokens {
-		err = ErrTooLong
-	}
-	return answer, err
+	return data, nil
 }
 
 func unreachable(err error) error {

@@ -20,7 +20,7 @@ func analyze(ctx context.Context, facts *state.Run, c *change.Change, past histo
 		if diagnosed.Verdict == report.Regression || diagnosed.CausedByHead {
 			citeRunbooks(ctx, facts, c, diagnosed, past.redactor)
 		}
-		past.recall(ctx, facts, c, diagnosed)
+		past.recall(ctx, facts, c, diagnosed, models.Embedder)
 	}
 	rep := facts.Assemble()
 	facts.Analysis = explain.Write(rep)

@@ -2,8 +2,10 @@ package run
 
 import (
 	"errors"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry"
+	"github.com/loadgate/loadgate/internal/host/settings"
 	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/run/export"
 )
@@ -13,6 +15,8 @@ type Integrations struct {
 	Models    llm.Models
 	Telemetry telemetry.Sources
 	Export    export.Targets
+	// ForgetAfter is how long memory keeps what nobody confirmed. Zero is forever.
+	ForgetAfter time.Duration
 }
 
 // ReadIntegrations reads them from the environment, and names every mistake at once.
@@ -20,5 +24,7 @@ func ReadIntegrations(lookup func(string) (string, bool)) (Integrations, error) 
 	models, modelsErr := llm.FromEnv(lookup)
 	sources, sourcesErr := telemetry.FromEnv(lookup)
 	targets, targetsErr := export.FromEnv(lookup)
-	return Integrations{Models: models, Telemetry: sources, Export: targets}, errors.Join(modelsErr, sourcesErr, targetsErr)
+	memory, memoryErr := settings.Read[settings.Memory](lookup)
+	return Integrations{Models: models, Telemetry: sources, Export: targets, ForgetAfter: time.Duration(memory.ForgetAfter)},
+		errors.Join(modelsErr, sourcesErr, targetsErr, memoryErr)
 }

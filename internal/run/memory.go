@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/impact/trace"
+	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -32,10 +33,14 @@ type history struct {
 }
 
 // recall never changes the verdict: what it cannot read becomes a note.
-func (h history) recall(ctx context.Context, facts *state.Run, c *change.Change, rep report.Report) {
+func (h history) recall(ctx context.Context, facts *state.Run, c *change.Change, rep report.Report, embedder *llm.Embedder) {
 	h.use(ctx, facts, "Earlier runs could not be recalled", func(ctx context.Context) error {
 		run := h.describeRun(ctx, facts, c, rep)
-		matches, err := h.store.Recall(ctx, memory.Query{Origin: run.Origin, Commits: run.Commits, Signatures: memory.Signatures(run.Report, run.Files)})
+		query := memory.Query{Origin: run.Origin, Commits: run.Commits, Signatures: memory.Signatures(run.Report, run.Files), Embedder: embedder}
+		if len(query.Signatures) > 0 {
+			query.Topic = memory.Topic(run.Report.Cause)
+		}
+		matches, err := h.store.Recall(ctx, query)
 		if err != nil {
 			return err
 		}

@@ -85,13 +85,13 @@ func recallMemory(ctx context.Context, store *memory.Store, in recallArguments) 
 		return recalled{}, errors.New("that is too little for a strong match: give an error with a class, an endpoint or files, " +
 			"or a class with two of kind, endpoint and files; memory_graph lists all that an endpoint has suffered")
 	}
-	matches, err := store.Recall(ctx, memory.Query{Signatures: []memory.Signature{signature}})
+	matches, err := store.Recall(ctx, memory.Query{Signatures: []memory.Signature{signature}, Topic: in.Error})
 	return recalled{append([]memory.Match{}, matches...)}, err
 }
 
 type lessonsArguments struct {
 	whichMemory
-	Query string `json:"query,omitempty" jsonschema:"Words that a lesson's text must all hold."`
+	Query string `json:"query,omitempty" jsonschema:"An error, a statement, a question or some words. Lessons that hold all its words come first, then those that only bear on it."`
 }
 
 type lessonList struct {
@@ -105,6 +105,15 @@ func listLessons(ctx context.Context, store *memory.Store, in lessonsArguments) 
 	lessons, err := store.Lessons(ctx)
 	for word := range strings.FieldsSeq(strings.ToLower(in.Query)) {
 		lessons = slices.DeleteFunc(lessons, func(l memory.Lesson) bool { return !strings.Contains(strings.ToLower(l.Text), word) })
+	}
+	if err != nil {
+		return lessonList{}, err
+	}
+	related, err := store.Search(ctx, in.Query, nil)
+	for _, l := range related {
+		if !slices.ContainsFunc(lessons, func(listed memory.Lesson) bool { return listed.ID == l.ID }) {
+			lessons = append(lessons, l)
+		}
 	}
 	return lessonList{append([]memory.Lesson{}, lessons[:min(len(lessons), most)]...), len(lessons)}, err
 }

@@ -41,6 +41,7 @@ func TestMemoryToolsReadWhatRunsStored(t *testing.T) {
 		{"memory_recall", arguments{"class": "latency"}, "too little for a strong match"},
 		{"memory_recall", arguments{"class": "slow", "error": "timed out"}, "use one of [crash throttling"},
 		{"memory_lessons", arguments{"query": "held LOCK"}, `"total":1`},
+		{"memory_lessons", arguments{"query": "any mutex contention?"}, `"total":1`},
 		{"memory_lessons", arguments{"query": "pool"}, `"total":0`},
 		{"memory_lessons", arguments{"repo_path": gittest.New(t).Dir}, `"total":0`},
 		{"memory_lessons", arguments{"repository": "acme/shop"}, "LOADGATE_DATABASE_URL"},

@@ -5,26 +5,40 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/loadgate/loadgate/internal/llm/llmtest"
 	"github.com/loadgate/loadgate/report"
 )
 
 var storedRuns = flag.Int("runs", 100_000, "how many runs BenchmarkRecall stores")
 
+var storedLessons = flag.Int("lessons", 1000, "how many lessons it stores beside them")
+
 // BenchmarkRecall stores the worst case: every run a regression of one endpoint, in a pull request of its
-// own, with one error and one file. The only lesson is on the oldest. Among them are regressions with
-// the largest signature, which fill every cue of the widest query.
+// own, with one error and one file. Of these, only the oldest has a lesson. Among them are regressions with
+// the largest signature, which fill every cue of the widest query. A thousand more have lessons,
+// which a reworded query ranks: by words, and by embeddings of 384 dimensions from a server that does no work.
 func BenchmarkRecall(b *testing.B) {
 	for _, kind := range []string{"file", "postgres"} {
 		b.Run(kind, func(b *testing.B) {
 			store := stores[kind](b)(b)
 			seed(b, store)
-			for name, query := range map[string]Query{"narrow": queryOf(run(0, "new")), "widest": queryOf(run(0, "new", wide))} {
+			seedLessons(b, store)
+			reworded := queryOf(run(0, "new", logs("SQLITE_BUSY: unable to obtain write lock"), at("/carts"), in("carts.go")))
+			embedded := reworded
+			embedded.Embedder = embedderAt(b, llmtest.NewEmbeddings(b, slices.Repeat([]string{"^A"}, 383)...).URL)
+			for name, query := range map[string]Query{"narrow": queryOf(run(0, "new")), "widest": queryOf(run(0, "new", wide)), "reworded": reworded, "embedded": embedded} {
 				b.Run(name, func(b *testing.B) {
+					// The first searches embed the lessons.
+					for range 3 {
+						_, err := store.Recall(b.Context(), query)
+						check(b, err)
+					}
 					for b.Loop() {
 						matches, err := store.Recall(b.Context(), query)
 						if err != nil || len(matches) != maxMatches || len(matches[0].Lessons) != 1 {
@@ -55,7 +69,7 @@ func seed(b *testing.B, store *Store) {
 		// Building the indexes once is much faster than keeping them up through a million rows.
 		_, err := tables.pool.Exec(b.Context(), `UPDATE pg_index SET indisready = false WHERE indrelid = 'memory_edges'::regclass`)
 		check(b, err)
-		addRuns(b, &Store{copyingTables{tables}})
+		addRuns(b, &Store{tables: copyingTables{tables}})
 		_, err = tables.pool.Exec(b.Context(), `SET LOCAL maintenance_work_mem = '512MB'; REINDEX TABLE memory_edges`)
 		check(b, err)
 	} else {
@@ -63,6 +77,18 @@ func seed(b *testing.B, store *Store) {
 	}
 	_, err := store.Teach(b.Context(), Lesson{ID: "1", Status: Confirmed, Text: "The lock", Origin: Origin{PullRequest: 1}}, 0)
 	check(b, err)
+}
+
+// seedLessons teaches the reworded set's lessons over and over, each with a regression of its own.
+func seedLessons(b *testing.B, store *Store) {
+	lessons := readRewordedSet(b, "reworded.yml").Lessons
+	check(b, store.update(b.Context(), func(g *graph) {
+		for i := range *storedLessons {
+			l := lessons[i%len(lessons)]
+			l.ID = fmt.Sprint(l.ID, i)
+			l.teach(g, *storedRuns+1+i)
+		}
+	}))
 }
 
 func addRuns(b *testing.B, store *Store) {

@@ -99,6 +99,23 @@ func (f fileTx) follow(from []Node, relations []relation, limit int) (edges []ed
 	return edges, nil
 }
 
+func (f fileTx) older(kind Kind, relations []relation, before time.Time, limit int) (edges []edge, _ error) {
+	cutoff := rank(before)
+	scan(f.edges, string(kind)+"\x00", math.MaxInt, func(rest, at []byte) {
+		if len(edges) == limit || bytes.Compare(at, cutoff) <= 0 {
+			return
+		}
+		parts := strings.Split(string(rest), "\x00")
+		if r := relation(parts[1]); slices.Contains(relations, r) {
+			edges = append(edges, edge{Node{kind, parts[0]}, r, Node{Kind(parts[2]), parts[3]}})
+		}
+	})
+	return edges, nil
+}
+
+// searchLessons returns them all, since the file has no index of words.
+func (f fileTx) searchLessons([]string, int) ([][]byte, error) { return f.list(lessonKind) }
+
 func scan(bucket *bolt.Bucket, prefix string, limit int, visit func(restOfKey, value []byte)) {
 	if bucket == nil {
 		return

@@ -80,14 +80,19 @@ func (g *graph) inherit(c *Cause) {
 }
 
 func (g *graph) addCause(c Cause) {
-	g.link(c.change(), caused, c.node(), c.At)
-	g.link(c.node(), causedBy, c.change(), c.At)
-	for _, e := range c.endpointNodes() {
-		g.link(e, suffered, c.node(), c.At)
-		g.link(c.node(), affects, e, c.At)
-	}
 	g.put(c)
-	g.index(c, c.At)
+	g.linkCause(c, c.At)
+}
+
+// linkCause ties the cause to its change, its endpoints and its cues, or with a zero time unties it.
+func (g *graph) linkCause(c Cause, at time.Time) {
+	g.link(c.change(), caused, c.node(), at)
+	g.link(c.node(), causedBy, c.change(), at)
+	for _, e := range c.endpointNodes() {
+		g.link(e, suffered, c.node(), at)
+		g.link(c.node(), affects, e, at)
+	}
+	g.index(c, at)
 }
 
 // cueRelation is empty for a cause that is not worth recalling. A fork can stage a regression and its

@@ -126,7 +126,9 @@ func (s subject) record(runs ...Run) {
 	}
 }
 
-func queryOf(r Run) Query { return Query{r.Origin, r.Commits, Signatures(r.Report, r.Files)} }
+func queryOf(r Run) Query {
+	return Query{Origin: r.Origin, Commits: r.Commits, Signatures: Signatures(r.Report, r.Files), Topic: Topic(r.Report.Cause)}
+}
 
 func (s subject) recall(r Run) []report.Precedent {
 	s.Helper()

@@ -72,8 +72,9 @@ func (s *Store) Teach(ctx context.Context, l Lesson, alsoAbout int) (stored Less
 
 func (g *graph) latestCauses(o Origin) (ids []string) {
 	for _, run := range g.runsOf(o.change()) {
-		for _, n := range run.Causes {
-			ids = append(ids, n.Key)
+		// A run outlives the causes that expired.
+		for _, c := range load[Cause](g, run.Causes...) {
+			ids = append(ids, c.ID)
 		}
 		if len(ids) > 0 {
 			break
@@ -110,6 +111,7 @@ func (s *Store) Forget(ctx context.Context, id string) error {
 				c.LessonIDs = slices.DeleteFunc(slices.Clone(c.LessonIDs), func(other string) bool { return other == l.ID })
 			})
 		}
+		g.remove(vector{LessonID: l.ID}.node())
 		g.put(Lesson{ID: l.ID, Status: Forgotten, At: l.At})
 	})
 	return err
@@ -117,12 +119,9 @@ func (s *Store) Forget(ctx context.Context, id string) error {
 
 func (s *Store) editLesson(ctx context.Context, id string, edit func(*graph, *Lesson)) (l Lesson, err error) {
 	err = s.update(ctx, func(g *graph) {
-		var known bool
-		if l, known = loadOne[Lesson](g, Node{lessonKind, strings.ToLower(name(id))}); !known {
-			g.fail(ErrNoLesson)
-			return
+		if l = g.lesson(id); g.err == nil {
+			edit(g, &l)
 		}
-		edit(g, &l)
 	})
 	return l, err
 }
@@ -145,8 +144,29 @@ func (s *Store) Lessons(ctx context.Context) (lessons []Lesson, err error) {
 	return lessons, err
 }
 
+// Lesson returns a lesson in any status, with the regressions that it explains.
+func (s *Store) Lesson(ctx context.Context, id string) (l Lesson, causes []Cause, err error) {
+	err = s.read(ctx, func(g *graph) {
+		l = g.lesson(id)
+		causes = load[Cause](g, nodesOf(causeKind, l.CauseIDs)...)
+	})
+	return l, causes, err
+}
+
+func (g *graph) lesson(id string) Lesson {
+	l, known := loadOne[Lesson](g, Node{lessonKind, strings.ToLower(name(id))})
+	if !known {
+		g.fail(ErrNoLesson)
+	}
+	return l
+}
+
+func confirmedOnly(lessons []Lesson) []Lesson {
+	return slices.DeleteFunc(lessons, func(l Lesson) bool { return l.Status != Confirmed })
+}
+
 func (g *graph) lessons() []Lesson {
-	lessons := slices.DeleteFunc(loadAll[Lesson](g, lessonKind), func(l Lesson) bool { return l.Status != Confirmed })
+	lessons := confirmedOnly(loadAll[Lesson](g, lessonKind))
 	slices.SortFunc(lessons, func(a, b Lesson) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.ID, b.ID)) })
 	return lessons
 }

@@ -21,7 +21,7 @@ import (
 // OpenLocal returns the memory, in the data folder, of the repository that holds repoPath. The file
 // is open only during a call, so there is nothing to close.
 func OpenLocal(dataDir, repoPath string) *Store {
-	return &Store{&fileTables{dataDir: dataDir, repoPath: repoPath}}
+	return &Store{tables: &fileTables{dataDir: dataDir, repoPath: repoPath}}
 }
 
 type fileTables struct {

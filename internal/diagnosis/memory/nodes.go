@@ -32,6 +32,8 @@ const (
 	runKind        Kind = "run"
 	pointKind      Kind = "point"
 	proposalKind   Kind = "proposal"
+	vectorKind     Kind = "vector"
+	clockKind      Kind = "clock"
 	// cueKind is the index of recall: a combination of features that makes a strong match.
 	cueKind Kind = "cue"
 )

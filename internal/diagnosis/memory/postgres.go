@@ -13,7 +13,22 @@ import (
 
 // InPostgres returns the memory of the repository with GitHub's id, in a migrated database.
 func InPostgres(pool *pgxpool.Pool, repositoryID int64) *Store {
-	return &Store{postgresTables{pool, repositoryID}}
+	return &Store{tables: postgresTables{pool, repositoryID}}
+}
+
+// AllInPostgres returns the memory of each repository that has one.
+func AllInPostgres(ctx context.Context, pool *pgxpool.Pool) ([]*Store, error) {
+	// This steps from one repository to the next in the index, where DISTINCT would read every row.
+	rows, _ := pool.Query(ctx, `
+		WITH RECURSIVE found (id) AS (
+			SELECT min(repository_id) FROM memory_nodes
+			UNION ALL SELECT (SELECT min(repository_id) FROM memory_nodes WHERE repository_id > id) FROM found WHERE id IS NOT NULL)
+		SELECT id FROM found WHERE id IS NOT NULL`)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Store, error) {
+		var id int64
+		err := row.Scan(&id)
+		return InPostgres(pool, id), err
+	})
 }
 
 // findInPostgres returns the memory of the repository that was last called owner/name.
@@ -119,12 +134,49 @@ func (p postgresTx) follow(from []Node, relations []relation, limit int) ([]edge
 	return edges, err
 }
 
+func (p postgresTx) older(kind Kind, relations []relation, before time.Time, limit int) ([]edge, error) {
+	rows, _ := p.tx.Query(p.ctx, `
+		SELECT from_key, relation, to_kind, to_key FROM memory_edges
+		WHERE repository_id = $1 AND from_kind = $2 AND relation = ANY($3) AND at < $4 LIMIT $5`,
+		p.repository, kind, each(relations, func(r relation) string { return string(r) }), before, limit)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (edge, error) {
+		e := edge{from: Node{Kind: kind}}
+		err := row.Scan(&e.from.Key, &e.relation, &e.to.Kind, &e.to.Key)
+		return e, err
+	})
+}
+
+// searchLessons finds a lesson by its own words, or by those of a cause that it explains.
+func (p postgresTx) searchLessons(phrases []string, limit int) ([][]byte, error) {
+	// A reader migrates nothing, so it may meet a database that has no words yet.
+	var searchable bool
+	err := p.tx.QueryRow(p.ctx, `SELECT to_regclass('memory_nodes_searchable') IS NOT NULL`).Scan(&searchable)
+	if err != nil {
+		return nil, err
+	} else if !searchable {
+		return p.list(lessonKind)
+	}
+	rows, _ := p.tx.Query(p.ctx, `
+		SELECT data FROM (
+			SELECT id FROM memory_nodes, websearch_to_tsquery('english', $2) AS query,
+			jsonb_array_elements_text(coalesce(data -> 'lesson_ids', jsonb_build_array(key))) AS id
+			WHERE repository_id = $1 AND words IS NOT NULL AND words @@ query
+			GROUP BY id ORDER BY sum(ts_rank(words, query)) DESC, id LIMIT $3) AS best,
+		LATERAL (SELECT data FROM memory_nodes WHERE repository_id = $1 AND kind = $4 AND key = best.id LIMIT 1) AS lesson`,
+		p.repository, strings.Join(phrases, " or "), limit, lessonKind)
+	return pgx.CollectRows(rows, pgx.RowTo[[]byte])
+}
+
 func (p postgresTx) write(nodes map[Node][]byte, edges map[edge]time.Time) error {
 	var stored, from, to columns
 	var data, along []string
 	var times []time.Time
 	batch := &pgx.Batch{}
 	for n, encoded := range nodes {
+		if encoded == nil {
+			batch.Queue(`DELETE FROM memory_nodes WHERE repository_id = $1 AND kind = $2 AND key = $3`, p.repository, n.Kind, n.Key)
+			continue
+		}
 		stored.add(n)
 		data = append(data, string(encoded))
 	}

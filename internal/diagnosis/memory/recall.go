@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
@@ -28,6 +29,10 @@ type Query struct {
 	// regression.
 	Commits    []string
 	Signatures []Signature
+	// Topic is its error or its statement, by which a lesson that is worded otherwise is found.
+	Topic string
+	// Embedder may be nil.
+	Embedder *llm.Embedder
 }
 
 // Match is an earlier regression that is strongly like a new one.
@@ -53,7 +58,8 @@ func (m Match) Precedent() report.Precedent {
 }
 
 // Recall returns the best few matches, at most one for each pull request. Those with a lesson come
-// first, then those with a fix, and among equals the closest and then the newest.
+// first, then those with a fix, and among equals the closest and then the newest. After these
+// exact matches come the lessons that only bear on the topic.
 func (s *Store) Recall(ctx context.Context, q Query) (matches []Match, err error) {
 	signatures, cues := q.cues()
 	err = s.read(ctx, func(g *graph) {
@@ -77,7 +83,7 @@ func (s *Store) Recall(ctx context.Context, q Query) (matches []Match, err error
 	if err != nil {
 		return nil, err
 	}
-	return matches, nil
+	return s.addReworded(ctx, q, matches)
 }
 
 func (q Query) owns(c Cause) bool {

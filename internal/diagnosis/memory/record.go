@@ -60,7 +60,7 @@ func (r repositoryRecord) node() Node { return Node{repositoryKind, r.Name} }
 // Record adds a run to the graph.
 func (s *Store) Record(ctx context.Context, run Run) error {
 	run.At = moment(run.At)
-	return s.update(ctx, func(g *graph) {
+	err := s.update(ctx, func(g *graph) {
 		if _, known := loadOne[runRecord](g, Node{runKind, run.key()}); known {
 			return
 		}
@@ -79,6 +79,10 @@ func (s *Store) Record(ctx context.Context, run Run) error {
 			g.addToHistory(merge, stored)
 		}
 	})
+	if err != nil {
+		return err
+	}
+	return s.Expire(ctx, s.forgetAfter, run.At)
 }
 
 // key tells apart the ends that one run reaches when it is rewound and measured again.

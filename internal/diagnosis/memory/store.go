@@ -12,7 +12,11 @@ import (
 // Store is one repository's memory. It is safe for concurrent use, by several processes too.
 // Whatever is shaped like a credential is hidden before it is stored; callers hide the secrets that
 // only they know.
-type Store struct{ tables tables }
+type Store struct {
+	tables tables
+	// forgetAfter is zero unless the store expires what is old whenever it records a run.
+	forgetAfter time.Duration
+}
 
 // tables give transactions. Those that write take turns.
 type tables interface {
@@ -26,7 +30,12 @@ type transaction interface {
 	list(kind Kind) ([][]byte, error)
 	// follow returns, for each start and relation in turn, up to limit edges, the newest first.
 	follow(from []Node, relations []relation, limit int) ([]edge, error)
-	// write removes the edges whose time is zero.
+	// older returns up to limit edges from before the time, of those that start at a node of the kind.
+	older(kind Kind, relations []relation, before time.Time, limit int) ([]edge, error)
+	// searchLessons returns the lessons that may hold any of the phrases. Tables that can rank them
+	// return only the best, up to limit.
+	searchLessons(phrases []string, limit int) ([][]byte, error)
+	// write removes the nodes whose data is nil, and the edges whose time is zero.
 	write(nodes map[Node][]byte, edges map[edge]time.Time) error
 }
 
@@ -84,6 +93,13 @@ func (g *graph) follow(from []Node, relations []relation, limit int) (edges []ed
 	return edges
 }
 
+func (g *graph) older(kind Kind, relations []relation, before time.Time, limit int) (edges []edge) {
+	if g.flush() {
+		edges, g.err = g.tx.older(kind, relations, before, limit)
+	}
+	return edges
+}
+
 func (g *graph) targets(from Node, r relation, limit int) []Node {
 	var nodes []Node
 	for _, e := range g.follow([]Node{from}, []relation{r}, limit) {
@@ -100,6 +116,8 @@ func (g *graph) put(r record) {
 	g.fail(err)
 	g.nodes[r.node()] = data
 }
+
+func (g *graph) remove(n Node) { g.nodes[n] = nil }
 
 // load keeps the order of the nodes, and leaves out those that have no data.
 func load[T record](g *graph, nodes ...Node) []T {

@@ -23,7 +23,8 @@ func TestStore(t *testing.T) {
 		"repositories": keepsRepositoriesApart, "forks": distrustsForks, "secrets and odd text": cleansText,
 		"graph": buildsTheGraph, "history": keepsHistory, "local commits": followsLocalCommits,
 		"writers at once": takesWritersAtOnce, "export": exportsABundle, "a lesson under another kind": showsALessonWhateverTheKind,
-		"scaling and head's own doubts": recallsWhatElseBlocks,
+		"scaling and head's own doubts": recallsWhatElseBlocks, "exact before reworded": putsExactMatchesFirst,
+		"embeddings": ranksByEmbeddings, "expiry": forgetsOnlyTheOldAndUnconfirmed,
 	}
 	for kind, start := range stores {
 		t.Run(kind, func(t *testing.T) {
