@@ -26,7 +26,7 @@ It never overwrites a file.`,
 	flags.StringVar(&options.Organization, "org", "", "the organization that will own the App (default: your own account)")
 	flags.StringVar(&options.Name, "name", "", "the App's name, which you can still change on GitHub (default: loadgate-ORG)")
 	flags.StringVar(&options.GitHubURL, "github", "https://github.com", "the web address of your GitHub Enterprise")
-	flags.BoolVar(&options.Fix, "fix", false, "also ask for write access to contents, so that /loadtest fix can open pull requests")
+	flags.BoolVar(&options.Fix, "fix", false, "also ask for write access to contents, so that /loadtest fix and /loadtest runbook can open pull requests")
 	flags.StringVar(&options.Dir, "dir", ".", "the folder for the two files")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "the loopback address that your browser opens; port 0 is any free one")
 	return cmd

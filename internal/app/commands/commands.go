@@ -1,4 +1,4 @@
-// Package commands carries out what triage hands on: the commands that teach, ask or propose a fix, and
+// Package commands carries out what triage hands on: the commands that teach, ask or propose a change, and
 // the closing of a pull request. An errand holds no lock, and may run twice.
 package commands
 
@@ -16,6 +16,7 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry"
 	"github.com/loadgate/loadgate/internal/llm"
+	"github.com/loadgate/loadgate/internal/text/calllog"
 	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/internal/text/slashcmd"
 	"github.com/loadgate/loadgate/report"
@@ -35,7 +36,9 @@ type Runner struct {
 	Grants    grants.Grants
 	Models    llm.Models
 	Telemetry telemetry.Sources
-	Log       *slog.Logger
+	// Beat is the pool's. Waits for a proposal's checks are multiples of it.
+	Beat time.Duration
+	Log  *slog.Logger
 }
 
 // errand is one job, with its pull request.
@@ -120,6 +123,8 @@ func (e errand) answer(ctx context.Context) (string, error) {
 		return e.ask(ctx, argument)
 	case slashcmd.Fix:
 		return e.fix(ctx)
+	case slashcmd.Runbook:
+		return e.runbook(ctx, firstWord(argument))
 	default:
 		return "", fmt.Errorf("%q is no errand", e.job.Verb)
 	}
@@ -133,11 +138,18 @@ func (e errand) ask(ctx context.Context, question string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if run.Report == nil {
-		return "There are no findings to answer from yet. Ask again once a run has reported.", nil
+	// The call log's redactor hides, in all that goes to a model, secrets that were granted after a lesson was stored.
+	ctx, question = calllog.New(e.redactor, nil).Attach(ctx), e.redactor.String(question)
+	lessons, err := e.memory.Search(ctx, question, e.Models.Embedder)
+	if err != nil {
+		return "", err
 	}
-	answer := explain.Answer(ctx, e.Models, *run.Report, e.redactor.String(question))
-	return fmt.Sprintf("From the run of `%.7s`:\n\n%s", run.Head, paragraphs(e.redactor.String(answer))), nil
+	related := e.listLessons("Lessons of this repository that may bear on it:", lessons)
+	if run.Report == nil {
+		return "There are no findings to answer from yet. Ask again once a run has reported." + related, nil
+	}
+	answer := explain.Answer(ctx, e.Models, *run.Report, question)
+	return fmt.Sprintf("From the run of `%.7s`:\n\n%s%s", run.Head, paragraphs(e.redactor.String(answer)), related), nil
 }
 
 // paragraphs keeps the lines and the bullets of plain text, and nothing else of what could be markup.

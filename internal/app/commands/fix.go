@@ -43,40 +43,24 @@ func (e errand) fix(ctx context.Context) (string, error) {
 		return fmt.Sprintf("There is nothing to fix: the run of %s found no regression. Its verdict is %s.", head, report.Code(string(result.Verdict))), nil
 	case result.Fix == nil:
 		return fmt.Sprintf("No fix was proposed: the run of %s ended before it could try one.", head), nil
-	case result.Fix.Patch == "":
+	case !result.Fix.Offered():
 		return fmt.Sprintf("No fix is offered for %s: %s. To try again, comment `/loadtest`, and `/loadtest fix` once that run has ended.",
 			head, report.Prose(strings.TrimRight(result.Fix.Refusal, ". "))), nil
 	}
 	reply, err := proposer{errand: e, repo: e.App.Repository(e.pull.Repository), fix: *result.Fix}.propose(ctx)
-	if obstacle := e.obstacle(err); obstacle != "" {
-		return byHand("No pull request was opened: "+obstacle, e.run.Head, *result.Fix), nil
+	if why := obstacle(err, branchFor(e.pull.Number, e.run)); why != "" {
+		return byHand(why, e.run.Head, *result.Fix), nil
 	}
 	return reply, err
 }
 
-// obstacle describes an error that trying again will not mend, and is empty for any other.
-func (e errand) obstacle(err error) string {
-	message, refused := github.Refusal(err)
-	switch {
-	case errors.Is(err, github.ErrReadOnly):
-		return "the App has no write access to contents. That permission is optional: the App's owner can set " +
-			"**Contents** to **Read and write**, and the installation must then accept it."
-	case errors.Is(err, github.ErrBranchTaken):
-		return fmt.Sprintf("the branch `%s` holds other changes, and loadgate overwrites none.", branchFor(e.pull.Number, e.run))
-	case refused:
-		return fmt.Sprintf("GitHub refused, saying %s.", report.Code(fmt.Sprintf("%.300s", message)))
-	default:
-		return ""
-	}
-}
-
-// branchFor gives one patch of one commit the same branch every time, so that it is proposed once.
+// branchFor gives one fix of one commit the same branch every time, so that it is proposed once.
 func branchFor(pullRequest int, run store.Run) string {
-	digest := sha256.Sum256([]byte(run.Head + run.Report.Fix.Patch))
+	digest := sha256.Sum256([]byte(run.Head + run.Report.Fix.Patch + run.Report.Fix.SQL))
 	return fmt.Sprintf("loadgate-fix/%d-%x", pullRequest, digest[:4])
 }
 
-// proposer offers a measured patch.
+// proposer offers a measured fix.
 type proposer struct {
 	errand
 	repo *github.Repository
@@ -93,7 +77,7 @@ func (p proposer) propose(ctx context.Context) (reply string, err error) {
 		reply = byHand("This branch is in a fork, so loadgate cannot open a pull request against it.", p.run.Head, p.fix)
 		err = p.checkCurrent(ctx)
 	} else {
-		reply, err = p.openOnce(ctx)
+		reply, err = p.open(ctx)
 	}
 	if stale, ok := errors.AsType[staleError](err); ok {
 		return fmt.Sprintf("No fix was proposed, since it was measured on `%.7s`. %s.", p.run.Head, stale), nil
@@ -112,48 +96,56 @@ func (p proposer) checkCurrent(ctx context.Context) error {
 	return err
 }
 
-// openOnce looks for the pull request first, since an earlier try may have opened it and never heard back.
-func (p proposer) openOnce(ctx context.Context) (string, error) {
-	files, err := fix.Replay(p.fix.Patch, func(path string) ([]byte, error) { return p.repo.ReadFile(ctx, p.run.Head, path) })
+func (p proposer) open(ctx context.Context) (string, error) {
+	files, err := p.files(ctx)
+	if err != nil {
+		return "", err
+	} else if len(files) == 0 {
+		return byHand("No pull request was opened, since loadgate cannot tell how this repository adds a migration.", p.run.Head, p.fix), p.checkCurrent(ctx)
+	}
+	base, err := p.repo.HeadBranch(ctx, p.pull.Number)
 	if err != nil {
 		return "", err
 	}
-	branch := branchFor(p.pull.Number, p.run)
-	proposal, err := p.repo.FindProposal(ctx, branch)
-	if err == nil && proposal.Number == 0 {
-		proposal, err = p.open(ctx, branch, files)
-	}
+	proposal, err := offer{
+		branch: branchFor(p.pull.Number, p.run), base: base, parent: p.run.Head, files: files, stillWanted: p.checkCurrent,
+		title: title(p.pull.Number), message: commitMessage(p.run.Head, p.fix), body: description(p.pull.Number, p.run.Head, p.fix),
+	}.open(ctx, p.repo)
 	if err == nil {
 		err = p.record(ctx, proposal, files)
+	}
+	if err == nil && proposal.Open {
+		err = p.Store.Errands.Follow(ctx, store.FollowJob{PullID: p.pull.ID, Proposal: proposal.Number, Since: time.Now()})
 	}
 	return announce(proposal, p.fix), err
 }
 
-func (p proposer) open(ctx context.Context, branch string, files []fix.File) (none github.Proposal, _ error) {
-	base, err := p.repo.HeadBranch(ctx, p.pull.Number)
-	if err != nil {
-		return none, err
+func (p proposer) files(ctx context.Context) ([]github.File, error) {
+	if p.fix.SQL != "" {
+		return p.migration(ctx)
 	}
-	entries := make([]github.File, len(files))
-	for i, file := range files {
-		entries[i] = github.File(file)
+	patched, err := fix.Replay(p.fix.Patch, func(path string) ([]byte, error) { return p.repo.ReadFile(ctx, p.run.Head, path) })
+	files := make([]github.File, len(patched))
+	for i, file := range patched {
+		files[i] = github.File(file)
 	}
-	commit, err := p.repo.CreateCommit(ctx, p.run.Head, commitMessage(p.pull.Number, p.run.Head), entries)
-	// Nobody sees a commit until a branch names it, so this is the last moment to stop unseen.
-	if stale := p.checkCurrent(ctx); stale != nil {
-		return none, stale
+	return files, err
+}
+
+// migration returns no files unless the repository's way to add one is plain.
+func (p proposer) migration(ctx context.Context) ([]github.File, error) {
+	paths, whole, err := p.repo.Paths(ctx, p.run.Head)
+	newest, plain := newestMigration(paths)
+	if err != nil || !whole || !plain {
+		return nil, err
 	}
-	if err == nil {
-		err = p.repo.CreateBranch(ctx, branch, commit)
-	}
-	if err != nil {
-		return none, err
-	}
-	return p.repo.OpenProposal(ctx, branch, base, title(p.pull.Number), description(p.pull.Number, p.run.Head, p.fix))
+	content, err := p.repo.ReadFile(ctx, p.run.Head, newest.path)
+	// The run's time gives each try the same file.
+	return newest.next(string(content), p.fix, p.run.CreatedAt), err
 }
 
 // record also settles a proposal that was closed before memory had heard of it.
-func (p proposer) record(ctx context.Context, proposal github.Proposal, files []fix.File) error {
+func (p proposer) record(ctx context.Context, proposal github.Proposal, files []github.File) error {
 	noted := memory.Proposal{Number: proposal.Number, For: memory.Origin{PullRequest: p.pull.Number, Commit: p.run.Head}}
 	for _, file := range files {
 		noted.Files = append(noted.Files, file.Path)

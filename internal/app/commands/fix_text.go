@@ -23,20 +23,30 @@ func title(pullRequest int) string {
 	return fmt.Sprintf("Mend the load regression in #%d", pullRequest)
 }
 
-func commitMessage(pullRequest int, head string) string {
-	return fmt.Sprintf("%s\n\nA model wrote this patch, and loadgate measured %.7s again with it.\n", title(pullRequest), head)
+func commitMessage(head string, fix report.Fix) string {
+	what := "A model wrote this patch"
+	if fix.SQL != "" {
+		what = "This adds a missing index"
+	} else if len(fix.Settings) > 0 {
+		what = "This changes a setting"
+	}
+	return fmt.Sprintf("%s, and loadgate measured %.7s again with it.", what, head)
 }
 
 func description(pullRequest int, head string, fix report.Fix) string {
-	return fmt.Sprintf("A model wrote this patch for the regression in #%d, and loadgate measured `%.7s` again with it.\n\n%s\n\n"+
-		"The sampled replies keep their statuses and their shape. Their values were not compared, so review the patch as you would any other. "+
-		"Merging adds it to the branch of #%[1]d, which is then measured again.\n", pullRequest, head, figures(fix))
+	caution := "The sampled replies keep their statuses and their shape. Their values were not compared, so review the patch as you would any other."
+	if fix.SQL != "" {
+		caution = "The SQL was measured, and this migration has not been run. On Postgres, an index blocks writes to its table while it is built, unless the statement says `CONCURRENTLY`."
+	}
+	return fmt.Sprintf("This is for the regression in #%d, and was measured on `%.7s`.\n\n%s\n\n%s "+
+		"Merging adds it to the branch of #%[1]d, which is then measured again. loadgate merges nothing, and applies nothing to your infrastructure.\n",
+		pullRequest, head, figures(fix), caution)
 }
 
 func announce(proposal github.Proposal, fix report.Fix) string {
 	switch {
 	case proposal.Open:
-		return fmt.Sprintf("The measured fix is in #%d, a pull request against this branch.\n\n%s", proposal.Number, figures(fix))
+		return fmt.Sprintf("The measured fix is in #%d, a pull request against this branch. The result of its checks will follow here.\n\n%s", proposal.Number, figures(fix))
 	case proposal.Merged:
 		return fmt.Sprintf("This fix was proposed in #%d, which was merged.", proposal.Number)
 	default:
@@ -47,20 +57,27 @@ func announce(proposal github.Proposal, fix report.Fix) string {
 func figures(fix report.Fix) string {
 	var b strings.Builder
 	b.WriteString("| Endpoint | Base | Head | With the fix | Against base |\n| :-- | --: | --: | --: | :-- |\n")
-	cell := strings.NewReplacer("|", `\|`).Replace
 	for _, e := range fix.Endpoints[:min(len(fix.Endpoints), mostRows)] {
-		name := strings.TrimPrefix(e.Service+": "+e.Method+" "+e.Path, ": ")
 		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n",
-			cell(report.Code(shorten(name, 150))), summary(e.Base), summary(e.Head), summary(e.Fixed), cell(report.Prose(shorten(e.Finding, 200))))
+			endpointCell(e.Service, e.Method, e.Path), summary(e.Base), summary(e.Head), summary(e.Fixed), cell(report.Prose(shorten(e.Finding, 200))))
+	}
+	if len(fix.Writes) > 0 {
+		b.WriteString("\n| Writing endpoint | Head, one user | With the fix | Cost |\n| :-- | --: | --: | --: |\n")
+	}
+	for _, w := range fix.Writes[:min(len(fix.Writes), mostRows)] {
+		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", endpointCell(w.Service, w.Method, w.Path), summary(w.Without), summary(w.With), w.Added())
 	}
 	b.WriteString("\n")
 	if more := len(fix.Endpoints) - mostRows; more > 0 {
 		fmt.Fprintf(&b, "It helps %s. ", format.Count(more, "more endpoint"))
 	}
-	if fix.Tested {
-		return b.String() + "The repository's tests pass with it."
-	}
-	return b.String() + "The repository's tests were not run, since `service.test` is not set."
+	return b.String() + report.Prose(fix.Summary())
+}
+
+func cell(markdown string) string { return strings.ReplaceAll(markdown, "|", `\|`) }
+
+func endpointCell(service, method, path string) string {
+	return cell(report.Code(shorten(strings.TrimPrefix(service+": "+method+" "+path, ": "), 150)))
 }
 
 func summary(side report.Side) string {
@@ -77,9 +94,13 @@ func summary(side report.Side) string {
 	return strings.Join(parts, ", ")
 }
 
-// byHand follows a sentence on why there is no pull request with the patch, and how to apply it.
+// byHand follows a sentence on why there is no pull request with the fix, and how to apply it.
 func byHand(why, head string, fix report.Fix) string {
-	return fmt.Sprintf("%s\n\nA model wrote a patch, and loadgate measured `%.7s` again with it.\n\n%s\n\n%s\n", why, head, figures(fix), howToApply(fix.Patch))
+	how := howToApply(fix.Patch)
+	if fix.SQL != "" {
+		how = fenced("sql", asLines(fix.SQL))
+	}
+	return fmt.Sprintf("%s\n\nThe fix was measured on `%.7s`.\n\n%s\n\n%s\n", why, head, figures(fix), how)
 }
 
 func howToApply(diff string) string {

@@ -35,7 +35,7 @@ func (e errand) confirm(ctx context.Context, argument string) (string, error) {
 	}
 	lesson, err := e.memory.Confirm(ctx, id, e.job.Author)
 	if errors.Is(err, memory.ErrNoLesson) {
-		return fmt.Sprintf("This repository has no draft %s, so nothing was stored.", e.quote(id)), nil
+		return fmt.Sprintf("This repository has no draft %s, so nothing was stored. A draft that nobody confirms expires.", e.quote(id)), nil
 	}
 	return describe(lesson), err
 }
@@ -72,7 +72,7 @@ func describe(l memory.Lesson) string {
 	}
 	use := "It will be shown with any later regression like this one."
 	if len(l.CauseIDs) == 0 {
-		use = "No regression of this pull request is on record, so it will be recalled only if this commit shows one."
+		use = "No regression of this pull request is on record, so it will be recalled by its words alone, unless this commit shows one."
 	}
 	return fmt.Sprintf("Stored lesson `%[1]s`, by %[2]s:\n\n> %[3]s\n\n%[4]s `/loadtest forget %[1]s` removes it.",
 		l.ID, report.Code(l.Author), report.Prose(l.Text), use)

@@ -101,9 +101,18 @@ type hook struct {
 }
 
 func (p plan) manifest(redirectURL string) manifest {
-	contents := "read"
+	permissions := map[string]string{
+		"checks":        "write",
+		"contents":      "read",
+		"deployments":   "read",
+		"issues":        "read",
+		"merge_queues":  "read",
+		"metadata":      "read",
+		"pull_requests": "write",
+	}
 	if p.Fix {
-		contents = "write"
+		// These open a pull request, and follow its checks.
+		permissions["contents"], permissions["statuses"] = "write", "read"
 	}
 	return manifest{
 		Name:        p.Name,
@@ -111,15 +120,7 @@ func (p plan) manifest(redirectURL string) manifest {
 		URL:         p.PublicURL,
 		Hook:        hook{URL: p.PublicURL + "/webhook", Active: true},
 		RedirectURL: redirectURL,
-		Permissions: map[string]string{
-			"checks":        "write",
-			"contents":      contents,
-			"deployments":   "read",
-			"issues":        "read",
-			"merge_queues":  "read",
-			"metadata":      "read",
-			"pull_requests": "write",
-		},
-		Events: []string{"check_run", "check_suite", "deployment_status", "issue_comment", "merge_group", "pull_request"},
+		Permissions: permissions,
+		Events:      []string{"check_run", "check_suite", "deployment_status", "issue_comment", "merge_group", "pull_request"},
 	}
 }

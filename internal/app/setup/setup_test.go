@@ -224,7 +224,7 @@ func TestRegistersAnAppWithTheLeastPermissions(t *testing.T) {
 func TestOrganizationWithFixes(t *testing.T) {
 	s := start(t, func(s *session) { s.options.Organization, s.options.Fix, s.options.Name = "acme", true, `"><b>` })
 	s.succeed()
-	if s.formPath != "/organizations/acme/settings/apps/new" || s.manifest.Permissions["contents"] != "write" || s.manifest.Name != `"><b>` {
+	if s.formPath != "/organizations/acme/settings/apps/new" || s.manifest.Permissions["contents"] != "write" || s.manifest.Permissions["statuses"] != "read" || s.manifest.Name != `"><b>` {
 		t.Errorf("posted %+v to %s", s.manifest, s.formPath)
 	}
 }

@@ -59,10 +59,7 @@ func (ErrandJob) InsertOpts() river.InsertOpts {
 // reply whose id GitHub already shows, so an errand that runs twice answers once.
 func (es Errands) Reply(ctx context.Context, job ErrandJob, body string) error {
 	return es.change(ctx, job.PullID, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `
-			INSERT INTO replies (id, pull_id, body)
-			VALUES (left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 32)::uuid, $2, $3) ON CONFLICT DO NOTHING`,
-			job.DeliveryID, job.PullID, body)
+		err := addReplyOnce(ctx, tx, job.PullID, job.DeliveryID, body)
 		if err != nil {
 			return err
 		}
@@ -72,6 +69,19 @@ func (es Errands) Reply(ctx context.Context, job ErrandJob, body string) error {
 			job.Kind(), job.DeliveryID)
 		return err
 	})
+}
+
+// Tell has a comment posted that answers no command, once for each key.
+func (es Errands) Tell(ctx context.Context, pullID int64, key, body string) error {
+	return es.change(ctx, pullID, func(tx pgx.Tx) error { return addReplyOnce(ctx, tx, pullID, key, body) })
+}
+
+func addReplyOnce(ctx context.Context, tx pgx.Tx, pullID int64, key, body string) error {
+	_, err := tx.Exec(ctx, `
+		INSERT INTO replies (id, pull_id, body)
+		VALUES (left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 32)::uuid, $2, $3) ON CONFLICT DO NOTHING`,
+		key, pullID, body)
+	return err
 }
 
 // RunFor returns the run that the errand is about, and how long ago it ended.

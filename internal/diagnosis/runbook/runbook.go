@@ -74,13 +74,21 @@ func discover(files fs.FS, dir string, depth int) (found []string) {
 		name, folder := strings.ToLower(entry.Name()), path.Join(dir, entry.Name())
 		switch {
 		case !entry.IsDir() || slices.Contains(notOurs, name):
-		case strings.TrimPrefix(strings.TrimSuffix(name, "s"), ".") == "runbook" || isBundle(files, folder):
+		case isRunbookFolder(name) || isBundle(files, folder):
 			found = append(found, folder)
 		case depth > 1:
 			found = append(found, discover(files, folder, depth-1)...)
 		}
 	}
 	return found
+}
+
+func isRunbookFolder(name string) bool {
+	return strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(name), "s"), ".") == "runbook"
+}
+
+func isMarkdown(file string) bool {
+	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(file)))
 }
 
 func isBundle(files fs.FS, dir string) bool {
@@ -91,9 +99,8 @@ func isBundle(files fs.FS, dir string) bool {
 func markdownFiles(files fs.FS, dirs []string) (names []string) {
 	for _, dir := range dirs {
 		_ = fs.WalkDir(files, dir, func(file string, entry fs.DirEntry, err error) error {
-			markdown := slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(file)))
 			listing := okf.Reserved(file) || strings.EqualFold(path.Base(file), "README.md") && path.Dir(file) == dir
-			if err == nil && !entry.IsDir() && markdown && !listing {
+			if err == nil && !entry.IsDir() && isMarkdown(file) && !listing {
 				names = append(names, file)
 			}
 			return nil

@@ -22,6 +22,7 @@ const (
 	Forget  Verb = "forget"
 	Ask     Verb = "ask"
 	Fix     Verb = "fix"
+	Runbook Verb = "runbook"
 )
 
 // Command is one /loadtest line.
@@ -35,7 +36,7 @@ const maxSentenceWords = 100
 
 var (
 	// keywords are never the first word of a sentence.
-	keywords     = []Verb{Accept, Learn, Confirm, Forget, Ask, Fix}
+	keywords     = []Verb{Accept, Learn, Confirm, Forget, Ask, Fix, Runbook}
 	commitDigits = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 )
 
@@ -44,6 +45,8 @@ func Parse(words string) Command {
 	first, rest, _ := strings.Cut(words, " ")
 	first = strings.Trim(strings.ToLower(first), "`.,:;!?")
 	switch {
+	case first == "runbook" && isCourtesy(rest):
+		return Command{Verb: Runbook}
 	case slices.Contains(keywords, Verb(first)):
 		return Command{Verb: Verb(first), Argument: rest}
 	case first == "cancel" && isCourtesy(rest):
