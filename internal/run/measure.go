@@ -15,21 +15,25 @@ import (
 func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *sides.Pair) error {
 	// This service's sides are not needed again, and would only disturb the next one's.
 	defer pair.Close()
-	err := measureSides(ctx, s, pair, facts.Seed)
+	conclude := func(players *rounds.Supply) {
+		announceVerdict(facts, pair.Progress)
+		keepProfiles(ctx, s, pair, players)
+	}
+	err := measureSides(ctx, s, pair, facts.Seed, conclude)
 	if err != nil && ctx.Err() == nil && s.FallBackToScaffold() {
 		facts.Note("The test failed with a model's values in its requests, so it was run again without them.")
 		pair.Close()
-		err = measureSides(ctx, s, pair, facts.Seed)
+		err = measureSides(ctx, s, pair, facts.Seed, conclude)
 	}
 	if err == nil && s.Result != nil {
-		announceVerdict(facts, pair.Progress)
 		keepTraces(ctx, facts, s, pair)
 	}
 	return err
 }
 
 // measureSides goes from cheap to dear: fill the databases, count their work, compare the replies, time.
-func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+// What follows a result runs while k6 is still up and the machine still the run's own.
+func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32, following ...func(*rounds.Supply)) error {
 	if len(s.Plan.Operations) == 0 {
 		return nil
 	}
@@ -80,6 +84,9 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 		return err
 	}
 	keepEvidence(s, pair, observer)
+	for _, follow := range following {
+		follow(players)
+	}
 	return nil
 }
 
