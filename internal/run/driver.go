@@ -77,6 +77,9 @@ func (d *Driver) act(ctx context.Context, action pipeline.Action, inputs pipelin
 	c, unreadable := d.change(ctx, facts)
 	w := d.workspace
 	past := history{store: o.Memory, runID: o.RunID, repository: o.Repository, pull: o.PullRequest, redactor: d.redactor}
+	if facts.Sweep != nil {
+		past.store = nil // A week's changes are in the history already, each as its own run.
+	}
 	sources := inquiry{Sources: o.Integrations.Telemetry.For(o.Repository), change: c, history: past}
 
 	// Every path leads through these, so they work without the config too.
@@ -101,15 +104,24 @@ func (d *Driver) act(ctx context.Context, action pipeline.Action, inputs pipelin
 
 	switch action {
 	case pipeline.ReadDiff:
+		if facts.Sweep != nil {
+			return d.sweep(ctx, facts, past)
+		}
 		return readDiff(ctx, c, o.AlsoIntent, o.progress)
 	case pipeline.ExtractEndpoints:
-		extractEndpoints(ctx, facts, w, o.AlsoIntent)
+		pickChanged(ctx, facts, w, o.AlsoIntent, knownUses(ctx, facts, o, past))
 	case pipeline.ParseIntent:
 		return parseIntent(ctx, facts, w)
 	case pipeline.DocLookup:
 		docLookup(ctx, facts, w, models)
 	case pipeline.Scaffold:
-		eachService(facts, w, func(s *state.Service, pair *sides.Pair) error { return scaffold(ctx, s, pair) })
+		known := knownUses(ctx, facts, o, past)
+		eachService(facts, w, func(s *state.Service, pair *sides.Pair) error {
+			if err := pickReaders(ctx, facts, s, pair, known); err != nil {
+				return err
+			}
+			return scaffold(ctx, s, pair)
+		})
 	case pipeline.GenerateScript:
 		generateScript(ctx, facts, w, models)
 	case pipeline.ValidateScript:

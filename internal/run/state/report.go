@@ -35,6 +35,7 @@ func (r *Run) Assemble() report.Report {
 	}
 	decide(&rep, r.stops())
 	r.addEvidence(&rep)
+	r.addUses(&rep)
 	return rep
 }
 
