@@ -20,6 +20,12 @@ const jvmWarmup = 15 * time.Second
 
 // timeSides runs the timed rounds on a pair that is up.
 func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, observers ...rounds.Observer) (measure.Result, error) {
+	result, err := measure.Run(ctx, timingOf(s, pair, players, seed, observers...))
+	result.Method.K6 = pair.K6().Version
+	return result, err
+}
+
+func timingOf(s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, observers ...rounds.Observer) measure.Test {
 	settings := pair.Change.Settings
 	test := measure.Test{
 		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers,
@@ -31,9 +37,7 @@ func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players 
 			test.LeastWarmup = jvmWarmup
 		}
 	}
-	result, err := measure.Run(ctx, test)
-	result.Method.K6 = pair.K6().Version
-	return result, err
+	return test
 }
 
 // measurable lists the operations that can be exercised.
