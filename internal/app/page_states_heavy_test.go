@@ -104,6 +104,8 @@ func (g *gallery) addResults() {
 
 	end(webtest.Leak(t), asIs)
 	g.add("leak", g.newest("failure"), "+33.0 KB", "Memory over time", "onset, 2.0 s")
+	end(webtest.Profiled(t), asIs)
+	g.add("profiled", g.newest("failure"), "23.0 ms on head", "price", "Download head.pb.gz", "shop/tax.py:28 (deleted)")
 	end(webtest.Crash(t), asIs)
 	g.add("crash", g.newest("failure"), "Head answered 320 requests", "fatal: out of slots")
 	end(webtest.Scaling(t), asIs)

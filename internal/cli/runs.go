@@ -77,6 +77,7 @@ func runsListCommand() *cobra.Command {
 func runsShowCommand() *cobra.Command {
 	var seq int
 	var script bool
+	var side string
 	var format outputFormat
 	cmd := &cobra.Command{
 		Use:   "show ID",
@@ -84,7 +85,8 @@ func runsShowCommand() *cobra.Command {
 		Long: `Shows a run's commits, seed, k6 version, config, steps, calls to models and telemetry sources, and
 report. The JSON form also holds the script, and each call's request and reply. A damaged journal
 is shown up to the damage, and the exit code is then 1.`,
-		Example:           "  loadgate runs show 20270114-093012-k3x7qa\n  loadgate runs show 20270114-093012-k3x7qa --script > test.js",
+		Example: "  loadgate runs show 20270114-093012-k3x7qa\n  loadgate runs show 20270114-093012-k3x7qa --script > test.js\n" +
+			"  loadgate runs show 20270114-093012-k3x7qa --profile head > head.pb.gz",
 		ValidArgsFunction: completeRunIDs,
 		RunE: withArchive(func(cmd *cobra.Command, archive *audit.Archive, ids []string) error {
 			if len(ids) != 1 {
@@ -102,11 +104,16 @@ is shown up to the damage, and the exit code is then 1.`,
 			if err != nil {
 				return err
 			}
+			if cmd.Flags().Changed("profile") {
+				return printProfile(cmd.OutOrStdout(), details, side)
+			}
 			return showRun(cmd, details, script, format.name)
 		}),
 	}
 	cmd.Flags().IntVar(&seq, "seq", 0, "show the run as it was after this journal entry (default: the last)")
 	cmd.Flags().BoolVar(&script, "script", false, "print only the k6 script")
+	cmd.Flags().StringVar(&side, "profile", "", "print only the profile of base or of head, as a gzipped pprof file")
+	cmd.MarkFlagsMutuallyExclusive("script", "profile")
 	format.addFlag(cmd, "text", "json")
 	return cmd
 }

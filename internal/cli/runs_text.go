@@ -122,6 +122,22 @@ func describeEntry(step audit.Step) string {
 	}
 }
 
+func printProfile(out io.Writer, d audit.Details, side string) error {
+	if side != "base" && side != "head" {
+		return fmt.Errorf("--profile takes base or head, not %q", side)
+	}
+	taken, err := d.Profiles()
+	if err != nil {
+		return err
+	}
+	file := taken.Head.Pprof
+	if side == "base" {
+		file = taken.Base.Pprof
+	}
+	_, err = out.Write(file)
+	return err
+}
+
 func printScripts(out, stderr io.Writer, d audit.Details) error {
 	if len(d.Scripts) == 0 {
 		return fmt.Errorf("run %s did not get as far as a script", d.ID)

@@ -20,7 +20,9 @@ func diagnose(ctx context.Context, facts *state.Run, c *change.Change, redactor 
 		return
 	}
 	defer s.TimeDiagnosis(time.Now())
-	if s.Profiles != nil && s.Profiles.Missing != "" {
+	if s.Profiles.Taken() {
+		facts.Note("Both sides were profiled. The run's page has the flame graph, and `loadgate runs show ID --profile head` prints a profile.")
+	} else if s.Profiles != nil {
 		facts.Note("There is no profile, since " + s.Profiles.Missing + ".")
 	}
 	known := s.Known()

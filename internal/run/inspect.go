@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/repo/policy"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -27,6 +28,8 @@ type View struct {
 	Ended    bool
 	Services []ServiceView
 	Calls    []calllog.Call
+	// Profiles are those of the regression that the report explains. It may be nil.
+	Profiles *profile.Capture
 }
 
 // ServiceView is what is known of one service. Each field is empty until its step has run.
@@ -55,6 +58,9 @@ func Inspect(at pipeline.State) (View, error) {
 	}
 	for _, s := range f.Services {
 		view.Services = append(view.Services, viewOf(s))
+		if rows := view.Report.Endpoints; len(rows) > 0 && rows[0].Service == s.Name {
+			view.Profiles = s.Profiles
+		}
 	}
 	return view, nil
 }

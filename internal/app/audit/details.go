@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
 	"github.com/loadgate/loadgate/internal/run"
 	"github.com/loadgate/loadgate/internal/text/calllog"
 	"github.com/loadgate/loadgate/pipeline"
@@ -46,6 +47,8 @@ type Details struct {
 	History   []Step         `json:"history"`
 	// Report is nil until the run has ended.
 	Report *report.Report `json:"report,omitempty"`
+	// profiles are too large to come unasked.
+	profiles *profile.Capture
 }
 
 // Script is one service's k6 script.
@@ -151,7 +154,19 @@ func (d *Details) describe(view run.View) {
 	if view.Ended {
 		d.Report = &view.Report
 	}
-	d.Scripts = Scripts(view)
+	d.Scripts, d.profiles = Scripts(view), view.Profiles
+}
+
+// Profiles returns those of the run's worst regression, or says why there are none.
+func (d Details) Profiles() (*profile.Capture, error) {
+	if d.profiles.Taken() {
+		return d.profiles, nil
+	}
+	why := "only a slowdown or a leak is profiled"
+	if d.profiles != nil {
+		why = d.profiles.Missing
+	}
+	return nil, fmt.Errorf("run %s has no profile, since %s", d.ID, why)
 }
 
 // Scripts lists the scripts that have been written.

@@ -74,6 +74,7 @@ type runPage struct {
 	MoreFindings int
 	// Picks are the endpoints that have yet to be measured.
 	Picks   []pick
+	Flame   *flameGraph
 	Memory  []memoryUse
 	Fills   []filled
 	Machine machine
@@ -108,7 +109,7 @@ func newRunPage(source runSource) runPage {
 	entries, view, damage := source.read()
 	p := runPage{
 		runSource: source, Damage: damage, Report: view.Report, Base: view.Base, Intent: view.Intent, Config: view.Config,
-		Entries: audit.Steps(entries), Scripts: scripts(view),
+		Entries: audit.Steps(entries), Scripts: scripts(view), Flame: newFlameGraph(view.Profiles),
 	}
 	p.Head = cmp.Or(view.Head, source.Head)
 	if p.Started.IsZero() && len(entries) > 0 {
@@ -222,6 +223,14 @@ func (p *runPage) explain() {
 			p.Analysis = append(p.Analysis, prose(text, findings))
 		}
 	}
+}
+
+// OnBase is the address of a line of base on GitHub. It is empty when the repository's is not known.
+func (p runPage) OnBase(l report.Location) string {
+	if at := strings.LastIndex(p.ChangeURL, "/pull/"); at >= 0 {
+		return p.ChangeURL[:at+1] + l.BlobPath(p.Report.BaseCommit)
+	}
+	return ""
 }
 
 func (p *runPage) addServices(services []run.ServiceView) {

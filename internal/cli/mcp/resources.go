@@ -44,6 +44,10 @@ var resources = []resource{
 	fixed("script", "The run's k6 script, for each service.", readScript),
 	fixed("runs", "The newest stored runs.", readRuns),
 	{Template: scheme + "runs/{id}", Name: "run", MIMEType: jsonType, Description: "A stored run: its history, its report, and what is needed to repeat it."},
+	{
+		Template: scheme + "runs/{id}/profiles", Name: "profiles", MIMEType: jsonType,
+		Description: "The profiles of a stored run's regression. base.pprof and head.pprof are gzipped pprof files, in base64.",
+	},
 }
 
 func fixed(name, description string, read func(context.Context, *session) (json.RawMessage, error)) resource {
@@ -77,8 +81,9 @@ func (s *session) read(ctx context.Context, uri string) (json.RawMessage, error)
 		uri = scheme + name
 	}
 	if escaped, ok := strings.CutPrefix(uri, scheme+"runs/"); ok {
+		escaped, profiles := strings.CutSuffix(escaped, "/profiles")
 		if id, err := url.PathUnescape(escaped); err == nil {
-			return s.readRun(ctx, id)
+			return s.readRun(ctx, id, profiles)
 		}
 	}
 	if at := slices.IndexFunc(resources, func(r resource) bool { return r.read != nil && r.URI == uri }); at >= 0 {
@@ -177,7 +182,7 @@ func readRuns(ctx context.Context, s *session) (json.RawMessage, error) {
 	return encode(summaries)
 }
 
-func (s *session) readRun(ctx context.Context, id string) (json.RawMessage, error) {
+func (s *session) readRun(ctx context.Context, id string, profiles bool) (json.RawMessage, error) {
 	archive := s.server.archive()
 	defer archive.Close()
 	journal, err := archive.Find(ctx, id)
@@ -188,5 +193,12 @@ func (s *session) readRun(ctx context.Context, id string) (json.RawMessage, erro
 	if err != nil {
 		return nil, err
 	}
-	return encode(details)
+	if !profiles {
+		return encode(details)
+	}
+	taken, err := details.Profiles()
+	if err != nil {
+		return nil, err
+	}
+	return encode(taken)
 }

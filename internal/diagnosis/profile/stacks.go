@@ -30,15 +30,6 @@ type Stack struct {
 // Taken reports whether there are profiles to read. A nil Capture has none.
 func (c *Capture) Taken() bool { return c != nil && len(c.Base.Pprof) > 0 && len(c.Head.Pprof) > 0 }
 
-// Side returns the profile of "base" or "head", if it was taken.
-func (c *Capture) Side(name string) (Side, bool) {
-	if !c.Taken() {
-		return Side{}, false
-	}
-	side, ok := map[string]Side{"base": c.Base, "head": c.Head}[name]
-	return side, ok
-}
-
 // Stacks decodes both sides' profiles.
 func (c *Capture) Stacks() (base, head []Stack, err error) {
 	base, baseErr := c.Base.stacks()

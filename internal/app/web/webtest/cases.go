@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/diagnosis"
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
+	"github.com/loadgate/loadgate/internal/diagnosis/profile/profiletest"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/state"
@@ -30,6 +32,26 @@ func rediagnosed(t testing.TB, cause string, edit func(*measure.Result, *measure
 	}
 	Set(t, subjects[0], "result", result)
 	Set(t, facts, "subjects", subjects)
+	Set(t, facts, "report", rep)
+	return facts
+}
+
+// HostileFunction is a name in head's profile.
+const HostileFunction = `</title><script>document.title = "ran"</script> and a name that is far too long for a narrow screen`
+
+// Profiled is a run with profiles, whose head spends its time in price. The line that it cites was deleted.
+func Profiled(t testing.TB) Object {
+	const show = "<lib>/http/server.py:9:serve > server.py:40:show > "
+	facts := rediagnosed(t, "Head is slower", func(_ *measure.Result, _ *measure.Measured, service Object) {
+		Set(t, service, "profiles", profiletest.Capture("GET /items", profile.CPU,
+			profiletest.Stacks{show + "shop/tax.py:30:price": 0.4, show + "<lib>/json.py:1:dumps": 3, show + "server.py:9:load": 4},
+			profiletest.Stacks{
+				show + "shop/tax.py:41:price > <lib>/re.py:1:compile > <lib>/re.py:2:parse > <lib>/re.py:3:scan": 14, show + "shop/tax.py:42:price": 2,
+				show + "shop/tax.py:41:price > shop/<b>.py:1:" + HostileFunction: 2, show + "<lib>/json.py:1:dumps": 3, show + "server.py:9:load": 2,
+			}))
+	})
+	rep := Get[report.Report](t, facts, "report")
+	rep.Diagnosis = &report.Diagnosis{Locations: []report.Location{{File: "shop/tax.py", Line: 28, Deleted: true}}}
 	Set(t, facts, "report", rep)
 	return facts
 }
