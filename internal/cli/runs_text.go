@@ -126,15 +126,15 @@ func printProfile(out io.Writer, d audit.Details, side string) error {
 	if side != "base" && side != "head" {
 		return fmt.Errorf("--profile takes base or head, not %q", side)
 	}
-	taken, err := d.Profiles()
-	if err != nil {
-		return err
+	taken := d.Profiles()
+	if !taken.Taken() {
+		return fmt.Errorf("run %s has no profile, since %s", d.ID, withoutControls(taken.Missing))
 	}
 	file := taken.Head.Pprof
 	if side == "base" {
 		file = taken.Base.Pprof
 	}
-	_, err = out.Write(file)
+	_, err := out.Write(file)
 	return err
 }
 

@@ -157,16 +157,12 @@ func (d *Details) describe(view run.View) {
 	d.Scripts, d.profiles = Scripts(view), view.Profiles
 }
 
-// Profiles returns those of the run's worst regression, or says why there are none.
-func (d Details) Profiles() (*profile.Capture, error) {
-	if d.profiles.Taken() {
-		return d.profiles, nil
+// Profiles returns those of the run's worst regression. When there are none, Missing says why.
+func (d Details) Profiles() profile.Capture {
+	if d.profiles == nil {
+		return profile.Capture{Missing: "only a slowdown or a leak is profiled"}
 	}
-	why := "only a slowdown or a leak is profiled"
-	if d.profiles != nil {
-		why = d.profiles.Missing
-	}
-	return nil, fmt.Errorf("run %s has no profile, since %s", d.ID, why)
+	return *d.profiles
 }
 
 // Scripts lists the scripts that have been written.

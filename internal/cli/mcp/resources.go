@@ -193,12 +193,8 @@ func (s *session) readRun(ctx context.Context, id string, profiles bool) (json.R
 	if err != nil {
 		return nil, err
 	}
-	if !profiles {
-		return encode(details)
+	if profiles {
+		return encode(details.Profiles())
 	}
-	taken, err := details.Profiles()
-	if err != nil {
-		return nil, err
-	}
-	return encode(taken)
+	return encode(details)
 }
