@@ -23,6 +23,8 @@ type Options struct {
 	SplunkIndex, SplunkSPL string
 	// Fix asks for a measured fix, whatever the config says.
 	Fix bool
+	// Pilot chooses the steps. Nil leaves them to the default driver.
+	Pilot *Pilot
 	// Sweep makes the run a sweep of the branch whose tip is both Base and Head. Since is the revision that
 	// it compares with. Empty: the branch as it was a week ago.
 	Sweep bool

@@ -5,6 +5,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/run/export"
 	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
 	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
@@ -16,19 +17,7 @@ func Run(ctx context.Context, journal pipeline.Journal, options Options) (report
 	driver := NewDriver(options)
 	defer driver.Close()
 
-	run, err := pipeline.Open(ctx, journal, driver.Perform)
-	if err != nil {
-		return report.Report{}, err
-	}
-	for next := run.State().Next(); len(next) > 0; next = run.State().Next() {
-		if options.OnStep != nil {
-			options.OnStep(next[0])
-		}
-		if err := run.Step(ctx, next[0], options.inputs(next[0])); err != nil {
-			return report.Report{}, err
-		}
-	}
-	facts, err := state.Read(run.State())
+	facts, err := Walk(ctx, journal, driver.Perform, options, driver.redactor)
 	if err != nil {
 		return report.Report{}, err
 	}
@@ -36,6 +25,33 @@ func Run(ctx context.Context, journal pipeline.Journal, options Options) (report
 		options.progress("warning: " + driver.redactor.String(err.Error()))
 	}
 	return *facts.Report, nil
+}
+
+// Walk takes a run's remaining steps with perform, and returns its last facts.
+func Walk(ctx context.Context, journal pipeline.Journal, perform pipeline.Perform, options Options, redactor *redact.Redactor) (*state.Run, error) {
+	pilot := options.Pilot
+	if pilot != nil {
+		perform = pilot.logging(perform)
+	}
+	run, err := pipeline.Open(ctx, journal, perform)
+	if err != nil {
+		return nil, err
+	}
+	for next := run.State().Next(); len(next) > 0; next = run.State().Next() {
+		action := next[0]
+		if pilot != nil {
+			if action, err = pilot.choose(ctx, run, redactor); err != nil {
+				return nil, err
+			}
+		}
+		if options.OnStep != nil {
+			options.OnStep(action)
+		}
+		if err := run.Step(ctx, action, options.inputs(action)); err != nil {
+			return nil, err
+		}
+	}
+	return state.Read(run.State())
 }
 
 // Export sends an ended run to the operator's collectors. Its error is no reason to fail the run.
