@@ -30,12 +30,17 @@ type Result struct {
 	Text string
 	// Note is a sentence for the report. It holds none of a rejected text.
 	Note string
+	// Rejected says why the model's text is not used. It is nil when Text is the model's.
+	Rejected error
 }
 
 // NeedsModel reports whether there is anything for a writer to explain.
 func NeedsModel(facts report.Report) bool {
 	return facts.Verdict == report.Regression && len(facts.Endpoints) > 0
 }
+
+// Brief is the evidence as the writer and the auditor get it.
+func Brief(facts report.Report) string { return gather(facts).brief() }
 
 // Draft has the writer phrase the analysis of facts that need one.
 // The draft is not fit to show until Review has passed it.
@@ -55,14 +60,14 @@ func Review(ctx context.Context, models llm.Models, facts report.Report, draft s
 	}
 	note := "A model phrased the analysis. Code checked it against the findings, and "
 	if models.Auditor == nil {
-		return Result{text, note + "no auditor model is set up."}
+		return Result{Text: text, Note: note + "no auditor model is set up."}
 	}
-	return Result{text, note + "so did an auditor model."}
+	return Result{Text: text, Note: note + "so did an auditor model."}
 }
 
 // Replaced is the analysis that code writes, with a note on why the model's is not used.
 func Replaced(facts report.Report, why error) Result {
-	return Result{Write(facts), fmt.Sprintf("The model's analysis was replaced by the one that code wrote: %v.", why)}
+	return Result{Write(facts), fmt.Sprintf("The model's analysis was replaced by the one that code wrote: %v.", why), why}
 }
 
 // assignment is a text that a writer is asked for, and the screen that it must pass.
