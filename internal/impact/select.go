@@ -75,14 +75,14 @@ func SelectFor(ctx context.Context, unit policy.Unit, q Query) Selection {
 	// A document that only the live service has may list operations that the trace does not know.
 	mayPickServed := found.Head == nil && (len(found.Impact.Documents) > 0 || found.Impact.ChangedCode != "")
 	if q.Specs == nil || len(s.Picks) == 0 && !s.NothingToPick && !in.PicksBeyondDiff() && !mayPickServed {
-		return s.withRecorded(ctx, q, in)
+		return s.withListed(ctx, q, in)
 	}
 	if in.Base, in.Head, s.Err = q.Specs(ctx, unit, found.Specs); s.Err != nil {
 		s.Result = Result{}
 	} else if in.Base != found.Base || in.Head != found.Head {
 		s.Result = Choose(in)
 	}
-	return s.withRecorded(ctx, q, in)
+	return s.withListed(ctx, q, in)
 }
 
 // LoadSpecs reads a service's OpenAPI documents from the two commits. It does not need Diff.Changes.
