@@ -12,7 +12,7 @@ func (p Pass) TablesUsed(operation int) (read, written []string) {
 	reads, writes := map[string]bool{}, map[string]bool{}
 	for fingerprint := range p.Head.Work[operation].without(p.Background).Statements {
 		for _, named := range sqltext.Tables(fingerprint) {
-			switch table := tableOf(p.Head.Catalog, named); {
+			switch table := TableOf(p.Head.Catalog, named); {
 			case table == nil:
 			case named.WrittenIn(fingerprint):
 				writes[table.Name] = true
