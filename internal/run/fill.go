@@ -2,26 +2,24 @@ package run
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/data"
+	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/load/traffic"
-	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 const (
-	fillAttempts = 4
+	// The fill is tried this often, but only once more after longestRefilling.
+	fillAttempts     = 4
+	longestRefilling = 20 * time.Second
 	// A step that takes this long is waiting for a lock that the service holds.
 	leastFillTime, fillTimePerRow = time.Minute, 500 * time.Microsecond
 )
@@ -33,64 +31,71 @@ type filling struct {
 	seed uint32
 
 	restraints data.Restraints
-	// before is how each operation, by index, fared before the fill.
+	// before is how each operation, by index, fared on no more than a few rows.
 	before map[int]trial
 	// excesses has what each operation cost when its tables were last shrunk for it.
 	excesses map[int]float64
 	// uses has the tables of each operation, as far as they are known.
 	uses map[int][]string
-	// small is what the operations cost on the latest attempt's few rows.
-	small counters.Pass
+	fillCounts
+	// stale says that the few rows have yet to be counted, or will now be different.
+	stale bool
+}
+
+// fillCounts are taken on the way. Both are the zero Pass when nothing was filled.
+type fillCounts struct {
+	// small is what the operations cost on a few rows, and screened what the suspects among them cost on many.
+	small, screened counters.Pass
 }
 
 // fillSides fills the databases that the run made, in two steps, and leaves the sides on a snapshot of the
-// result, with the plan validated on it. It returns the counts taken between the steps, which are the zero
-// Pass when nothing was filled.
-// Rows that make an endpoint fail, or too slow to measure, are the filler's fault and not the change's, so
-// it then starts again with less.
-func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) (counters.Pass, error) {
+// result. Unless the counts have proved a fault already, the plan has been validated on it.
+func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) (fillCounts, error) {
 	s.Fill = nil
 	if !pair.Change.Settings.Data.Fill || pair.HeadSide == nil || pair.Died() {
-		return counters.Pass{}, nil
+		return fillCounts{}, nil
 	}
-	f := &filling{s: s, pair: pair, seed: seed, before: map[int]trial{}, excesses: map[int]float64{}, uses: map[int][]string{}}
+	f := &filling{s: s, pair: pair, seed: seed, stale: true, before: map[int]trial{}, excesses: map[int]float64{}, uses: map[int][]string{}}
 	databases, err := f.databases(ctx)
 	if err == nil && len(slices.Concat(databases...)) == 0 {
-		return counters.Pass{}, nil
+		return fillCounts{}, nil
 	}
 	s.Fill = &state.Fill{}
 	if err == nil {
-		if err = f.fillUntilHarmless(ctx); err == nil {
-			return f.small, validateFilled(ctx, s, pair, seed)
-		}
+		err = f.fillUntilHarmless(ctx)
 	}
-	if ctx.Err() != nil {
-		return counters.Pass{}, ctx.Err()
+	switch {
+	case err == nil && f.screened.Proven:
+		return f.fillCounts, nil
+	case err == nil:
+		return f.fillCounts, validateFilled(ctx, s, pair, seed)
+	case ctx.Err() != nil:
+		return fillCounts{}, ctx.Err()
 	}
 	// The timing can still give a verdict, and the counts will say that the tables were nearly empty.
 	s.Fill = &state.Fill{Problem: format.Excerpt(pair.Redactor.String(err.Error()))}
 	if err := pair.Reset(ctx); err != nil {
-		return counters.Pass{}, err
+		return fillCounts{}, err
 	}
-	return counters.Pass{}, validateFilled(ctx, s, pair, seed) // to clear the problems that the rows caused
+	return fillCounts{}, validateFilled(ctx, s, pair, seed) // to clear the problems that the rows caused
 }
 
+// fillUntilHarmless starts again with less when the rows make an endpoint fail, or too slow to measure. That
+// is the filler's fault, and not the change's.
 func (f *filling) fillUntilHarmless(ctx context.Context) error {
+	began, last := time.Now(), false
 	for attempt := 1; ; attempt++ {
 		filled, err := f.fill(ctx)
 		if err != nil {
 			return err
 		}
-		harms, err := f.confirm(ctx)
+		harms, err := f.check(ctx, last)
 		if err != nil {
 			return err
 		}
-		if attempt == fillAttempts {
-			harms = slices.DeleteFunc(harms, func(h harm) bool { return !h.failed && h.excess < stalledExcess }) // slow is better than empty
-		}
-		if len(harms) == 0 {
+		if f.screened.Proven || last || !f.worthRefilling(harms) {
 			f.journal(filled)
-			return nil
+			return f.unusable(harms)
 		}
 		if err := f.pair.Reset(ctx); err != nil {
 			return err
@@ -98,9 +103,7 @@ func (f *filling) fillUntilHarmless(ctx context.Context) error {
 		if err := f.learnTables(ctx, harms); err != nil {
 			return err
 		}
-		if changed := f.restrain(harms, filled); attempt == fillAttempts || !changed && harms[0].failed {
-			return errors.New(f.s.Plan.Operations[harms[0].operation].String() + " did not work on the made-up rows")
-		}
+		last = !f.restrain(harms, filled) || attempt+1 == fillAttempts || attempt > 1 && time.Since(began) > longestRefilling
 	}
 }
 
@@ -118,7 +121,7 @@ func (f *filling) fill(ctx context.Context) (data.Result, error) {
 		}
 		return filler.Small(ctx, f.restraints)
 	})
-	if err == nil {
+	if err == nil && f.stale {
 		err = f.countSmall(ctx)
 	}
 	if err != nil {
@@ -146,20 +149,31 @@ func (f *filling) countSmall(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	f.small, err = countSides(ctx, f.s, f.pair, f.nextSeed())
+	f.small, err = countSides(ctx, f.s, f.pair, nextSeed(f.s, f.seed))
+	f.stale = false
 	maps.Copy(f.uses, f.small.Tables())
+	for index, work := range f.small.Base.Work {
+		f.before[index] = trial{works: true, took: work.Took, size: int(work.ReplyBytes)}
+	}
+	for _, read := range f.small.WholeReads() {
+		for table, rows := range read.Limits {
+			f.restraints.Limit(table, rows)
+		}
+	}
 	return err
 }
 
 // learnTables counts again on the unfilled sides, for operations that failed too soon to show their tables.
 func (f *filling) learnTables(ctx context.Context, harms []harm) error {
-	if !slices.ContainsFunc(harms, func(h harm) bool { return len(f.uses[h.operation]) == 0 }) {
-		return nil
-	}
+	var unknown []rounds.Operation
 	for _, h := range harms {
-		f.s.Plan.Operations[h.operation].Problem = nil // it came from the rows that have now gone
+		op := &f.s.Plan.Operations[h.operation]
+		op.Problem = nil // any came from the rows that have now gone
+		if len(f.uses[h.operation]) == 0 && isCountable(*op) {
+			unknown = append(unknown, rounds.Operation{Endpoint: op.Endpoint, Index: h.operation})
+		}
 	}
-	pass, err := countSides(ctx, f.s, f.pair, f.nextSeed())
+	pass, err := countSome(ctx, f.s.Plan, f.pair, nextSeed(f.s, f.seed), counters.Test{Operations: unknown})
 	maps.Copy(f.uses, pass.Tables())
 	return err
 }
@@ -170,6 +184,7 @@ func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
 		holdBack := func(suspects data.Result) []string {
 			if h.failed {
+				f.stale = true
 				return f.restraints.Distrust(suspects)
 			}
 			f.excesses[h.operation] = h.excess
@@ -188,18 +203,20 @@ func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 }
 
 func (f *filling) journal(filled data.Result) {
+	for _, read := range f.small.WholeReads() {
+		limited := func(table data.Filled) bool {
+			return table.Table == read.Table && 2*table.Added > read.Limits[read.Table]
+		}
+		if read.OnBase && slices.ContainsFunc(filled, limited) {
+			f.s.Fill.Setbacks = append(f.s.Fill.Setbacks, state.Setback{Endpoint: f.s.Plan.Operations[read.Operation].String(), Tables: []string{read.Table}})
+		}
+	}
 	for _, table := range filled {
 		if table.Added > 0 || table.Refusal != "" {
 			f.s.Fill.Tables = append(f.s.Fill.Tables,
 				state.FilledTable{Name: table.Table, Rows: table.Rows, Added: table.Added, Refusal: f.pair.Redactor.String(table.Refusal)})
 		}
 	}
-}
-
-// nextSeed goes on counting down where the validations do, so that unique values never come twice.
-func (f *filling) nextSeed() uint32 {
-	f.s.Validations++
-	return f.seed - f.s.Validations
 }
 
 // databases are the only ones that the filler is given: a side hands out those that the run made for it.
@@ -212,35 +229,4 @@ func (f *filling) databases(ctx context.Context) (databases [][]data.Database, _
 		databases = append(databases, own)
 	}
 	return databases, nil
-}
-
-var loginField = regexp.MustCompile(`(?i)(user|user_?name|e-?mail|login|identifier)$`)
-
-// logins are the names that the config logs in with.
-func logins(auth config.Auth, lookup func(string) (string, bool)) (names []string) {
-	if auth.Basic != nil {
-		names = append(names, auth.Basic.Username)
-	}
-	if auth.Login != nil {
-		if auth.Login.Basic != nil {
-			names = append(names, auth.Login.Basic.Username)
-		}
-		names = append(names, loginsIn("", gjson.ParseBytes(auth.Login.Body))...)
-	}
-	for i, name := range names {
-		names[i], _ = config.Expand(name, lookup) // the login itself reports a missing variable
-	}
-	return names
-}
-
-func loginsIn(field string, value gjson.Result) (names []string) {
-	if value.Type == gjson.String && loginField.MatchString(field) {
-		return []string{value.Str}
-	}
-	if value.IsObject() {
-		for key, member := range value.ForEach {
-			names = append(names, loginsIn(key.Str, member)...)
-		}
-	}
-	return names
 }

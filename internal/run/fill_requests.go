@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -14,16 +13,14 @@ import (
 )
 
 // A request that the fill has made dearer than these leaves too few samples to time. The tables then shrink
-// until it should cost a fifth of them.
+// until it should cost a third of them.
 const (
-	dearestRequest = 500 * time.Millisecond
+	dearestRequest = 250 * time.Millisecond
 	dearestSetUp   = 10 * time.Second
 	largestReply   = 2 << 20
-	shrinkMargin   = 5
+	shrinkMargin   = 3
 	// stalledExcess stands in for the cost of a request that never ended.
 	stalledExcess = 1000
-	// longestSearch is how long further harm is looked for, once it is sure that the fill will be done again.
-	longestSearch = 15 * time.Second
 	// trialRequests is how many must all fail, or all be slow, before the fill is blamed.
 	trialRequests = 4
 )
@@ -32,7 +29,8 @@ const (
 type trial struct {
 	works, stalled  bool
 	took, preparing time.Duration
-	reply           rounds.Reply
+	size            int
+	listsNothing    bool
 }
 
 // excess is the trial's cost over what can be measured, allowing for what it cost before the fill.
@@ -40,28 +38,20 @@ func (t trial) excess(before trial) float64 {
 	return max(
 		float64(t.took)/float64(dearestRequest+3*before.took),
 		float64(t.preparing)/float64(dearestSetUp+3*before.preparing),
-		float64(t.reply.Size())/float64(largestReply+3*before.reply.Size()))
-}
-
-// harm is an operation that worked before the fill, and now fails or costs too much.
-type harm struct {
-	operation int
-	failed    bool
-	excess    float64
+		float64(t.size)/float64(largestReply+3*before.size))
 }
 
 func (f *filling) startPlayer(ctx context.Context, plan *traffic.Plan) (*rounds.Player, error) {
-	dir, env, err := f.pair.WriteScript(plan)
+	options, err := playerOptions(f.pair, plan, nextSeed(f.s, f.seed))
 	if err != nil {
 		return nil, err
 	}
-	return rounds.Start(ctx, rounds.Options{
-		K6: f.pair.K6(), Dir: dir, Env: env, Seed: f.nextSeed(), Users: 1, Timeout: f.pair.Change.Settings.Load.Timeout, Redactor: f.pair.Redactor,
-	})
+	options.Users = 2 // one for each side
+	return rounds.Start(ctx, options)
 }
 
 // createRows has the caller make a row of each resource on both sides, for the filler to clone, and then
-// notes how the operations fare with no more than that.
+// notes how the operations fare with no more than that. Validation has shown that of those that will be counted.
 func (f *filling) createRows(ctx context.Context) error {
 	plan := f.s.Plan.CreatorPlan()
 	creators := len(plan.Operations)
@@ -76,8 +66,11 @@ func (f *filling) createRows(ctx context.Context) error {
 		_, known := f.before[index]
 		switch {
 		case index < 0:
-			_, err = player.Play(ctx, played, rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Requests: 1})
-		case !known && op.Problem == nil && len(witnesses(op)) > 0:
+			_, err = player.Play(ctx, played, rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Together: true, Requests: 1})
+		case known || op.Problem != nil || len(witnesses(op)) == 0:
+		case op.Sound && isCountable(op):
+			f.before[index] = trial{works: true}
+		default:
 			f.before[index], err = try(ctx, player, played, witnesses(op), trial{took: time.Hour})
 		}
 		if err != nil {
@@ -105,7 +98,7 @@ func witnesses(op traffic.Operation) []rounds.Side {
 // try sends an operation until it has worked at a cost that can be measured, a few times at most.
 func try(ctx context.Context, player *rounds.Player, op rounds.Operation, sides []rounds.Side, before trial) (best trial, _ error) {
 	for range trialRequests {
-		pair, err := player.Play(ctx, op, rounds.Order{Sides: sides, Requests: 1, Bodies: rounds.AllBodies})
+		pair, err := player.Play(ctx, op, rounds.Order{Sides: sides, Together: true, Requests: 1, Bodies: rounds.AllBodies})
 		if err != nil {
 			return best, err
 		}
@@ -118,7 +111,7 @@ func try(ctx context.Context, player *rounds.Player, op rounds.Operation, sides 
 		}
 		this := trial{works: true, took: time.Duration(round.Latencies[0] * float64(time.Millisecond)), preparing: pair.Preparing}
 		if len(round.Kept) > 0 {
-			this.reply = round.Kept[0]
+			this.size, this.listsNothing = round.Kept[0].Size(), op.Method == http.MethodGet && isEmptyList(round.Kept[0].Body)
 		}
 		if !best.works || this.excess(before) < best.excess(before) {
 			best = this
@@ -129,60 +122,6 @@ func try(ctx context.Context, player *rounds.Player, op rounds.Operation, sides 
 		}
 	}
 	return best, nil
-}
-
-// confirm sends each operation again, on the filled data.
-func (f *filling) confirm(ctx context.Context) (harms []harm, _ error) {
-	player, err := f.startPlayer(ctx, f.s.Plan)
-	if err != nil {
-		return nil, err
-	}
-	defer player.Close()
-	var empty []int
-	listsRows := map[string]bool{}
-	began := time.Now()
-	for index, op := range f.s.Plan.Operations {
-		if len(harms) > 0 && time.Since(began) > longestSearch {
-			break
-		}
-		before, known := f.before[index]
-		if known && !before.works || !known && op.Problem != nil || len(witnesses(op)) == 0 {
-			continue
-		}
-		if op.Problem != nil { // validation has met the failure already
-			if op.Problem.OnBase || op.New {
-				harms = append(harms, harm{operation: index, failed: true})
-			}
-			continue
-		}
-		after, err := try(ctx, player, rounds.Operation{Endpoint: op.Endpoint, Index: index}, witnesses(op), before)
-		switch {
-		case err != nil:
-			return nil, err
-		case after.stalled:
-			// The side is still at work, and the operations after this one would be blamed for it.
-			return append(harms, harm{operation: index, excess: stalledExcess}), nil
-		case !after.works:
-			harms = append(harms, harm{operation: index, failed: true})
-			if _, died := f.pair.BaseSide.Exited(); died {
-				return harms, nil
-			}
-		case after.excess(before) > 1 && f.shrinkingHelps(index, after.excess(before)):
-			harms = append(harms, harm{operation: index, excess: after.excess(before)})
-		case op.Method == http.MethodGet && isEmptyList(after.reply.Body):
-			empty = append(empty, index)
-		default:
-			listsRows[op.Key()] = true
-		}
-	}
-	f.s.Fill.EmptyLists = slices.DeleteFunc(empty, func(index int) bool { return listsRows[f.s.Plan.Operations[index].Key()] })
-	return harms, nil
-}
-
-// shrinkingHelps is false once fewer rows have failed to halve an operation's cost: it is that of a full page.
-func (f *filling) shrinkingHelps(operation int, excess float64) bool {
-	earlier, shrunk := f.excesses[operation]
-	return !shrunk || excess < earlier/2
 }
 
 // isEmptyList recognises [], and an envelope such as {"items": [], "total": 0}, but not a thing that has

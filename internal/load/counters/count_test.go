@@ -209,7 +209,7 @@ func TestCountingFindsEachFaultOnEachDatabase(t *testing.T) {
 			rig := roundstest.Serve(t, roundstest.Service{Base: base.handler(false), Head: head.handler(true), Paths: paths})
 			rig.SetTimeout(time.Minute)
 			check(t, rig.Plan.Write(rig.Options.Dir))
-			test := Test{Player: rig.Options, Base: base.Subject, Head: head.Subject, Budget: time.Hour}
+			test := Test{Player: rig.Options, Base: base.Subject, Head: head.Subject}
 			for path := range faults {
 				test.Operations = append(test.Operations, rig.Operation("GET "+path))
 			}
@@ -275,7 +275,7 @@ func TestAPollersQueriesBelongToNoRequest(t *testing.T) {
 	rig := roundstest.Serve(t, roundstest.Service{Base: serve(base), Head: serve(head), Paths: "/jobs: {get: {responses: {'200': {description: ok}}}}"})
 	check(t, rig.Plan.Write(rig.Options.Dir))
 	operations := []rounds.Operation{rig.Operation("GET /jobs")}
-	pass, err := Count(t.Context(), Test{Player: rig.Options, Base: base.Subject, Head: head.Subject, Operations: operations, Budget: time.Hour})
+	pass, err := Count(t.Context(), Test{Player: rig.Options, Base: base.Subject, Head: head.Subject, Operations: operations})
 	check(t, err)
 	if f := Judge(operations, Pass{}, pass, strings.Clone).Findings[0]; f.Head.Calls != 1 || f.Differs || !f.NearlyEmpty {
 		t.Errorf("got %+v", f)
@@ -330,7 +330,7 @@ func BenchmarkCount200Endpoints(b *testing.B) {
 		Databases:       []data.Database{{Kind: data.Postgres, DB: db}},
 		ConnectPostgres: func(ctx context.Context) (*pgx.Conn, error) { return server.Connect(ctx, "postgres") },
 	}
-	test := Test{Player: rig.Options, Base: subject, Head: subject, Budget: time.Hour}
+	test := Test{Player: rig.Options, Base: subject, Head: subject}
 	for index, op := range rig.Plan.Operations {
 		test.Operations = append(test.Operations, rounds.Operation{Endpoint: op.Endpoint, Index: index})
 	}

@@ -38,6 +38,13 @@ type Fault struct {
 // fault tries causes before their effects: a list without its limit also runs more queries, and a
 // query per row also examines more.
 func (c comparison) fault() *Fault {
+	if c.head.large.Unfinished {
+		// With no reply, nothing shows what became of too many rows.
+		if c.tooManyRows() != nil {
+			return nil
+		}
+		return c.queryPerRow()
+	}
 	mended := c.reversed()
 	// Fewer queries are bought with wider ones, so whether the trade pays is left to the timing.
 	if mended.queryPerRow() != nil {

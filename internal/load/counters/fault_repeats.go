@@ -43,6 +43,9 @@ func (c comparison) repeatsForAFullPage(fingerprint string) bool {
 // formula describes head's queries as a constant and a number for each row, where they fit that.
 func (s sizes) formula() string {
 	total := s.growth(calls, all)
+	if s.large.Unfinished {
+		return count(total.large) + " on head before the request timed out"
+	}
 	var repeated float64
 	lengths := []float64{s.large.ReplyItems}
 	for _, fingerprint := range slices.Sorted(maps.Keys(s.large.Statements)) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/load/rounds"
@@ -26,6 +27,8 @@ type Result struct {
 	ChangedTables []string `json:"changed_tables,omitempty"`
 	// Problem is a clause that says why queries were not counted.
 	Problem string `json:"problem,omitempty"`
+	// Unseen says that no hook showed the statements sent to SQLite.
+	Unseen bool `json:"unseen,omitempty"`
 }
 
 // Finding is what was counted of one operation.
@@ -37,6 +40,10 @@ type Finding struct {
 	Counted bool `json:"counted,omitempty"`
 	Base    Cost `json:"base,omitzero"`
 	Head    Cost `json:"head,omitzero"`
+	// Missed says that the statements can be seen, and that this operation's were not counted on the full data.
+	Missed bool `json:"missed,omitempty"`
+	// Took is the time of one request on base and one on head. It is zero for an operation that was not counted.
+	Took time.Duration `json:"took,omitempty"`
 	// Repeated is the statement that head adds the most calls of.
 	Repeated *Repeated `json:"repeated,omitempty"`
 	// Differs says that head runs other statements or does more in them, or uses a table that changed.
@@ -65,6 +72,11 @@ func (r *Result) Of(operation int) Finding {
 	return Finding{Operation: operation}
 }
 
+// Proven reports whether any operation has a fault.
+func (r *Result) Proven() bool {
+	return r != nil && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Fault != nil })
+}
+
 // Losses is a clause that lists the indexes that head lost, or is empty.
 func (r *Result) Losses() string {
 	const most = 8
@@ -88,27 +100,21 @@ func (r *Result) Losses() string {
 // Judge compares the sides. Where the data could not be made to grow, small is the zero Pass.
 // redact hides secrets in the names and statements that the result quotes.
 func Judge(operations []rounds.Operation, small, large Pass, redact func(string) string) Result {
-	base, head := large.Base, large.Head
-	result := Result{Database: head.Kind}
-	if err := cmp.Or(head.Err, base.Err); err != nil {
+	j := newJudge(small, large)
+	result := Result{Database: large.Head.Kind, LostIndexes: j.lost, ChangedTables: j.changed, Unseen: !large.seen()}
+	if err := cmp.Or(large.Head.Err, large.Base.Err, small.Head.Err, small.Base.Err); err != nil {
 		result.Problem = redact(err.Error())
 	}
-	if len(base.Catalog.Tables) > 0 && len(head.Catalog.Tables) > 0 {
-		result.LostIndexes, result.ChangedTables = lostIndexes(base.Catalog, head.Catalog), changedTables(base.Catalog, head.Catalog)
-	}
-	// A SQLite file is known only because the service opened it, so silence there means that no hook ran.
-	seen := func(t Tally) bool { return t.Kind != data.SQLite || t.Queried }
-	counted := seen(base) && seen(head)
+	suspects := small.Suspects()
 	for _, op := range operations {
-		finding, used := Finding{Operation: op.Index}, namedBy(op.Path, head.Catalog.Tables)
-		if _, ok := head.Work[op.Index]; ok {
-			c := comparisonOf(op.Index, small, large)
-			if c.lost = result.LostIndexes; counted {
-				finding, used = c.finding(op.Index, result.ChangedTables, redact), c.head.tables()
+		finding, used := Finding{Operation: op.Index, Missed: large.seen(), Differs: suspects[op.Index]}, namedBy(op.Path, large.Head.Catalog.Tables)
+		if c, fault, ok := j.examine(op.Index); ok {
+			if large.seen() {
+				finding, used = c.finding(op.Index, fault, j.changed, redact), c.head.tables()
 			} else {
-				finding.Fault = c.longerReply()
-				finding.Differs = finding.Fault != nil
+				finding.Fault, finding.Differs = fault, fault != nil
 			}
+			finding.Took = c.base.large.Took + c.head.large.Took
 		}
 		if table := mainTable(op.Path, used); table != nil {
 			finding.MeasuredOn, finding.NearlyEmpty = redact(sizeOf(table)), table.Rows < nearlyEmpty
@@ -119,10 +125,42 @@ func Judge(operations []rounds.Operation, small, large Pass, redact func(string)
 	return result
 }
 
+// judge holds two passes, and how the sides' schemas differ.
+type judge struct {
+	small, large Pass
+	lost         []Index
+	changed      []string
+}
+
+func newJudge(small, large Pass) judge {
+	j := judge{small: small, large: large}
+	if base, head := large.Base.Catalog, large.Head.Catalog; len(base.Tables) > 0 && len(head.Tables) > 0 {
+		j.lost, j.changed = lostIndexes(base, head), changedTables(base, head)
+	}
+	return j
+}
+
+// examine is not ok for an operation that was not counted, or whose unfinished request shows nothing.
+func (j judge) examine(operation int) (c comparison, fault *Fault, ok bool) {
+	work, ok := j.large.Head.Work[operation]
+	if !ok {
+		return c, nil, false
+	}
+	c = comparisonOf(operation, j.small, j.large)
+	if c.lost = j.lost; j.large.seen() {
+		fault = c.fault()
+	} else {
+		fault = c.longerReply()
+	}
+	return c, fault, fault != nil || !work.Unfinished
+}
+
+func (p Pass) seen() bool { return p.Base.seen() && p.Head.seen() }
+
 func comparisonOf(operation int, small, large Pass) comparison {
 	sizesOf := func(few, many Tally) sizes {
 		work, ok := few.Work[operation]
-		if !ok {
+		if !ok || small.Head.Work[operation].Unfinished {
 			work = many.Work[operation]
 		}
 		return sizes{
@@ -133,8 +171,8 @@ func comparisonOf(operation int, small, large Pass) comparison {
 	return comparison{base: sizesOf(small.Base, large.Base), head: sizesOf(small.Head, large.Head), margins: marginsFor(large.Head.Kind)}
 }
 
-func (c comparison) finding(operation int, changedTables []string, redact func(string) string) Finding {
-	f := Finding{Operation: operation, Counted: true, Base: c.base.large.total(all), Head: c.head.large.total(all), Fault: c.fault()}
+func (c comparison) finding(operation int, fault *Fault, changedTables []string, redact func(string) string) Finding {
+	f := Finding{Operation: operation, Counted: true, Base: c.base.large.total(all), Head: c.head.large.total(all), Fault: fault}
 	if f.Fault != nil {
 		f.Fault.Statement, f.Fault.Clause = sqltext.Shorten(redact(f.Fault.Statement)), redact(f.Fault.Clause)
 	}
@@ -142,9 +180,13 @@ func (c comparison) finding(operation int, changedTables []string, redact func(s
 		f.Repeated = &Repeated{sqltext.Shorten(redact(added[0])), c.base.large.Statements[added[0]].Calls, c.head.large.Statements[added[0]].Calls}
 	}
 	f.Tables = c.tableNames()
-	f.Differs = f.Fault != nil || !sameCalls(c.base.large, c.head.large) || f.Head.Rows > 1.3*f.Base.Rows || f.Head.Examined > 1.3*f.Base.Examined+c.scan ||
-		slices.ContainsFunc(f.Tables, func(name string) bool { return slices.Contains(changedTables, name) })
+	f.Differs = fault != nil || c.differs(changedTables)
 	return f
+}
+
+func (c comparison) differs(changedTables []string) bool {
+	return !alike(c.base.large, c.head.large, c.margins) ||
+		slices.ContainsFunc(c.tableNames(), func(name string) bool { return slices.Contains(changedTables, name) })
 }
 
 func (c comparison) tableNames() []string {

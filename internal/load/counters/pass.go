@@ -2,7 +2,6 @@ package counters
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -11,8 +10,8 @@ import (
 )
 
 const (
-	// mostRequests is sent to an operation whose requests keep differing.
-	mostRequests = 4
+	// mostRequests is counted of an operation whose requests keep differing, and mostFailures are put up with.
+	mostRequests, mostFailures = 4, 12
 	// slowRequest is the time above which an operation is not asked a third time.
 	slowRequest = time.Second
 	// quietSpan is how long the databases are watched with no request under way.
@@ -28,6 +27,10 @@ type Pass struct {
 	Base, Head Tally
 	// Background has the statements that ran with no request under way, as a poller's do.
 	Background map[string]bool
+	// Proven says that an operation has a fault, so that others may have been left out.
+	Proven bool
+	// Busy says that a Proven pass has not waited for a request that k6 gave up on.
+	Busy bool
 }
 
 // Tables lists, by the operation's index, the tables that it used on either side.
@@ -44,10 +47,12 @@ type Test struct {
 	// Player says how to start k6. Its users and observers are set here.
 	Player     rounds.Options
 	Base, Head Subject
-	// Operations are in order of rank, and exist on both sides.
+	// Operations exist on both sides, and are in the order in which they matter.
 	Operations []rounds.Operation
-	// Budget is the time after which no further operation is begun.
-	Budget time.Duration
+	// Earlier is the pass on less data, or the zero Pass. Its suspects go first.
+	Earlier Pass
+	// Screening leaves out all but the suspects, unless one of them has a fault.
+	Screening bool
 }
 
 // counting is a pass under way, and the observer of its rounds.
@@ -57,13 +62,15 @@ type counting struct {
 	background map[string]bool
 	// linger is how long a span lasts beyond its reply.
 	linger time.Duration
+	// busy is set from a request's time-out until the sides have been waited for.
+	busy bool
 }
 
 // Count sends each operation to both sides a few times, one request at a time. It fails only when k6
 // does or ctx ends: a side whose counters cannot be read has that in its Tally.
 func Count(ctx context.Context, test Test) (Pass, error) {
 	c := &counting{ctx: ctx, background: map[string]bool{}}
-	test.Player.Users, test.Player.Observers = 1, []rounds.Observer{c}
+	test.Player.Users, test.Player.Observers = 2, []rounds.Observer{c}
 	player, err := rounds.Start(ctx, test.Player)
 	if err != nil {
 		return Pass{}, err
@@ -76,35 +83,44 @@ func Count(ctx context.Context, test Test) (Pass, error) {
 	defer c.close()
 
 	c.listen()
-	deadline := time.Now().Add(test.Budget)
-	for _, op := range readsFirst(test.Operations) {
-		if c.base.Err != nil || c.head.Err != nil || time.Now().After(deadline) {
+	agenda := newAgenda(test)
+	for _, op := range agenda.operations {
+		if c.base.Err != nil || c.head.Err != nil || c.busy && agenda.proven() {
 			break
 		}
-		if err := c.count(player, op); err != nil {
+		if agenda.skips(op) {
+			continue
+		}
+		if err := c.count(player, op, agenda.suspects[op.Index]); err != nil {
 			return Pass{}, err
 		}
+		agenda.review(op, c.pass())
 	}
-	return Pass{Base: c.base.Tally, Head: c.head.Tally, Background: c.background}, ctx.Err()
+	if c.busy && !agenda.proven() {
+		c.drain()
+	}
+	pass := c.pass()
+	pass.Proven = agenda.proven()
+	return pass, ctx.Err()
 }
 
-// readsFirst counts the lists before a write can have emptied them.
-func readsFirst(operations []rounds.Operation) []rounds.Operation {
-	reads := slices.DeleteFunc(slices.Clone(operations), func(op rounds.Operation) bool { return !op.Safe() })
-	return append(reads, slices.DeleteFunc(slices.Clone(operations), rounds.Operation.Safe)...)
+func (c *counting) pass() Pass {
+	return Pass{Base: c.base.Tally, Head: c.head.Tally, Background: c.background, Busy: c.busy}
 }
 
 // count takes a second look where one side alone seems to run a costly statement. The other may only
 // have run it a moment after its reply.
-func (c *counting) count(player *rounds.Player, op rounds.Operation) error {
+func (c *counting) count(player *rounds.Player, op rounds.Operation, suspect bool) error {
+	if c.busy {
+		c.drain()
+	}
 	c.linger = 0
-	onBase, onHead, err := c.ask(player, op)
+	onBase, onHead, err := c.ask(player, op, suspect)
 	if err == nil && len(onBase) > 1 && c.lopsided(typicalWork(onBase), typicalWork(onHead)) {
 		c.linger = afterReply
-		onBase, onHead, err = c.ask(player, op)
+		onBase, onHead, err = c.ask(player, op, suspect)
 	}
-	// One request alone may be the one that fills a cache.
-	if len(onBase) > 1 && c.base.Err == nil && c.head.Err == nil {
+	if len(onBase) > 0 && c.base.Err == nil && c.head.Err == nil {
 		c.base.keep(c.ctx, op.Index, typicalWork(onBase))
 		c.head.keep(c.ctx, op.Index, typicalWork(onHead))
 	}
@@ -123,35 +139,60 @@ func (c *counting) lopsided(base, head Work) bool {
 	return false
 }
 
-// ask sends the operation until two requests in a row run the same statements.
-func (c *counting) ask(player *rounds.Player, op rounds.Operation) (onBase, onHead []Work, err error) {
-	order := rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Requests: 1, Bodies: rounds.AllBodies, Repeatable: op.Safe()}
-	for range mostRequests {
+// ask sends the operation until two requests in a row run the same statements, since one alone may be the
+// one that fills a cache. One is enough where nothing suggests that the sides differ. It returns no work
+// for an operation that could not be counted.
+func (c *counting) ask(player *rounds.Player, op rounds.Operation, suspect bool) (onBase, onHead []Work, err error) {
+	order := rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Together: true, Requests: 1, Bodies: rounds.AllBodies, Repeatable: op.Safe()}
+	for failures := 0; len(onBase) < mostRequests && failures < mostFailures; {
 		pair, err := player.Play(c.ctx, op, order)
 		if err != nil {
 			return nil, nil, err
 		}
-		if pair.Base.Stalled || pair.Head.Stalled {
-			c.drain()
-			return nil, nil, nil
+		if c.busy = pair.Base.Stalled || pair.Head.Stalled; c.busy {
+			onBase, onHead = c.cutShort(pair)
+			return onBase, onHead, nil
 		}
+		slow := max(pair.Base.Took, pair.Head.Took) > slowRequest
 		if !succeeded(pair.Base) || !succeeded(pair.Head) {
+			// The next request gets other values, in case these are why.
+			if failures, order.Repeatable = failures+1, false; slow {
+				failures += mostFailures / 3
+			}
 			continue
 		}
 		onBase, onHead = append(onBase, c.workOf(pair.Base)), append(onHead, c.workOf(pair.Head))
-		if last := len(onBase) - 1; last > 0 && (max(pair.Base.Took, pair.Head.Took) > slowRequest ||
-			sameCalls(onBase[last-1], onBase[last]) && sameCalls(onHead[last-1], onHead[last])) {
+		last := len(onBase) - 1
+		if last == 0 && !suspect && alike(onBase[0], onHead[0], marginsFor(c.head.Kind)) {
+			return onBase, onHead, nil
+		}
+		if last > 0 && (slow || sameCalls(onBase[last-1], onBase[last]) && sameCalls(onHead[last-1], onHead[last])) {
 			return onBase[last-1:], onHead[last-1:], nil
 		}
 	}
+	if len(onBase) < 2 {
+		return nil, nil, nil
+	}
 	return onBase, onHead, nil
+}
+
+// cutShort gives what head had done by the time that k6 gave up on it, if base answered.
+func (c *counting) cutShort(pair rounds.Pair) (onBase, onHead []Work) {
+	if !succeeded(pair.Base) || pair.Head.TimedOut == 0 {
+		return nil, nil
+	}
+	unfinished := Work{Usage: c.head.latest, Took: pair.Head.Took, Unfinished: true}
+	return []Work{c.workOf(pair.Base)}, []Work{unfinished.without(c.background)}
 }
 
 func succeeded(round rounds.Round) bool { return len(round.Latencies) == 1 && len(round.Kept) == 1 }
 
 func (c *counting) workOf(round rounds.Round) Work {
 	reply := round.Kept[0]
-	return Work{Usage: c.on(round.Side).latest, ReplyBytes: float64(reply.Size()), ReplyItems: longestArray(reply.Body)}.without(c.background)
+	return Work{
+		Usage: c.on(round.Side).latest, Took: time.Duration(round.Latencies[0] * float64(time.Millisecond)),
+		ReplyBytes: float64(reply.Size()), ReplyItems: longestArray(reply.Body),
+	}.without(c.background)
 }
 
 // listen notes what the sides run of their own accord.
@@ -166,6 +207,7 @@ func (c *counting) listen() {
 
 // drain waits out a request that is still running, whose statements would count for the next operation.
 func (c *counting) drain() {
+	c.busy = false
 	for deadline := time.Now().Add(longestDrain); time.Now().Before(deadline) && c.ctx.Err() == nil; {
 		if !c.watch() {
 			return
@@ -189,7 +231,7 @@ func (c *counting) watch() (busy bool) {
 func (c *counting) BeforeRound(turn rounds.Turn) { c.on(turn.Side).begin(c.ctx) }
 
 func (c *counting) AfterRound(round rounds.Round) {
-	time.Sleep(c.linger)
+	time.Sleep(time.Until(round.Start.Add(round.Took + c.linger)))
 	c.on(round.Side).end(c.ctx)
 }
 

@@ -2,7 +2,6 @@ package counters
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -36,10 +35,14 @@ type Tally struct {
 	Err error
 }
 
+// seen is false where no hook ran. A SQLite file is known only because the service opened it, so silence
+// there cannot mean that it is unused.
+func (t Tally) seen() bool { return t.Kind != data.SQLite || t.Queried }
+
 // side counts on one Subject.
 type side struct {
 	Tally
-	// meter is nil once Err is set.
+	// meter is nil once Err is set, and where statements cannot be seen.
 	meter meter
 	// latest is what the last span showed.
 	latest Usage
@@ -71,7 +74,7 @@ func openMeter(ctx context.Context, subject Subject) (meter, error) {
 	case database.Kind == data.MySQL:
 		return newMySQL(ctx, database.DB)
 	case database.Kind == data.SQLite && subject.StatementLog == "":
-		return nil, errors.New("no hook could be installed for SQLite")
+		return nil, nil //nolint:nilnil // With no hook there is nothing to read, and the replies are still compared.
 	case database.Kind == data.SQLite:
 		return newSQLite(ctx, subject.Databases, subject.StatementLog)
 	}

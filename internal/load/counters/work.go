@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Work is what one request costs.
@@ -14,6 +15,9 @@ type Work struct {
 	ReplyBytes, ReplyItems float64
 	// Scans has the tables that each costly statement reads whole.
 	Scans map[string][]Scan
+	Took  time.Duration
+	// Unfinished says that the request timed out, so that its counts are the least that it costs.
+	Unfinished bool
 }
 
 // total adds up the statements that pass the test.
@@ -55,6 +59,13 @@ func sameCalls(a, b Work) bool {
 	return maps.EqualFunc(a.Statements, b.Statements, func(x, y Statement) bool { return x.Calls == y.Calls })
 }
 
+// alike reports whether head runs base's statements, and does not do clearly more in them or in its reply.
+func alike(base, head Work, m margins) bool {
+	onBase, onHead := base.total(all), head.total(all)
+	return sameCalls(base, head) && onHead.Rows <= 1.3*onBase.Rows && onHead.Examined <= 1.3*onBase.Examined+m.scan &&
+		head.ReplyItems <= 1.3*base.ReplyItems && head.Commits <= base.Commits
+}
+
 // typicalWork leaves out what only a minority of the requests did, such as filling a cache, touching a
 // session, or meeting a scheduler's query.
 func typicalWork(requests []Work) Work {
@@ -62,6 +73,8 @@ func typicalWork(requests []Work) Work {
 		Usage:      Usage{Statements: map[string]Statement{}, Commits: lowMedian(requests, func(w Work) float64 { return w.Commits })},
 		ReplyBytes: lowMedian(requests, func(w Work) float64 { return w.ReplyBytes }),
 		ReplyItems: lowMedian(requests, func(w Work) float64 { return w.ReplyItems }),
+		Took:       time.Duration(lowMedian(requests, func(w Work) float64 { return float64(w.Took) })),
+		Unfinished: requests[0].Unfinished,
 	}
 	for _, request := range requests {
 		for fingerprint, s := range request.Statements {

@@ -13,11 +13,14 @@ type Restraints struct {
 	Plain []string
 }
 
-func (r *Restraints) limit(table string, rows int) {
+// Limit lets a table get no more than so many rows, unless its limit is lower already.
+func (r *Restraints) Limit(table string, rows int) {
 	if r.Limits == nil {
 		r.Limits = map[string]int{}
 	}
-	r.Limits[table] = rows
+	if known, limited := r.Limits[table]; !limited || rows < known {
+		r.Limits[table] = rows
+	}
 }
 
 // Distrust answers a request that failed on the filled tables, and returns those that it restrains further.
@@ -29,7 +32,7 @@ func (r *Restraints) Distrust(filled Result) (changed []string) {
 	for _, f := range filled {
 		switch {
 		case !f.Cloned || !inventive:
-			r.limit(f.Table, 0)
+			r.Limit(f.Table, 0)
 		case f.Plain:
 			continue
 		default:
@@ -55,7 +58,7 @@ func (r *Restraints) Shrink(filled Result, excess float64) (changed []string) {
 	}
 	for _, f := range filled {
 		if known, limited := r.Limits[f.Table]; f.Added > rows && (!limited || known > rows) {
-			r.limit(f.Table, rows)
+			r.Limit(f.Table, rows)
 			changed = append(changed, f.Table)
 		}
 	}

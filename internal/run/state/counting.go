@@ -22,6 +22,7 @@ func (s *Service) ApplyCounts() {
 	if s.Result == nil {
 		return
 	}
+	s.addSetAside()
 	for i := range s.Result.Endpoints {
 		row := &s.Result.Endpoints[i]
 		found := s.Counts.Of(row.Operation)
@@ -34,6 +35,10 @@ func (s *Service) ApplyCounts() {
 		case s.UnusedServer != "":
 			doubt(row, "database never used", fmt.Sprintf(
 				"was measured without its database: the service never used the %s made for it; have it read `$DATABASE_URL`, through `service.env` if it goes by another name", s.UnusedServer))
+		case s.Counts != nil && s.Counts.Problem != "" && !row.New:
+			doubt(row, "queries not counted", "was no slower, but work that grows with the data would not have shown, since its queries could not be counted")
+		case found.Missed && (found.Differs || s.touchesQuery(row.Endpoint, found)):
+			doubt(row, "queries not counted", "has a changed query, whose work could not be counted: too many of its requests failed or timed out")
 		case found.NearlyEmpty && s.touchesQuery(row.Endpoint, found):
 			doubt(row, "nearly empty tables", fmt.Sprintf(
 				"has a changed query, and was measured on only %s, where a slow one would not show; a `service.seed` that adds rows would settle it", found.MeasuredOn))
@@ -44,6 +49,8 @@ func (s *Service) ApplyCounts() {
 	}
 	if s.Counts != nil && s.Counts.Problem != "" {
 		s.Result.Notes = append(s.Result.Notes, "Queries were not counted: "+s.Counts.Problem+".")
+	} else if s.Counts != nil && s.Counts.Unseen && slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery }) {
+		s.Result.Notes = append(s.Result.Notes, "Queries were timed but not counted: loadgate saw none reach SQLite, which it can watch in Python, in Node, and in Go that `service.build` compiles.")
 	}
 }
 

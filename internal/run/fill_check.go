@@ -1,0 +1,178 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/run/state"
+)
+
+const (
+	// longestSearch is how long further harm is looked for, once it is sure that the fill will be done again.
+	longestSearch = 8 * time.Second
+	// countableExcess is how many times too dear to time a request may be, and still be counted.
+	countableExcess = 3
+)
+
+// harm is an operation that worked before the fill, and now fails or costs too much.
+type harm struct {
+	operation int
+	failed    bool
+	excess    float64
+}
+
+// inspection is one look at how the operations fare on the filled data.
+type inspection struct {
+	*filling
+	// last says that the fill will not be done again, whatever is found.
+	last  bool
+	after map[int]trial
+	harms []harm
+	// halted says that a side is down or still at work, so that later requests would be blamed for it.
+	halted bool
+}
+
+// check sends each operation again, on the filled data. The suspects go first and are counted at once: where
+// that proves a fault the rest need not wait, and otherwise they have been counted before any table shrinks.
+func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
+	in := &inspection{filling: f, last: last, after: map[int]trial{}}
+	isSuspect := f.small.Suspects()
+	var suspects, others []int
+	for index := range f.s.Plan.Operations {
+		if isSuspect[index] {
+			suspects = append(suspects, index)
+		} else {
+			others = append(others, index)
+		}
+	}
+	err := in.send(ctx, suspects)
+	if err == nil && !in.halted {
+		err = in.screen(ctx, isSuspect)
+	}
+	if err == nil && !in.halted && !f.screened.Proven {
+		err = in.send(ctx, others)
+	}
+	f.s.Fill.EmptyLists = in.emptyLists()
+	return in.harms, err
+}
+
+func (in *inspection) send(ctx context.Context, operations []int) (err error) {
+	var player *rounds.Player
+	stop := func() {
+		if player != nil {
+			player.Close()
+			player = nil
+		}
+	}
+	defer stop()
+	began := time.Now()
+	for _, index := range operations {
+		op := &in.s.Plan.Operations[index]
+		before, known := in.before[index]
+		switch {
+		case in.halted || !in.last && time.Since(began) > longestSearch && in.worthRefilling(in.harms):
+			return nil
+		case known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
+			continue
+		case op.Problem != nil: // validation has met the failure already
+			if op.Problem.OnBase || op.New {
+				in.harms = append(in.harms, harm{operation: index, failed: true})
+			}
+			continue
+		case player == nil:
+			if player, err = in.startPlayer(ctx, in.s.Plan); err != nil {
+				return err
+			}
+		}
+		if in.after[index], err = try(ctx, player, rounds.Operation{Endpoint: op.Endpoint, Index: index}, witnesses(*op), before); err != nil {
+			return err
+		}
+		if in.assess(index); in.halted && in.last {
+			// Nothing is left to cut back, so this operation gives way to the others.
+			op.Problem = &traffic.Problem{
+				Message: "the service stopped answering after it on the filled database, even without the change",
+				Remedy:  "data: {rows: 1000}", OnBase: !op.New, Final: true,
+			}
+			stop()
+			if in.halted, err = false, in.pair.Restart(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (in *inspection) assess(index int) {
+	after := in.after[index]
+	switch excess := after.excess(in.before[index]); {
+	case after.stalled:
+		in.harms, in.halted = append(in.harms, harm{operation: index, excess: stalledExcess}), true
+	case !after.works:
+		in.harms = append(in.harms, harm{operation: index, failed: true})
+		_, in.halted = in.pair.BaseSide.Exited()
+	case excess > 1 && in.shrinkingHelps(index, excess):
+		in.harms = append(in.harms, harm{operation: index, excess: excess})
+	}
+}
+
+// screen counts the suspects that base answers soon enough: plain requests before variants, and the quickest first.
+func (in *inspection) screen(ctx context.Context, isSuspect map[int]bool) (err error) {
+	operations := slices.DeleteFunc(countable(in.s.Plan), func(op rounds.Operation) bool {
+		after := in.after[op.Index]
+		return isSuspect[op.Index] && (!after.works || after.excess(in.before[op.Index]) > countableExcess)
+	})
+	if !slices.ContainsFunc(operations, func(op rounds.Operation) bool { return isSuspect[op.Index] }) {
+		return nil
+	}
+	isVariant := func(op rounds.Operation) int { return min(len(in.s.Plan.Operations[op.Index].Variant), 1) }
+	slices.SortStableFunc(operations, func(a, b rounds.Operation) int {
+		return cmp.Or(isVariant(a)-isVariant(b), cmp.Compare(in.after[a.Index].took, in.after[b.Index].took))
+	})
+	in.screened, err = countSome(ctx, in.s.Plan, in.pair, nextSeed(in.s, in.seed), counters.Test{Operations: operations, Earlier: in.small, Screening: true})
+	return err
+}
+
+// emptyLists are the operations of the endpoints that listed nothing, however they were asked.
+func (in *inspection) emptyLists() (empty []int) {
+	listsRows := map[string]bool{}
+	for index, op := range in.s.Plan.Operations {
+		if after := in.after[index]; after.listsNothing {
+			empty = append(empty, index)
+		} else if after.works {
+			listsRows[op.Key()] = true
+		}
+	}
+	return slices.DeleteFunc(empty, func(index int) bool { return listsRows[in.s.Plan.Operations[index].Key()] })
+}
+
+// shrinkingHelps is false once fewer rows have failed to halve an operation's cost: it is that of a full page.
+func (f *filling) shrinkingHelps(operation int, excess float64) bool {
+	earlier, shrunk := f.excesses[operation]
+	return !shrunk || excess < earlier/2
+}
+
+// worthRefilling is false when the only harm is that a few operations fail which the change is not known to reach.
+// In a large service some always do, and they do not decide the verdict.
+func (f *filling) worthRefilling(harms []harm) bool {
+	const fewInAll = 10
+	return len(harms)*fewInAll > len(f.before) || slices.ContainsFunc(harms, func(h harm) bool {
+		op := f.s.Plan.Operations[h.operation]
+		broad := slices.ContainsFunc(f.s.Picks, func(p state.Pick) bool { return p.Broad && p.Endpoint == op.Endpoint })
+		return !h.failed || !broad && !op.Neighbour
+	})
+}
+
+// unusable is an error when the rows have broken most of the operations. A few are left to be reported one by one.
+func (f *filling) unusable(harms []harm) error {
+	broken := slices.DeleteFunc(slices.Clone(harms), func(h harm) bool { return !h.failed && h.excess < stalledExcess })
+	if f.screened.Proven || 2*len(broken) <= len(f.before) {
+		return nil
+	}
+	return errors.New(f.s.Plan.Operations[broken[0].operation].String() + " did not work on the made-up rows")
+}

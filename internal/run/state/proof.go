@@ -1,0 +1,91 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/report"
+)
+
+// Once the counts have proved a regression, the run has failed whatever the timing finds. The timing then
+// gets only a few seconds, and what does not fit in them is reported as not timed.
+const (
+	briefTiming, briefWarmup = 8 * time.Second, 3 * time.Second
+	// An operation needs about this many pairs of rounds, and this much time however quick it is.
+	pairsNeeded, leastTiming = 12, 500 * time.Millisecond
+
+	setAside = "the run had failed already, on the queries of another endpoint"
+)
+
+// TimingLoad is the load for the timed rounds.
+func (s *Service) TimingLoad(load config.Load) config.Load {
+	if !s.Counts.Proven() {
+		return load
+	}
+	load.MaxDuration, load.MaxDurationSet, load.MaxWarmup = min(load.MaxDuration, briefTiming), true, min(load.MaxWarmup, briefWarmup)
+	if fits := int(briefTiming / max(pairsNeeded*s.inOrderOfUrgency()[0].Took, 1)); load.Rate == 0 {
+		load.VUs = min(load.VUs, max(fits, 1))
+	}
+	return load
+}
+
+// CutShort gives a Problem to the operations that a failed run has no time for, until ApplyCounts gives them rows.
+func (s *Service) CutShort(load config.Load) {
+	if !s.Counts.Proven() {
+		return
+	}
+	users, left, kept := s.TimingLoad(load).VUs, briefTiming, map[int]bool{}
+	for i, found := range s.inOrderOfUrgency() {
+		needs := max(time.Duration(pairsNeeded*users)*found.Took, leastTiming)
+		// Nothing may pass under fewer users than the config asks for.
+		fits := needs <= left && found.Took > 0 && (found.Fault != nil || users == load.VUs)
+		if fits || i == 0 && found.Took < briefTiming/4 {
+			kept[found.Operation], left = true, left-needs
+		}
+	}
+	for index := range s.Plan.Operations {
+		// One that head refuses has a graver fault, which is soon measured.
+		if op := &s.Plan.Operations[index]; op.Problem == nil && op.Sound && !kept[index] {
+			op.Problem = &traffic.Problem{Message: setAside}
+		}
+	}
+}
+
+// inOrderOfUrgency has the findings with a fault, then those that differ, then the rest.
+func (s *Service) inOrderOfUrgency() []counters.Finding {
+	urgency := func(f counters.Finding) int {
+		switch {
+		case f.Fault != nil:
+			return 0
+		case f.Differs:
+			return 1
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(s.Counts.Findings), func(a, b counters.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
+}
+
+// addSetAside undoes CutShort, so that a later measurement, such as a fix's, has the whole plan.
+func (s *Service) addSetAside() {
+	if s.Plan == nil {
+		return
+	}
+	for index := range s.Plan.Operations {
+		op := &s.Plan.Operations[index]
+		if op.Problem == nil || op.Problem.Message != setAside {
+			continue
+		}
+		if op.Problem = nil; op.Neighbour && s.Counts.Of(index).Fault == nil {
+			continue
+		}
+		s.Result.Endpoints = append(s.Result.Endpoints, measure.Measured{Operation: index, Endpoint: report.Endpoint{
+			Method: op.Method, Path: op.Path, Variant: op.Variant, New: op.New,
+			Verdict: report.Inconclusive, Obstacle: "not timed", Finding: "was not tested: " + setAside,
+		}})
+	}
+}
