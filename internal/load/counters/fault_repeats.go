@@ -27,16 +27,18 @@ func (c comparison) queryPerRow() *Fault {
 	return nil
 }
 
-// repeatsForAFullPage finds a query per row that cannot grow, because a seed had filled the page already.
+// repeatsForAFullPage finds a query per row that cannot grow, because a seed, or the requests that prepared
+// the test, had filled the page already.
 func (c comparison) repeatsForAFullPage(fingerprint string) bool {
 	const shortestPage = 10
 	head, items := c.head.large, c.head.large.ReplyItems
-	if items < shortestPage || head.Statements[fingerprint].Calls != items || head.total(all).Calls < c.base.large.total(all).Calls+items-2 {
+	if items < shortestPage || math.Mod(head.Statements[fingerprint].Calls, items) != 0 || head.total(all).Calls < c.base.large.total(all).Calls+items-2 {
 		return false
 	}
 	repeats := func(s Statement) bool { return s.Calls >= items }
 	fetchesPage := func(s Statement) bool { return s.Calls == 1 && s.Rows >= items }
-	return !slices.ContainsFunc(slices.Collect(maps.Values(c.base.large.Statements)), repeats) &&
+	// Where base has a query per row too, a longer page alone adds queries.
+	return (c.base.large.ReplyItems >= items || !slices.ContainsFunc(slices.Collect(maps.Values(c.base.large.Statements)), repeats)) &&
 		slices.ContainsFunc(slices.Collect(maps.Values(head.Statements)), fetchesPage)
 }
 

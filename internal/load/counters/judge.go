@@ -55,6 +55,15 @@ type Finding struct {
 	NearlyEmpty bool   `json:"nearly_empty,omitempty"`
 }
 
+// AddedWork ranks faults, by a rough price for each query, row and block that head adds. It is zero with no fault.
+func (f Finding) AddedWork() float64 {
+	if f.Fault == nil {
+		return 0
+	}
+	added := f.Head.Plus(f.Base, -1)
+	return 200*added.Calls + 20*added.Rows + added.Examined
+}
+
 // Repeated is a statement with its calls on each side.
 type Repeated struct {
 	Statement string  `json:"statement"`

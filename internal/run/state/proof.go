@@ -42,9 +42,9 @@ func (s *Service) CutShort(load config.Load) {
 	users, left, kept := s.TimingLoad(load).VUs, briefTiming, map[int]bool{}
 	for i, found := range s.inOrderOfUrgency() {
 		needs := max(time.Duration(pairsNeeded*users)*found.Took, leastTiming)
-		// Nothing may pass under fewer users than the config asks for.
-		fits := needs <= left && found.Took > 0 && (found.Fault != nil || users == load.VUs)
-		if fits || i == 0 && found.Took < briefTiming/4 {
+		// The gravest fault is timed so that it leads the report. Nothing may pass under fewer users than the config asks for.
+		gravest := i == 0 && found.Took < briefTiming/4
+		if gravest || found.Fault == nil && found.Took > 0 && needs <= left && users == load.VUs {
 			kept[found.Operation], left = true, left-needs
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Service) CutShort(load config.Load) {
 	}
 }
 
-// inOrderOfUrgency has the findings with a fault, then those that differ, then the rest.
+// inOrderOfUrgency has the findings with a fault, the gravest first, then those that differ, then the rest.
 func (s *Service) inOrderOfUrgency() []counters.Finding {
 	urgency := func(f counters.Finding) int {
 		switch {
@@ -67,14 +67,17 @@ func (s *Service) inOrderOfUrgency() []counters.Finding {
 		}
 		return 2
 	}
-	return slices.SortedStableFunc(slices.Values(s.Counts.Findings), func(a, b counters.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
+	return slices.SortedStableFunc(slices.Values(s.Counts.Findings), func(a, b counters.Finding) int {
+		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(b.AddedWork(), a.AddedWork()))
+	})
 }
 
 // addSetAside undoes CutShort, so that a later measurement, such as a fix's, has the whole plan.
 func (s *Service) addSetAside() {
-	if s.Plan == nil {
+	if s.Plan == nil || !s.Counts.Proven() {
 		return
 	}
+	timed := len(s.Result.Endpoints)
 	for index := range s.Plan.Operations {
 		op := &s.Plan.Operations[index]
 		if op.Problem == nil || op.Problem.Message != setAside {
@@ -88,4 +91,7 @@ func (s *Service) addSetAside() {
 			Verdict: report.Inconclusive, Obstacle: "not timed", Finding: "was not tested: " + setAside,
 		}})
 	}
+	slices.SortStableFunc(s.Result.Endpoints[timed:], func(a, b measure.Measured) int {
+		return cmp.Compare(s.Counts.Of(b.Operation).AddedWork(), s.Counts.Of(a.Operation).AddedWork())
+	})
 }
