@@ -67,6 +67,7 @@ func (r Report) layOut(p page, g groups, space room) {
 	l.page, l.room = p, space
 	l.top()
 	l.folds()
+	l.sweepsMap()
 	if commits := r.commits(); commits != nil {
 		l.footer(commits)
 	}
@@ -84,6 +85,7 @@ func (l *layout) top() {
 	l.fix()
 	l.nextStep()
 	l.past()
+	l.sweep()
 	l.suggestedConfig()
 	l.gate()
 }
@@ -154,7 +156,7 @@ func (l *layout) usedConfig() {
 
 func (l *layout) gate() {
 	// A run that stopped before it read the config has a zero Policy, which says nothing.
-	if r := l.report; !r.Policy.Gate && r.Verdict != Pass && len(r.Endpoints) > 0 {
+	if r := l.report; !r.Policy.Gate && r.Sweep == nil && r.Verdict != Pass && len(r.Endpoints) > 0 {
 		l.paragraph(prose(r.WhyUngated()))
 	}
 }
