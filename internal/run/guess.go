@@ -83,8 +83,13 @@ func findConfig(ctx context.Context, facts *state.Run, repo *git.Repo, o *Option
 		return stop
 	}
 	facts.FoundConfig = found.Config
-	for _, missed := range found.Missed(changed) {
-		facts.Unstarted = append(facts.Unstarted, *state.Stopf(report.Inconclusive, "the change may reach %s, which was not started. %s", missed.Name, missed.Question))
+	missed := found.Missed(changed)
+	for _, other := range found.Unstarted {
+		if slices.Contains(missed, other) {
+			facts.Unstarted = append(facts.Unstarted, *state.Stopf(report.Inconclusive, "the change may reach %s, which was not started. %s", other.Name, other.Question))
+		} else {
+			facts.Note(other.Name + " was not started, and is not in the config.")
+		}
 	}
 	note := fmt.Sprintf("This repository has no `%s`, so a config was worked out from base's files.", config.FileName)
 	if o.PullRequest != nil {

@@ -48,6 +48,7 @@ type Guess struct {
 	// read are the variables that the code or the repository's files name.
 	read     names
 	hasAdmin bool
+	django   djangoSettings
 	auth     config.Auth
 
 	// todo is what the user must do before the config can work; notes may or may not matter.
@@ -150,7 +151,7 @@ func (s *Guess) buildCommand() string {
 			build = andThen(build, h.build)
 		}
 	}
-	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), build, withArguments("mkdir -p", s.folders))
+	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), build, s.wrapDjangoSettings(), withArguments("mkdir -p", s.folders))
 }
 
 func (s *Guess) startCommand() string {

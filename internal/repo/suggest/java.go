@@ -109,6 +109,9 @@ func springService(p *project, module string) Guess {
 	if strings.Contains(manifests, "springdoc") {
 		s.openapi = context + settings.route("springdoc.api-docs.path", "/v3/api-docs")
 	}
+	if strings.Contains(manifests, "starter-data-redis") {
+		s.read = append(p.variables(), "SPRING_DATA_REDIS_HOST", "SPRING_DATA_REDIS_PORT", "SPRING_REDIS_HOST", "SPRING_REDIS_PORT")
+	}
 	chosen := settings["spring.datasource.url"] + settings["spring.profiles.active"]
 	if strings.Contains(manifests, "org.postgresql") && !otherDatabase.MatchString(chosen) && (chosen != "" || !strings.Contains(manifests, "h2database")) {
 		s.database = postgres

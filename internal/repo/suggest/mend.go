@@ -129,11 +129,11 @@ func (s *Guess) fillEmbedded(t Trouble) string {
 }
 
 var (
-	unreachable = regexp.MustCompile(`(?i)refused|could not connect|can't connect|can't reach|unable to connect|failed to connect|no such host|ENOTFOUND|EAI_AGAIN`)
+	unreachable = regexp.MustCompile(`(?i)refused|could not connect|can't connect|can't reach|unable to connect|failed to connect|no such host|could not translate host|ENOTFOUND|EAI_AGAIN`)
 	storeSigns  = []struct {
 		store string
 		sign  *regexp.Regexp
-	}{{redis, regexp.MustCompile(`\b6379\b`)}, {postgres, regexp.MustCompile(`\b5432\b`)}, {mysql, regexp.MustCompile(`\b3306\b|mysqld\.sock`)}}
+	}{{redis, regexp.MustCompile(`\b6379\b`)}, {postgres, regexp.MustCompile(`\b5432\b|could not translate host`)}, {mysql, regexp.MustCompile(`\b3306\b|mysqld\.sock`)}}
 )
 
 // startStore starts the store whose usual port the service knocked on.

@@ -47,8 +47,8 @@ func pythonServices(p *project) []Guess {
 	}
 	s.read = read
 	s.addDrivers(env.mentions("psycopg2?|asyncpg|pg8000"), env.mentions("mysqlclient|pymysql|aiomysql|asyncmy"))
-	if module := productionSettings(p); module != "" && s.stack == "Python (Django)" {
-		s.set("DJANGO_SETTINGS_MODULE", module)
+	if s.stack == "Python (Django)" {
+		s.chooseDjangoSettings()
 	}
 	if p.has(".flaskenv") {
 		s.set("FLASK_DEBUG", "0")
@@ -57,18 +57,6 @@ func pythonServices(p *project) []Guess {
 		s.otherBuilds = append(s.otherBuilds, strings.Replace(s.build, env.install, other, 1))
 	}
 	return []Guess{s}
-}
-
-var productionModule = regexp.MustCompile(`^(?:src/)?([\w/]*settings[/_]prod(?:uction)?)\.py$`)
-
-// productionSettings is the module of Django's settings for production, where they have their own.
-func productionSettings(p *project) string {
-	for _, file := range p.sources {
-		if module := capture(productionModule, file); module != "" {
-			return strings.ReplaceAll(module, "/", ".")
-		}
-	}
-	return ""
 }
 
 func findPythonApp(p *project, instance, factory *regexp.Regexp) (pythonApp, bool) {

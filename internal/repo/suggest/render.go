@@ -97,9 +97,9 @@ func (s *Guess) write(l lines) {
 	if s.redis {
 		l.section("needs").set("redis", "redis-server --bind 127.0.0.1 --port $PORT --save ''")
 	}
-	if len(s.env) > 0 {
+	if variables := s.variables(); len(variables) > 0 {
 		env := l.section("env")
-		for _, v := range s.env {
+		for _, v := range variables {
 			env.add(v.name + ": " + scalar(v.value))
 		}
 	}

@@ -11,7 +11,12 @@ func rubyServices(p *project) []Guess {
 	uses := func(gems string) bool {
 		return regexp.MustCompile(`(?m)^\s*gem ["'](` + gems + `)["']`).MatchString(p.read("Gemfile"))
 	}
-	s := Guess{stack: "Ruby", build: "bundle install", env: []variable{{"BUNDLE_PATH", "vendor/bundle"}, {"BUNDLE_WITHOUT", "development:test"}, {"RACK_ENV", "production"}}}
+	s := Guess{
+		stack: "Ruby", build: "bundle config set --local path vendor/bundle && bundle install",
+		// The machine's own gems serve where no gem server can be reached.
+		otherBuilds: []string{"bundle install --local"},
+		env:         []variable{{"BUNDLE_WITHOUT", "development:test"}, {"RACK_ENV", "production"}},
+	}
 	switch app, isSinatra := p.search(sinatraApp); {
 	case p.has("config/application.rb") && uses("rails|railties"):
 		s.stack, s.start, s.seed = "Ruby (Rails)", "bundle exec rails server -b 127.0.0.1 -p $PORT", "bundle exec rails db:prepare"

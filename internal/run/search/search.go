@@ -215,7 +215,7 @@ func (p *prover) mend(failure *service.Failure) (how string) {
 	return how
 }
 
-var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|panic|cannot|failed|not found)\b`)
+var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|panic|cannot|could not|failed|not found)\b`)
 
 // wrapperNoise is what a package manager or a stack trace says after the error itself.
 var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))`)
