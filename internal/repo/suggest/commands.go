@@ -24,7 +24,7 @@ func (s *Guess) addCommands(d *declared) {
 	p, docker := s.project, d.docker
 	container := func(command string) string { return docker.start(strings.TrimSpace(docker.entrypoint + " " + command)) }
 	procfile := p.read("Procfile")
-	if build := docker.build(); build != s.build {
+	if build := s.inOwnEnvironment(docker.build()); build != s.build {
 		s.otherBuilds = appendNew(s.otherBuilds, build)
 	}
 	if s.stack == "" {
@@ -63,6 +63,20 @@ func (s *Guess) addCommands(d *declared) {
 	default:
 		s.stack = "a Dockerfile"
 	}
+}
+
+var barePip = regexp.MustCompile(`(^|&& )(python3? -m )?pip3? install`)
+
+// inOwnEnvironment keeps a Dockerfile's pip out of the machine's Python, and adds the server that the guess starts.
+func (s *Guess) inOwnEnvironment(build string) string {
+	if !barePip.MatchString(build) {
+		return build
+	}
+	build = andThen(makeVenv, ". .venv/bin/activate", build)
+	if server := capture(pythonServer, s.start); server != "" {
+		build = andThen(build, "pip install -q "+server)
+	}
+	return build
 }
 
 // install gets the packages of a project whose framework was not recognised.

@@ -20,8 +20,7 @@ var (
 )
 
 // chooseDjangoSettings takes those for production, where they have their own module.
-func (s *Guess) chooseDjangoSettings() {
-	p := s.project
+func (s *Guess) chooseDjangoSettings(p *project) {
 	s.django.module = capture(defaultModule, p.read("manage.py"))
 	for _, file := range p.sources {
 		if module := capture(productionModule, file); module != "" {

@@ -72,3 +72,15 @@ func TestAWrapperGivesWayToTheMachinesMaven(t *testing.T) {
 		t.Errorf("the next try is %q", how)
 	}
 }
+
+func TestPythonsPackagesStayInAnEnvironmentOfTheRightVersion(t *testing.T) {
+	t.Parallel()
+	guess := Suggest(t.Context(), repoOf(map[string]string{"pyproject.toml": "", "a.py": "app = Flask(__name__)", "Dockerfile": "RUN pip install ."})).Guesses[0]
+	if how := guess.Next(Building); !strings.Contains(how, ". .venv/bin/activate && pip install . && pip install -q gunicorn") {
+		t.Errorf("the next try is %q", how)
+	}
+	guess.Mend(Trouble{Step: Building, Output: "Package 'a' requires a different Python: 3.11.7 not in '>=3.12'"})
+	if !strings.HasPrefix(guess.build, "uv venv ") {
+		t.Errorf("the build is %q", guess.build)
+	}
+}

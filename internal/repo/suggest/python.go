@@ -48,7 +48,7 @@ func pythonServices(p *project) []Guess {
 	s.read = read
 	s.addDrivers(env.mentions("psycopg2?|asyncpg|pg8000"), env.mentions("mysqlclient|pymysql|aiomysql|asyncmy"))
 	if s.stack == "Python (Django)" {
-		s.chooseDjangoSettings()
+		s.chooseDjangoSettings(p)
 	}
 	if p.has(".flaskenv") {
 		s.set("FLASK_DEBUG", "0")
@@ -184,17 +184,33 @@ func openPythonEnvironment(p *project) pythonEnvironment {
 		env.otherInstalls = []string{"uv sync --frozen"}
 	case p.has("poetry.lock") || strings.Contains(env.manifests, "[tool.poetry"):
 		env.install = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-root --only main"
-		env.otherInstalls = []string{andThen("python3 -m venv .venv", env.add+" .")}
+		env.otherInstalls = []string{andThen(makeVenv, env.add+" .")}
 	case p.has("Pipfile") && requirements == "":
 		env.install = "PIPENV_VENV_IN_PROJECT=1 pipenv install"
 	case requirements != "":
-		env.install = andThen("python3 -m venv .venv", env.add+" -r "+requirements)
+		env.install = andThen(makeVenv, env.add+" -r "+requirements)
 	default:
-		env.install = andThen("python3 -m venv .venv", env.add+" .")
+		env.install = andThen(makeVenv, env.add+" .")
 	}
 	return env
 }
 
 func (e pythonEnvironment) mentions(packages string) bool {
 	return regexp.MustCompile(`(?im)^[^#\n]*\b(` + packages + `)\b`).MatchString(e.manifests)
+}
+
+const makeVenv = "python3 -m venv .venv"
+
+var (
+	pythonServer = regexp.MustCompile(` -m (gunicorn|uvicorn) `)
+	otherPython  = regexp.MustCompile(`(?i)requires? a different Python`)
+)
+
+// choosePython leaves it to uv to find, or fetch, a Python that the project accepts.
+func (s *Guess) choosePython(t Trouble) string {
+	if t.Step != Building || !otherPython.MatchString(t.Output) || !strings.Contains(s.build, makeVenv) {
+		return ""
+	}
+	s.build = strings.Replace(s.build, makeVenv, "uv venv --seed .venv", 1)
+	return "with the Python that it asks for"
 }
