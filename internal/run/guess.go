@@ -58,7 +58,7 @@ func findConfig(ctx context.Context, facts *state.Run, repo *git.Repo, o *Option
 		changed = append(changed, c.OldPath, c.NewPath)
 	}
 	changed = slices.DeleteFunc(changed, func(file string) bool { return file == "" || trace.Inert(file) })
-	if facts.Intent+o.AlsoIntent == "" && len(changed) == 0 {
+	if facts.Sweep == nil && facts.Intent+o.AlsoIntent == "" && len(changed) == 0 {
 		return state.Stopf(report.Skipped, "the change touches nothing that is built, started or served")
 	}
 	head, err := repo.Tree(ctx, facts.Head)
