@@ -57,20 +57,30 @@ Exits 0 on pass or skipped, 1 on regression, 2 on a mistake or an error, and 3 o
 			if err != nil {
 				return err
 			}
-			if flags.leavesEditsOut(cmd.Context()) {
-				fmt.Fprintln(cmd.ErrOrStderr(), "note: uncommitted changes are not tested; add --uncommitted to test them")
-			}
-			if flags.change, err = flags.resolve(cmd); err != nil {
-				return err
-			}
-			verdict, err := flags.run(cmd.Context(), cmd, granted)
-			return cmp.Or(err, exitOn(verdict))
+			return flags.runOnce(cmd, granted)
 		},
 	}
-	flags.addFlags(cmd)
-	flags.addUncommittedFlag(cmd)
-	flags.format.addFlag(cmd, "text", "markdown", "json", "html")
+	flags.addOnceFlags(cmd)
 	return cmd
+}
+
+// addOnceFlags adds the flags of a command that makes one run and exits.
+func (f *runFlags) addOnceFlags(cmd *cobra.Command) {
+	f.addFlags(cmd)
+	f.addUncommittedFlag(cmd)
+	f.format.addFlag(cmd, "text", "markdown", "json", "html")
+}
+
+// runOnce makes a run, and turns its verdict into an exit code.
+func (f runFlags) runOnce(cmd *cobra.Command, granted run.Options) (err error) {
+	if f.leavesEditsOut(cmd.Context()) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "note: uncommitted changes are not tested; add --uncommitted to test them")
+	}
+	if f.change, err = f.resolve(cmd); err != nil {
+		return err
+	}
+	verdict, err := f.run(cmd.Context(), cmd, granted)
+	return cmp.Or(err, exitOn(verdict))
 }
 
 // run makes one run, and prints its report.
