@@ -47,7 +47,7 @@ func (r *linkReaders) maySeeAll(ctx context.Context, pull store.Pull) bool {
 		return false
 	}
 	// A repository that cannot be read counts as public.
-	present, _ := r.settings.app.Repository(pull.Repository).PullRequest(context.WithoutCancel(ctx), pull.PullRequest())
+	present, _ := r.settings.app.Repository(pull.Repository).About(context.WithoutCancel(ctx))
 	if !present.Private {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -114,6 +114,7 @@ func (s *Server) pool(rt routes) worker.Pool {
 		Beat:         s.beat,
 		Retention:    time.Duration(s.Settings.env.Retention),
 		RemovalGrace: time.Duration(s.Settings.env.RemovalGrace),
+		SweepEvery:   time.Duration(s.Settings.env.SweepEvery),
 		CacheLimit:   int64(s.Settings.env.CacheLimit),
 		StopPatience: s.stopPatience,
 		Once:         s.Settings.once,

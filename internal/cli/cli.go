@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		runCommand(), watchCommand(),
+		runCommand(), watchCommand(), sweepCommand(),
 		mcpCommand(), runsCommand(), memoryCommand(),
 		endpointsCommand(),
 		serveCommand(), setupCommand(),

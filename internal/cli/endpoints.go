@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/loadgate/loadgate/internal/diagnosis/memory"
 	"github.com/loadgate/loadgate/internal/impact"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -97,7 +98,14 @@ func listEndpoints(ctx context.Context, options endpointsOptions) (*endpointList
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range impact.Select(ctx, impact.Query{Diff: diff, Settings: setup, Intent: options.intent}) {
+	query := impact.Query{Diff: diff, Settings: setup, Intent: options.intent}
+	// With no data folder there has been no sweep.
+	if data, err := dataDir(); err == nil {
+		if query.Map, err = memory.OpenLocal(data, options.repo).Usage(ctx); err != nil {
+			listing.warn("the sweeps' map could not be read: " + err.Error())
+		}
+	}
+	for _, s := range impact.Select(ctx, query) {
 		switch specErr := s.InRepo.SpecErr; {
 		case s.Err != nil:
 			return nil, s.Err

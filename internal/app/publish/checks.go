@@ -22,6 +22,9 @@ func (p publisher) checks(ctx context.Context, runs []store.Run) error {
 }
 
 func (p publisher) check(ctx context.Context, run store.Run, last bool) (err error) {
+	if run.Sweep {
+		return p.sweepCheck(ctx, run)
+	}
 	if run.Status == store.Queued && run.Place == 0 {
 		if run.Place, err = p.Store.Queue.TakePlace(ctx, run.ID); err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 )
 
 func (p publisher) comment(ctx context.Context) error {
-	if p.pull.Group != nil {
+	if p.pull.Number == 0 {
 		return nil
 	}
 	run, ok, err := p.Store.Runs.NewestResult(ctx, p.pull.ID)

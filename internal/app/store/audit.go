@@ -65,7 +65,7 @@ func (a *Auditor) Runs(ctx context.Context, prefix string, limit int) ([]Audited
 
 func (a *Auditor) runs(ctx context.Context, anchorColumns, prefix string, limit int) ([]AuditedRun, error) {
 	rows, err := a.conn.Query(ctx, `
-		SELECT r.id::text, p.repository, p.number, r.status, r.verdict, r.head_sha, r.created_at, `+anchorColumns+`
+		SELECT r.id::text, p.repository, coalesce(p.number, 0), r.status, r.verdict, r.head_sha, r.created_at, `+anchorColumns+`
 		FROM runs r JOIN pulls p ON p.id = r.pull_id
 		WHERE starts_with(r.id::text, lower($1)) ORDER BY r.created_at DESC LIMIT nullif($2::bigint, 0)`, prefix, limit)
 	if err != nil {

@@ -81,7 +81,7 @@ func (c Change) MarkObsolete(ctx context.Context, r Request, reason string) erro
 		UPDATE runs SET status = 'cancelled', reason = $2, finished_at = now()
 		WHERE id = $1 AND NOT EXISTS (
 			SELECT FROM runs other JOIN pulls ON pulls.id = other.pull_id
-			WHERE repository_id = $3 AND other.head_sha = runs.head_sha AND other.status <> 'received')`,
+			WHERE repository_id = $3 AND other.head_sha = runs.head_sha AND other.status <> 'received' AND NOT other.sweep)`,
 		zeronull.Text(r.RunID), reason, r.Delivery.Repository.ID)
 }
 

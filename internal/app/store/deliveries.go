@@ -92,7 +92,7 @@ func addRerequests(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
 	}
 	rows, err := tx.Query(ctx, `
 		SELECT coalesce(number, 0), merge_group FROM pulls
-		WHERE repository_id = $1 AND id IN (SELECT pull_id FROM runs WHERE head_sha = $2 AND $3 IN ('', runs.id::text)) ORDER BY id`,
+		WHERE repository_id = $1 AND id IN (SELECT pull_id FROM runs WHERE NOT sweep AND head_sha = $2 AND $3 IN ('', runs.id::text)) ORDER BY id`,
 		d.Repository.ID, d.Commit, d.RunID)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func addRerequests(ctx context.Context, tx pgx.Tx, d webhook.Delivery) error {
 			return err
 		}
 	}
-	return nil
+	return sweepAgain(ctx, tx, d)
 }
 
 // forgetComment has the report posted again when it was the comment that was deleted. While

@@ -51,8 +51,9 @@ func (rs Runs) LastResults(ctx context.Context, repositoryID int64, retention ti
 type ListedRun struct {
 	ID         string
 	Repository string
-	// Number is zero for a merge group.
+	// Number is zero for a merge group, and for a sweep.
 	Number  int
+	Sweep   bool
 	Head    string
 	Status  Status
 	Verdict report.Verdict
@@ -64,7 +65,7 @@ type ListedRun struct {
 	Seconds float64
 }
 
-const listedColumns = `runs.id::text, repository, coalesce(number, 0), head_sha, status, verdict, step`
+const listedColumns = `runs.id::text, repository, coalesce(number, 0), runs.sweep, head_sha, status, verdict, step`
 
 // Active lists the runs under way, then the queue from its front.
 func (rs Runs) Active(ctx context.Context, limit int) ([]ListedRun, error) {

@@ -19,6 +19,8 @@ type Pull struct {
 	// Number is zero for a merge queue's group, which is kept like a pull request.
 	Number int
 	Group  *webhook.MergeGroup
+	// SweptBranch is set, and the two above are not, on the row that holds a repository's sweeps.
+	SweptBranch string
 	// CommentID is the report comment, or zero. It shows that revision of that run.
 	CommentID       int64
 	CommentRunID    string
@@ -43,11 +45,12 @@ func (p Pull) PullRequest() int {
 func (ps Pulls) Get(ctx context.Context, id int64) (Pull, error) {
 	p := Pull{ID: id}
 	err := ps.pool.QueryRow(ctx, `
-		SELECT repository_id, installation_id, repository, clone_url, coalesce(number, 0), merge_group,
+		SELECT repository_id, installation_id, repository, clone_url, coalesce(number, 0), merge_group, coalesce(swept_branch, ''),
 			comment_id, coalesce(comment_run_id::text, ''), comment_revision, version, published_version >= version,
 			greatest(writing_until - now(), '0')
 		FROM pulls WHERE id = $1`, id).Scan(&p.Repository.ID, &p.Repository.InstallationID, &p.Repository.FullName,
-		&p.Repository.CloneURL, &p.Number, &p.Group, &p.CommentID, &p.CommentRunID, &p.CommentRevision, &p.Version, &p.Published, &p.Unsettled)
+		&p.Repository.CloneURL, &p.Number, &p.Group, &p.SweptBranch,
+		&p.CommentID, &p.CommentRunID, &p.CommentRevision, &p.Version, &p.Published, &p.Unsettled)
 	return p, err
 }
 

@@ -10,21 +10,21 @@ import (
 // Queue hands runs to workers, under leases.
 type Queue struct{ *database }
 
-// line orders the queued runs. Interrupted ones come first. After them the owners take turns, and
-// within an owner's turns its repositories do. The turn goes to the one with the fewest runs under way
-// or further ahead, then to the one that was served longest ago.
+// line orders the queued runs. Sweeps come last, and cost nobody a turn. Of the rest, interrupted ones
+// come first. After them the owners take turns, and within an owner's turns its repositories do. The
+// turn goes to the one with the fewest runs under way or further ahead, then to the one that was served longest ago.
 const line = `
 	WITH active AS (
-		SELECT runs.id, pull_id, repository_id, installation_id, status, epoch, position, available_at, place,
-			row_number() OVER (PARTITION BY repository_id ORDER BY status = 'queued', position) AS round
+		SELECT runs.id, pull_id, repository_id, installation_id, status, epoch, position, available_at, place, sweep,
+			row_number() OVER (PARTITION BY repository_id, sweep ORDER BY status = 'queued', position) AS round
 		FROM runs JOIN pulls ON pulls.id = pull_id WHERE status IN ('queued', 'running')
 	), owned AS (
 		SELECT active.*,
-			row_number() OVER (PARTITION BY installation_id ORDER BY status = 'queued', round, served_at NULLS FIRST, position) AS owner_round
+			row_number() OVER (PARTITION BY installation_id, sweep ORDER BY status = 'queued', round, served_at NULLS FIRST, position) AS owner_round
 		FROM active LEFT JOIN turns USING (repository_id)
 	), line AS (
 		SELECT id, pull_id, epoch, available_at, place AS shown,
-			row_number() OVER (ORDER BY epoch = 0, owner_round, served_at NULLS FIRST, position) AS place
+			row_number() OVER (ORDER BY sweep, epoch = 0, owner_round, served_at NULLS FIRST, position) AS place
 		FROM owned LEFT JOIN owner_turns USING (installation_id) WHERE status = 'queued'
 	)`
 
@@ -110,9 +110,9 @@ func enqueue(ctx context.Context, tx pgx.Tx, runID string, delay time.Duration) 
 func takeTurn(ctx context.Context, tx pgx.Tx, pullID int64) error {
 	_, err := tx.Exec(ctx, `
 		WITH repository AS (
-			INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1
+			INSERT INTO turns SELECT repository_id, now() FROM pulls WHERE id = $1 AND swept_branch IS NULL
 			ON CONFLICT (repository_id) DO UPDATE SET served_at = now())
-		INSERT INTO owner_turns SELECT installation_id, now() FROM pulls WHERE id = $1
+		INSERT INTO owner_turns SELECT installation_id, now() FROM pulls WHERE id = $1 AND swept_branch IS NULL
 		ON CONFLICT (installation_id) DO UPDATE SET served_at = now()`, pullID)
 	return err
 }

@@ -42,6 +42,8 @@ type Run struct {
 	Withheld   bool
 	AlsoIntent string
 	Fix        bool
+	// Sweep is true for a sweep of the default branch.
+	Sweep bool
 	// Inputs is nil until a worker has fetched the commits.
 	Inputs *Inputs
 	Step   string
@@ -112,7 +114,7 @@ type Check struct {
 
 const runColumns = `id, pull_id, delivery_id, status, head_sha, fork, also_intent, inputs, step, reason, report,
 	attempts, epoch, check_sent, check_id, check_title, check_closed, created_at, requested_at, started_at, finished_at,
-	fix, rerun_of, place, journal_length, journal_hash, revision, accepted, withheld, waiting, early_verdict, check_annotated`
+	fix, rerun_of, place, journal_length, journal_hash, revision, accepted, withheld, waiting, early_verdict, check_annotated, sweep`
 
 func scanRun(row pgx.Row) (Run, error) {
 	var r Run
@@ -121,7 +123,7 @@ func scanRun(row pgx.Row) (Run, error) {
 		&r.Reason, &encoded, &r.Attempts, &r.Epoch, &r.Check.Sent, &r.Check.ID, &r.Check.Title, &r.Check.Closed, &r.CreatedAt,
 		(*zeronull.Timestamptz)(&r.RequestedAt), (*zeronull.Timestamptz)(&r.StartedAt), (*zeronull.Timestamptz)(&r.FinishedAt),
 		&r.Fix, &r.RerunOf, &r.Place, &r.JournalLength, &r.JournalHash, &r.Revision, &accepted, &r.Withheld, &r.Waiting,
-		&r.EarlyVerdict, &r.Check.Annotated)
+		&r.EarlyVerdict, &r.Check.Annotated, &r.Sweep)
 	if err != nil || encoded == nil {
 		return r, err
 	}

@@ -43,6 +43,7 @@ type Store struct {
 	Deployments Deployments
 	Upkeep      Upkeep
 	Removals    Removals
+	Sweeps      Sweeps
 }
 
 // database holds the connections that the parts share.
@@ -79,7 +80,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
 	}
 	db := &database{pool: pool, intake: intake}
-	store := &Store{db, Deliveries{db}, Requests{db}, Pulls{db}, Queue{db}, Runs{db}, Outbox{db}, Errands{db}, Deployments{db}, Upkeep{db}, Removals{db}}
+	store := &Store{db, Deliveries{db}, Requests{db}, Pulls{db}, Queue{db}, Runs{db}, Outbox{db}, Errands{db}, Deployments{db}, Upkeep{db}, Removals{db}, Sweeps{db}}
 	if err = migrations.Apply(ctx, pool); err == nil {
 		store.jobs, err = store.NewJobClient(&river.Config{Logger: slog.New(slog.DiscardHandler)})
 	}

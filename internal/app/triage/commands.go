@@ -19,8 +19,9 @@ const help = "| Command | Does |\n" +
 	"| `/loadtest learn TEXT` | Records the confirmed cause. Given only `#123` or a ticket's key, drafts one from there |\n" +
 	"| `/loadtest confirm ID` | Stores a draft |\n" +
 	"| `/loadtest forget ID` | Removes a lesson or a draft |\n" +
-	"| `/loadtest ask QUESTION` | Answers from the run's findings |\n" +
-	"| `/loadtest fix` | Opens a pull request with a measured fix |\n" +
+	"| `/loadtest ask QUESTION` | Answers from the run's findings and the repository's lessons |\n" +
+	"| `/loadtest fix` | Opens a pull request with a measured fix, and reports how its checks end |\n" +
+	"| `/loadtest runbook` | Opens a pull request that adds this one's confirmed lesson, or the one with a given id, to the runbooks |\n" +
 	"| `/loadtest help` | Lists these |\n" +
 	"\nCommands are for people with write access."
 
@@ -29,7 +30,7 @@ func (f facts) onCommand() Decision {
 	switch {
 	case c.Verb == slashcmd.Help:
 		return Decision{Reply: help}
-	case slices.Contains([]slashcmd.Verb{slashcmd.Learn, slashcmd.Confirm, slashcmd.Forget, slashcmd.Ask}, c.Verb):
+	case slices.Contains([]slashcmd.Verb{slashcmd.Learn, slashcmd.Confirm, slashcmd.Forget, slashcmd.Ask, slashcmd.Runbook}, c.Verb):
 		return f.commandErrand(c)
 	case c.Verb == slashcmd.Accept:
 		return f.onAccept(c.Argument)

@@ -33,7 +33,10 @@ func (a *access) options() run.Options {
 	stored, repository, o := a.run, a.pull.Repository, a.Shared
 	o.RunID, o.Repository, o.Scope = stored.ID, repository.FullName, "github-"+strconv.FormatInt(repository.ID, 10)
 	o.Repo, o.Base, o.Head = a.mirror.Dir, stored.Inputs.Base, stored.Head
-	o.AlsoIntent, o.Fix = stored.AlsoIntent, stored.Fix
+	o.AlsoIntent, o.Fix, o.Map = stored.AlsoIntent, stored.Fix, a.Store.Memory(repository.ID)
+	if stored.Sweep {
+		o.Sweep, o.Base = true, stored.Head
+	}
 	// A merge group holds others' changes too, which memory would pin on the pull request.
 	if a.pull.Group == nil {
 		o.Memory = a.Store.Memory(repository.ID)

@@ -47,6 +47,7 @@ func (p Pool) begin(ctx context.Context, lease *store.Lease) attempt {
 func (a attempt) carryOut(server context.Context) {
 	defer a.stop(nil)
 	defer a.release()
+	defer a.awaitingMachine.set(a.lease.Run.ID, false)
 	deadline := time.AfterFunc(runTimeout, func() { a.stop(errTimedOut) })
 	defer deadline.Stop()
 
@@ -57,7 +58,7 @@ func (a attempt) carryOut(server context.Context) {
 	if err != nil && interrupted(server) {
 		err = obsoleteError(stoppedReason)
 	}
-	// If this fails too, the lease lapses and the sweep takes over.
+	// If this fails too, the lease lapses and recoverStuck takes over.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(server), a.Lease/3)
 	defer cancel()
 	settle := a.settlement(result, err, server.Err() != nil)
@@ -74,17 +75,21 @@ func (a attempt) keepLease(ctx context.Context) {
 		next := time.Now().Add(a.Lease)
 		renewCtx, cancel := context.WithTimeout(ctx, a.Lease/3)
 		err := a.lease.Renew(renewCtx, a.Lease)
-		cancel()
 		switch {
 		case err == nil:
 			expiry = next
 		case errors.Is(err, store.ErrLeaseLost) || time.Now().After(expiry):
+			cancel()
 			a.stop(store.ErrLeaseLost)
 			return
 		}
 		if err := a.CheckDisk(); err != nil {
 			a.stop(err)
 		}
+		if a.mustMakeWay(renewCtx) {
+			a.stop(errMakingWay)
+		}
+		cancel()
 	}
 }
 
@@ -139,6 +144,7 @@ func (a attempt) showProgress(ctx context.Context) func(line string) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
+		a.awaitingMachine.set(a.lease.Run.ID, strings.HasPrefix(what, "the machine") && !a.lease.Run.Sweep && ctx.Err() == nil)
 		if waiting || shown {
 			a.warnUnrecorded(ctx, a.lease.SetWaiting(ctx, what))
 		}

@@ -39,9 +39,11 @@ func (p Pool) jobConfig(triaged func()) *river.Config {
 		return reconciler.Reconcile(ctx, job.PullID)
 	})
 	integrations := p.Shared.Integrations
-	addWorker(workers, p, commands.Runner{
-		Store: p.Store, App: p.App, Grants: p.Grants, Models: integrations.Models, Telemetry: integrations.Telemetry, Log: p.Log,
-	}.Run)
+	runner := commands.Runner{
+		Store: p.Store, App: p.App, Grants: p.Grants, Models: integrations.Models, Telemetry: integrations.Telemetry, Beat: p.Beat, Log: p.Log,
+	}
+	addWorker(workers, p, runner.Run)
+	addWorker(workers, p, runner.Follow)
 	return &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{

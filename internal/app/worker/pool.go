@@ -57,6 +57,8 @@ type Pool struct {
 	Retention time.Duration
 	// RemovalGrace is how long a repository's data outlives the App's access to it. Zero is forever.
 	RemovalGrace time.Duration
+	// SweepEvery is how often a default branch that has moved is swept. Zero is never.
+	SweepEvery time.Duration
 	// CacheLimit is how many bytes the mirrors and caches may take. Zero is as many as the disk has.
 	CacheLimit int64
 	// StopPatience is how long a run that was told to stop keeps its worker.
@@ -67,6 +69,9 @@ type Pool struct {
 	CheckDisk func() error
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
+
+	// awaitingMachine holds the pull requests' runs that wait for the machine.
+	awaitingMachine *runSet
 }
 
 // pollInterval is how soon work that another server queued, or that has come due, is noticed.
@@ -80,6 +85,7 @@ func (p Pool) Run(ctx context.Context) error {
 			return unlessDone(ctx, err)
 		}
 	}
+	p.awaitingMachine = new(runSet)
 	d := newDispatcher(p)
 	if p.Once {
 		d.run(ctx)
@@ -91,8 +97,10 @@ func (p Pool) Run(ctx context.Context) error {
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() { d.run(ctx) })
-	loops.Go(func() { p.every(ctx, 5*p.Beat, "look for stuck work", p.sweep) })
+	loops.Go(func() { p.every(ctx, 5*p.Beat, "look for stuck work", p.recoverStuck) })
+	loops.Go(func() { p.every(ctx, 10*p.Beat, "queue the sweeps that are due", p.queueSweeps) })
 	loops.Go(func() { p.pruneUntilDone(ctx) })
+	loops.Go(func() { p.forgetUntilDone(ctx) })
 	loops.Go(func() { p.every(ctx, p.Beat, "screen the queued runs", d.screenWhileBusy) })
 	loops.Go(func() { p.every(ctx, 10*p.Beat, "drop the refs of closed pull requests", p.closedRefsDropper()) })
 	loops.Go(func() { p.every(ctx, 60*p.Beat, "look for removed repositories", p.noticeRemoved) })

@@ -69,7 +69,7 @@ func isOutage(err error) bool {
 }
 
 func (p Pool) fetch(ctx context.Context, f *fetched) error {
-	present, err := p.GitHub.Present(ctx, f.run)
+	present, err := p.present(ctx, *f)
 	if err != nil {
 		return err
 	}
@@ -88,6 +88,14 @@ func (p Pool) fetch(ctx context.Context, f *fetched) error {
 	return err
 }
 
+// present has a sweep stay on its commit, however the branch has moved since.
+func (p Pool) present(ctx context.Context, f fetched) (github.PullRequest, error) {
+	if f.run.Sweep {
+		return github.PullRequest{Open: true, Head: f.run.Head, BaseBranch: f.pull.SweptBranch}, nil
+	}
+	return p.GitHub.Present(ctx, f.run)
+}
+
 func (p Pool) revoke(ctx context.Context, token github.ReadToken) {
 	if err := token.Revoke(ctx); err != nil {
 		p.Log.Warn("could not revoke a read token, which expires within the hour", "error", err)
@@ -100,9 +108,12 @@ func (f fetched) fetchCommits(ctx context.Context, present github.PullRequest, t
 		return f.mirror.Fetch(ctx, url, token, "+"+target+":"+target, "+"+from+":"+into)
 	}
 	headRef := pullRef(f.pull.Number)
-	if group := f.pull.Group; group == nil {
+	switch group := f.pull.Group; {
+	case f.run.Sweep:
+		headRef, err = target, f.mirror.Fetch(ctx, url, token, "+"+target+":"+target)
+	case group == nil:
 		err = fetch(headRef, headRef)
-	} else {
+	default:
 		// One ref serves all groups, so that they do not pile up. The queue's branch may be gone already.
 		const into = "refs/merge-group"
 		headRef = group.HeadRef

@@ -44,6 +44,9 @@ func (a attempt) settlement(result report.Report, err error, shuttingDown bool) 
 	case isObsolete:
 		a.Log.Info("run cancelled", "why", err)
 		return func(ctx context.Context) error { return a.lease.Cancel(ctx, string(obsolete)) }
+	case errors.Is(err, errMakingWay):
+		a.Log.Info("sweep handed back", "why", err)
+		return func(ctx context.Context) error { return a.lease.HandBack(ctx, 30*a.Beat) }
 	case shuttingDown || limited:
 		a.Log.Info("run handed back", "why", err)
 		return func(ctx context.Context) error { return a.lease.HandBack(ctx, wait) }
@@ -75,7 +78,7 @@ func (p Pool) finish(ctx context.Context, lease *store.Lease, result report.Repo
 		branch := lease.Run.BaseBranch()
 		return acceptance.Together(terms, branch).Apply(result, branch), change.AddReply(ctx, nearestReply(result))
 	})
-	if err == nil {
+	if err == nil && !lease.Run.Sweep {
 		p.Metrics.RunEnded(result.Verdict)
 	}
 	return err

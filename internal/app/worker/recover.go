@@ -7,8 +7,8 @@ import (
 
 var errWorkerDied = errors.New("its worker stopped answering, perhaps killed for lack of memory")
 
-// sweep runs on every server rather than on River's leader, which may be the one that died.
-func (p Pool) sweep(ctx context.Context) error {
+// recoverStuck runs on every server rather than on River's leader, which may be the one that died.
+func (p Pool) recoverStuck(ctx context.Context) error {
 	leases, err := p.Store.Queue.SeizeLapsed(ctx, p.Lease)
 	for _, lease := range leases {
 		p.Log.Warn("a run's lease lapsed", "run", lease.Run.ID, "delivery", lease.Run.DeliveryID, "attempt", lease.Run.Attempts)
