@@ -47,20 +47,14 @@ func measureSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 	defer release()
 	players := newPlayers(s, pair, seed)
 	defer players.Close()
-	nothingLeft := func() bool { return len(measurable(s.Plan, pair.Change.Settings)) == 0 }
+	nothingLeft := func() bool { return len(measurable(s.Plan, pair.Change.Settings)) == 0 && !s.Counts.Proven() }
 
 	if err := evenOut(ctx, s.Plan, pair, players); err != nil {
 		return err
 	}
-	small, err := fillSides(ctx, s, pair, seed)
-	if err != nil || nothingLeft() {
+	if err := fillAndCount(ctx, s, pair, seed); err != nil || nothingLeft() {
 		return err
 	}
-	large, err := countSides(ctx, s, pair, nextSeed(s, seed))
-	if err != nil {
-		return err
-	}
-	judgeCounts(ctx, s, pair, small, large)
 	comparison, err := compareReplies(ctx, s, pair, players)
 	if err != nil || nothingLeft() {
 		return err

@@ -67,7 +67,7 @@ func (s *session) warmupCapped(trials []*trial) {
 		s.compiling = s.compiling || s.LeastWarmup > 0 || stats.Compiling(warmupsOf(trials))
 		return
 	}
-	if !s.compiling && !s.repeat {
+	if !s.compiling && !s.repeat && !s.decided {
 		s.note("Base was still getting faster when the warm-up ended at %s. Both sides had the same warm-up; raise `load.max_warmup` for a longer one.", s.Load.MaxWarmup)
 	}
 	s.compiling = true
