@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/app/githubtest"
@@ -21,7 +23,9 @@ import (
 type team struct {
 	*world
 	measurements chan report.Endpoint
-	commits      int
+	// cause is what the next measurement is diagnosed as.
+	cause   atomic.Pointer[string]
+	commits int
 }
 
 func newTeam(t *testing.T, files map[string]string, variables ...string) *team {
@@ -44,7 +48,8 @@ func (tm *team) walkWithMeasurement(ctx context.Context, journal pipeline.Journa
 		select {
 		case measured := <-tm.measurements:
 			result, err := json.Marshal(measure.Result{Endpoints: []measure.Measured{{Endpoint: measured}}})
-			return pipeline.Stopped, fmt.Appendf(nil, `%s,"subjects":[{"result":%s}]}`, state.Facts[:len(state.Facts)-1], result), err
+			cause := *cmp.Or(tm.cause.Swap(nil), new(""))
+			return pipeline.Stopped, fmt.Appendf(nil, `%s,"subjects":[{"result":%s,"cause":%q}]}`, state.Facts[:len(state.Facts)-1], result, cause), err
 		case <-ctx.Done():
 			return "", nil, ctx.Err()
 		}
