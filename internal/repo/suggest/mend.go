@@ -33,7 +33,7 @@ const (
 // Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
 func (s *Guess) Mend(t Trouble) string {
 	for _, mend := range []func(Trouble) string{
-		s.movePort, s.installTool, s.choosePython, s.emptyDotenv, s.fillEmbedded, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
+		s.movePort, s.installTool, s.choosePython, s.emptyDotenv, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
 	} {
 		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
 			s.mended = append(s.mended, change)
@@ -123,9 +123,23 @@ func (s *Guess) fillEmbedded(t Trouble) string {
 	if match == nil {
 		return ""
 	}
-	folder := path.Join(path.Dir(match[1]), match[2])
+	return s.emptyFrontEnd(path.Join(path.Dir(match[1]), match[2]))
+}
+
+var missingStatic = regexp.MustCompile(`(?i)(?:directory|folder|"root" path) ["'](?:\S*/checkout/|\./)?(\w[\w/-]*)["'] (?:does not|must) exist`)
+
+// fillStatic does the same for a front end that the service serves from a folder.
+func (s *Guess) fillStatic(t Trouble) string {
+	folder := capture(missingStatic, t.Output)
+	if folder == "" {
+		return ""
+	}
+	return s.emptyFrontEnd(strings.TrimPrefix(folder, s.project.dir+"/"))
+}
+
+func (s *Guess) emptyFrontEnd(folder string) string {
 	s.before = appendNew(s.before, "mkdir -p "+folder+" && touch "+folder+"/index.html")
-	return "embedding an empty " + folder
+	return "with an empty " + folder
 }
 
 var (

@@ -29,6 +29,7 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			files:   map[string]string{"package.json": `{"dependencies": {"pg": "8"}}`, "db/migrations/1_books/up.sql": ""},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: for f in $(ls db/migrations/*/*.sql ",
 		},
+		"a missing folder of pages": {trouble: Trouble{Step: Starting, Output: "Directory '/a/checkout/web/dist' does not exist"}, want: "touch web/dist/index.html"},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",

@@ -111,7 +111,7 @@ func proveAll(ctx context.Context, request Request, suggestion suggest.Suggestio
 		question := fmt.Sprintf("Only the first %d services are tried: add it to the config.", len(suggestion.Guesses))
 		result.Unstarted = append(result.Unstarted, Unstarted{guess.String(), guess.Dir(), question})
 	}
-	for _, guess := range suggestion.Guesses {
+	for i, guess := range suggestion.Guesses {
 		p := prover{Request: request, guess: guess}
 		if err := p.prove(ctx); err != nil {
 			return Result{}, err
@@ -125,7 +125,8 @@ func proveAll(ctx context.Context, request Request, suggestion suggest.Suggestio
 			working.Guesses, result.Started = append(working.Guesses, p.best), append(result.Started, guess.Dir())
 			continue
 		}
-		guess.Ask(p.question)
+		suggestion.Guesses[i] = cmp.Or(p.stuck, guess)
+		suggestion.Guesses[i].Ask(p.question)
 		working.LeftOut = append(working.LeftOut, guess)
 		result.Unstarted = append(result.Unstarted, Unstarted{guess.String(), guess.Dir(), p.question})
 	}
@@ -149,6 +150,8 @@ type prover struct {
 	question, log string
 	// stuckAt is the step of the failure that the question is about, once no rule could mend one.
 	stuckAt *suggest.Step
+	// stuck is the guess that failed there.
+	stuck *suggest.Guess
 }
 
 func (p *prover) prove(ctx context.Context) error {
@@ -174,7 +177,8 @@ func (p *prover) prove(ctx context.Context) error {
 		recipe := cfg.Services[0]
 		recipe.Ready = "" // a wrong route would cost the whole ready_timeout
 		built, err := p.pair.TryGuess(ctx, recipe)
-		if built {
+		// A build that lacks its tool ends at once, and so does not count.
+		if failure, _ := errors.AsType[*service.Failure](err); built && (failure == nil || suggest.MissingProgram(failure.Log) == "") {
 			builds++
 		}
 		outcome := "it works"
@@ -206,7 +210,7 @@ func (p *prover) mend(failure *service.Failure) (how string) {
 	}
 	if p.best == nil && (p.stuckAt == nil || step > *p.stuckAt || !mendable) {
 		if p.question, p.log = ask(p.guess, failure), failure.Log; how == "" {
-			p.stuckAt = &step
+			p.stuckAt, p.stuck = &step, p.guess.Clone()
 		}
 	}
 	if how == "" && mendable {
@@ -217,6 +221,9 @@ func (p *prover) mend(failure *service.Failure) (how string) {
 
 var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|panic|cannot|could not|failed|not found)\b`)
 
+// inCheckout is the start of a path that is gone once the search has ended.
+var inCheckout = regexp.MustCompile(`/\S*/checkout/`)
+
 // wrapperNoise is what a package manager or a stack trace says after the error itself.
 var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))`)
 
@@ -224,7 +231,7 @@ var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command faile
 func summary(failure *service.Failure) string {
 	what, _, _ := strings.Cut(failure.Message, ": it must keep running")
 	if said := errorLine(failure.Log); said != "" && len(failure.Ports) == 0 {
-		return what + "; it said " + format.Quote(said)
+		return what + "; it said " + format.Quote(inCheckout.ReplaceAllString(said, ""))
 	}
 	return what
 }

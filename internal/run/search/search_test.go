@@ -64,7 +64,8 @@ func TestASearchThatFailsAsksAboutTheLikeliestGuess(t *testing.T) {
 		"serve":      "echo 'fatal: the licence has run out'; exit 1",
 		"Dockerfile": "FROM a\nCMD false",
 	})
-	if result.Works || len(result.Tried) != 2 || !strings.Contains(result.Question, "the licence has run out") || !strings.Contains(result.Config, "# What else does") {
+	if result.Works || len(result.Tried) != 2 || !strings.Contains(result.Question, "the licence has run out") ||
+		!strings.Contains(result.Config, "# What else does") || !strings.Contains(result.Config, "start: sh serve") {
 		t.Errorf("got %+v", result)
 	}
 }
