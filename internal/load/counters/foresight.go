@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/text/sqltext"
 )
 
@@ -40,9 +41,6 @@ type WholeRead struct {
 	Limits map[string]int
 }
 
-// scoped matches a condition on an owner, a tenant or a parent. A few rows may all meet it, where most of many will not.
-var scoped = regexp.MustCompile("(?i)(id|owner|tenant|_by|user)[\"`]?\\)? ?(= ?|in ?\\(+|= ?any ?\\()\\?|\\? ?= ?\\S*id\\b")
-
 // WholeReads leaves out the tables that must be large for a lost or defeated index to show.
 func (p Pass) WholeReads() (reads []WholeRead) {
 	needed := newJudge(Pass{}, p).changed
@@ -69,11 +67,11 @@ func (p Pass) WholeReads() (reads []WholeRead) {
 }
 
 func (s sizes) wholeRead(limit int) (read WholeRead, found bool) {
-	const fewest = 3 // rows that tell a list from a lookup
+	const fewest = 2 // rows that tell a list from a lookup
 	fingerprints := slices.Sorted(maps.Keys(s.large.Statements))
 	for _, fingerprint := range fingerprints {
 		cost, tables := s.large.costOf(fingerprint), s.tablesOf(fingerprint)
-		if len(tables) == 0 || limited.MatchString(fingerprint) || scoped.MatchString(fingerprint) || keyList.MatchString(fingerprint) {
+		if len(tables) == 0 || limited.MatchString(fingerprint) || s.isScoped(fingerprint) {
 			continue
 		}
 		rows := float64(s.catalog.Table(tables[0]).Rows)
@@ -113,4 +111,22 @@ func (s sizes) tablesOf(fingerprint string) (names []string) {
 		}
 	}
 	return names
+}
+
+// referenceName is that of a column that refers to another table, whether or not the schema says so.
+var referenceName = regexp.MustCompile(`(?i)(id|owner|tenant|_by|user)$`)
+
+// isScoped reports whether a statement has a condition on an owner, a tenant or a parent. A few rows may all
+// meet it, where most of many will not.
+func (s sizes) isScoped(fingerprint string) bool {
+	for _, named := range sqltext.Tables(fingerprint) {
+		table := TableOf(s.catalog, named)
+		for _, name := range sqltext.KeysOf(fingerprint, named.Name).Filters {
+			declared := table != nil && slices.ContainsFunc(table.ForeignKeys, func(key data.ForeignKey) bool { return slices.Contains(key.Columns, name) })
+			if declared || referenceName.MatchString(name) {
+				return true
+			}
+		}
+	}
+	return keyList.MatchString(fingerprint)
 }

@@ -56,10 +56,14 @@ func table(name string, rows int, indexed ...string) *data.Table {
 
 var listTickets = []rounds.Operation{{Endpoint: endpoint.Endpoint{Method: "GET", Path: "/api/tickets"}}}
 
-func judgeChange(base, head version) Finding {
-	var small, large Pass
+func passes(base, head version) (small, large Pass) {
 	small.Base, large.Base = base.tallies()
 	small.Head, large.Head = head.tallies()
+	return small, large
+}
+
+func judgeChange(base, head version) Finding {
+	small, large := passes(base, head)
 	return Judge(listTickets, small, large, strings.Clone).Findings[0]
 }
 
@@ -103,6 +107,11 @@ var regressions = map[string]struct {
 	"a query per row of a page that a seed had filled": {
 		runs(100, costs(onePage.sql, onePage.large, onePage.large)),
 		runs(100, costs(onePage.sql, onePage.large, onePage.large), costs(tagsOfOne.sql, tagsOfOne.large, tagsOfOne.large)), NPlusOne, "1 + 1 for each row",
+	},
+	"two more queries for each row of a full page that had one": {
+		runs(100, costs(onePage.sql, onePage.large, onePage.large), costs(oneUser.sql, tagsOfOne.large, tagsOfOne.large)),
+		runs(100, costs(onePage.sql, onePage.large, onePage.large), costs(oneUser.sql, tagsOfOne.large, tagsOfOne.large), costs(tagsOfOne.sql, [3]float64{200, 9, 9}, [3]float64{200, 9, 9})),
+		NPlusOne, "1 + 3 for each row",
 	},
 	"a query for some of the rows": {
 		runs(100, onePage), runs(100, onePage, costs(oneUser.sql, [3]float64{2, 2, 2}, [3]float64{37, 37, 150})), NPlusOne, "38 on head, up from 3 with less data",
@@ -171,6 +180,7 @@ func TestHarmlessChangesAreNoFault(t *testing.T) {
 	for name, change := range map[string][2]version{
 		"a constant extra query":          {runs(100, onePage), runs(100, onePage, oneUser)},
 		"the same extra query five times": {runs(100, onePage), runs(100, onePage, costs(oneUser.sql, [3]float64{5, 5, 5}, [3]float64{5, 5, 20}))},
+		"one more of a query per row":     {runs(100, onePage, tagsOfOne), runs(100, onePage, costs(tagsOfOne.sql, [3]float64{4, 9, 3}, [3]float64{101, 300, 400}))},
 		"the children of a page":          {runs(100, onePage), runs(100, onePage, tagsOfAll)},
 		"a rename in slow statements":     {runs(220, allMine, tagsOfOne, countAll), runs(220, renamed(allMine), renamed(tagsOfOne), renamed(countAll))},
 		"a larger page":                   {runs(10, costs(onePage.sql, onePage.small, [3]float64{1, 10, 14})), runs(100, onePage)},
@@ -213,6 +223,35 @@ func TestWithNoHookTheReplyShowsAListWithNoLimit(t *testing.T) {
 		if f := Judge(listTickets, small, large, strings.Clone).Findings[0]; f.Counted || (f.Fault != nil && f.Fault.Kind == UnboundedList) != want {
 			t.Errorf("%v items: got %+v", items, f)
 		}
+	}
+}
+
+func TestWhatWasNotCountedIsSaid(t *testing.T) {
+	t.Parallel()
+	small, large := passes(runs(100, onePage), runs(100, onePage, oneUser))
+	clear(large.Head.Work)
+	if f := Judge(listTickets, small, large, strings.Clone).Findings[0]; !f.Missed || !f.Differs || f.Counted {
+		t.Errorf("counted on a few rows only: got %+v", f)
+	}
+	small, large = passes(runs(100, onePage), runs(100, onePage))
+	small.Base.Err = ErrNoStatements
+	if result := Judge(listTickets, small, large, strings.Clone); result.Problem == "" {
+		t.Error("with no first count nothing can be seen to grow, and that is no problem")
+	}
+}
+
+func TestARequestThatTimedOutStillShowsAQueryPerRow(t *testing.T) {
+	t.Parallel()
+	judge := func(head version) Finding {
+		small, large := passes(runs(100, onePage), head)
+		large.Head.Work[0] = Work{Usage: large.Head.Work[0].Usage, Unfinished: true}
+		return Judge(listTickets, small, large, strings.Clone).Findings[0]
+	}
+	if f := judge(runs(100, onePage, tagsOfOne)); f.Fault == nil || f.Fault.Clause != "runs 1 query on base; 101 on head before the request timed out" {
+		t.Errorf("got %+v", f.Fault)
+	}
+	if f := judge(runs(220, allMine)); f.Fault != nil || !f.Missed {
+		t.Errorf("with no reply, too many rows have no known cause: got %+v", f)
 	}
 }
 

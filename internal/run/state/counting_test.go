@@ -16,13 +16,13 @@ func TestTheCountsAmendTheTimingsVerdict(t *testing.T) {
 	faulty := counters.Finding{Fault: &counters.Fault{Clause: "runs more"}, MeasuredOn: "50,000 tickets"}
 	empty := counters.Finding{NearlyEmpty: true, MeasuredOn: "2 tickets", Tables: []string{"tickets"}}
 	for name, c := range map[string]struct {
-		timed                report.Verdict
-		class                report.Class
-		found                counters.Finding
-		touchesQuery         bool
-		unused, lostIndexOn  string
-		verdict              report.Verdict
-		wantClass, wantWords string
+		timed                        report.Verdict
+		class                        report.Class
+		found                        counters.Finding
+		touchesQuery                 bool
+		unused, lostIndexOn, problem string
+		verdict                      report.Verdict
+		wantClass, wantWords         string
 	}{
 		"a fault within the threshold": {timed: report.Pass, found: faulty, verdict: report.Regression, wantClass: "scaling", wantWords: "runs more"},
 		"a fault in the noise":         {timed: report.Inconclusive, found: faulty, verdict: report.Regression, wantClass: "scaling"},
@@ -30,10 +30,13 @@ func TestTheCountsAmendTheTimingsVerdict(t *testing.T) {
 		"a changed query on no data":   {timed: report.Pass, found: empty, touchesQuery: true, verdict: report.Inconclusive, wantWords: "only 2 tickets"},
 		"a lost index on no data":      {timed: report.Pass, found: empty, lostIndexOn: "tickets", verdict: report.Inconclusive},
 		"another change on no data":    {timed: report.Pass, found: empty, lostIndexOn: "users", verdict: report.Pass},
+		"counters that broke":          {timed: report.Pass, problem: "the connection ended", verdict: report.Inconclusive, wantWords: "could not be counted"},
+		"other work, not counted":      {timed: report.Pass, found: counters.Finding{Missed: true, Differs: true}, verdict: report.Inconclusive, wantWords: "could not be counted"},
+		"a flaky endpoint's same work": {timed: report.Pass, found: counters.Finding{Missed: true}, verdict: report.Pass},
 		"a database that is not used":  {timed: report.Pass, unused: "Postgres", verdict: report.Inconclusive, wantWords: "never used the Postgres"},
 	} {
 		s := Service{Picks: []Pick{{Endpoint: tickets, TouchesQuery: c.touchesQuery}}}
-		s.Counting = Counting{&counters.Result{Findings: []counters.Finding{c.found}}, c.unused}
+		s.Counting = Counting{&counters.Result{Findings: []counters.Finding{c.found}, Problem: c.problem}, c.unused}
 		if c.lostIndexOn != "" {
 			s.Counts.LostIndexes = []counters.Index{{Table: c.lostIndexOn, Columns: []string{"code"}}}
 		}

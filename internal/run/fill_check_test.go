@@ -1,0 +1,38 @@
+package run
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/run/state"
+)
+
+func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
+	t.Parallel()
+	// The change is known to reach only the first of twenty.
+	f := &filling{s: &state.Service{Script: state.Script{Plan: &traffic.Plan{}}}, before: map[int]trial{}}
+	var all []harm
+	for i := range 20 {
+		e := endpoint.Endpoint{Method: "GET", Path: fmt.Sprint("/", i)}
+		f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: e})
+		f.s.Picks = append(f.s.Picks, state.Pick{Endpoint: e, Broad: i > 0})
+		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
+	}
+	for name, c := range map[string]struct {
+		harms             []harm
+		refills, unusable bool
+	}{
+		"no harm":                 {},
+		"two others fail":         {harms: all[1:3]},
+		"five others fail":        {harms: all[1:6], refills: true},
+		"the reached one fails":   {harms: all[:1], refills: true},
+		"another one is too slow": {harms: []harm{{operation: 1, excess: 4}}, refills: true},
+		"most of them fail":       {harms: all[:11], refills: true, unusable: true},
+	} {
+		if refills, err := f.worthRefilling(c.harms), f.unusable(c.harms); refills != c.refills || (err != nil) != c.unusable {
+			t.Errorf("%s: refills %v, and in the end %v", name, refills, err)
+		}
+	}
+}
