@@ -100,5 +100,3 @@ func TableOf(catalog data.Catalog, named sqltext.Table) *data.Table {
 	}
 	return nil
 }
-
-var tableOf = TableOf
