@@ -89,7 +89,7 @@ func newSpan(request, id, parent int, kind trace.Span_SpanKind, at time.Time, ms
 func spansOf(n int, r sourcetest.Request, queries int) []*trace.Span {
 	var spans []*trace.Span
 	for i := range queries {
-		spans = append(spans, newSpan(n, 10+i, 2, trace.Span_SPAN_KIND_CLIENT, r.Time, 1, "SELECT", "db.system.name", "postgresql",
+		spans = append(spans, newSpan(n, 10+i, 2, trace.Span_SPAN_KIND_CLIENT, r.Time.Add(time.Duration(i)*time.Millisecond), 1, "SELECT", "db.system.name", "postgresql",
 			"db.query.text", fmt.Sprintf("SELECT * FROM items WHERE id = %d AND key = '%s'", i, sourcetest.Secret)))
 	}
 	return append(spans,
@@ -126,6 +126,24 @@ func TestSuite(t *testing.T) {
 		"dependency POST /orders: head calls `postgresql` 51 times a request, and base 2 times",
 	}, texts(reading)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheSpanThatGotSlowerIsBlamedAndNotThoseThatWaitForIt(t *testing.T) {
+	receivers := [2]*Receiver{listen(t), listen(t)}
+	at := func(ms int) time.Time { return start.Add(time.Duration(1000+ms) * time.Millisecond) }
+	for side, tax := range []float64{2, 40} {
+		export(t, receivers[side], []*trace.Span{
+			newSpan(1, 1, 0, trace.Span_SPAN_KIND_SERVER, at(0), tax+6, "POST /orders"),
+			newSpan(1, 2, 1, trace.Span_SPAN_KIND_INTERNAL, at(0), tax+5, "filters"),
+			newSpan(1, 3, 1, trace.Span_SPAN_KIND_INTERNAL, at(1), tax+3, "handle"),
+			newSpan(1, 4, 3, trace.Span_SPAN_KIND_INTERNAL, at(2), tax, "tax"),
+			newSpan(1, 5, 3, trace.Span_SPAN_KIND_INTERNAL, at(3), 1, "stock"),
+		})
+	}
+	reading, err := New(receivers[0], receivers[1], redact.New()).Read(t.Context(), sourcetest.NewQuery(start))
+	if diff := cmp.Diff([]string{"span_time POST /orders: head spends 39.0 ms a request in `tax` where base spends 1.0 ms"}, texts(reading)); err != nil || diff != "" {
+		t.Error(err, diff)
 	}
 }
 

@@ -52,10 +52,11 @@ type profile struct {
 
 // span is what is kept of each until all have been read, since a child may come before or after its parent.
 type span struct {
-	parent   uint64
-	ms       float64
-	inner    *detail
-	endpoint *endpointProfile
+	parent uint64
+	// start and end are in nanoseconds.
+	start, end uint64
+	inner      *detail
+	endpoint   *endpointProfile
 }
 
 type detail struct {
@@ -131,12 +132,10 @@ func (p *profiler) add(s *trace.Span) {
 	if _, repeated := p.index[id]; repeated || len(p.spans) >= mostSpans {
 		return
 	}
-	kept := span{parent: p.id(s.GetTraceId(), s.GetParentSpanId())}
-	if start, end := s.GetStartTimeUnixNano(), s.GetEndTimeUnixNano(); end > start {
-		kept.ms = float64(end-start) / 1e6
-	}
+	start := s.GetStartTimeUnixNano()
+	kept := span{parent: p.id(s.GetTraceId(), s.GetParentSpanId()), start: start, end: max(start, s.GetEndTimeUnixNano())}
 	if s.GetKind() == trace.Span_SPAN_KIND_SERVER {
-		kept.endpoint = p.addRequest(s, kept.ms)
+		kept.endpoint = p.addRequest(s, float64(kept.end-kept.start)/1e6)
 	} else {
 		kept.inner = p.detailOf(s)
 	}
@@ -216,32 +215,6 @@ func (p *profiler) detailOf(s *trace.Span) *detail {
 		p.details[d] = &d
 	}
 	return p.details[d]
-}
-
-// attribute adds each inner span to the request above it.
-func (p *profiler) attribute() {
-	for _, s := range p.spans {
-		if s.inner == nil {
-			continue
-		}
-		above, location := s, s.inner.location
-		for range mostDepth {
-			i, found := p.index[above.parent]
-			if !found {
-				break
-			}
-			if above = p.spans[i]; above.inner == nil {
-				break
-			}
-			location = cmp.Or(location, above.inner.location)
-		}
-		if above.endpoint == nil {
-			continue
-		}
-		used := cmp.Or(above.endpoint.operations[s.inner.operation], &usage{})
-		used.count, used.ms, used.location = used.count+1, used.ms+s.ms, cmp.Or(used.location, location)
-		above.endpoint.operations[s.inner.operation] = used
-	}
 }
 
 func (p *profiler) summarise() {
