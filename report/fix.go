@@ -35,6 +35,8 @@ type FixedEndpoint struct {
 	Service string `json:"service,omitempty"`
 	Method  string `json:"method"`
 	Path    string `json:"path"`
+	// Variant is as in Endpoint.
+	Variant string `json:"variant,omitempty"`
 	Base    Side   `json:"base"`
 	Head    Side   `json:"head"`
 	Fixed   Side   `json:"fixed"`
@@ -61,12 +63,14 @@ type WriteCost struct {
 	Path    string `json:"path"`
 	Without Side   `json:"without"`
 	With    Side   `json:"with"`
+	// Clear is true when the indexes made it slower each time that they were put back.
+	Clear bool `json:"clear,omitempty"`
 }
 
 // Added is the change in the median, such as "+0.2 ms".
 func (w WriteCost) Added() string {
-	if w.With.P50 < w.Without.P50 {
-		return "none seen"
+	if !w.Clear || w.With.P50 <= w.Without.P50 {
+		return "within noise"
 	}
 	return "+" + duration(w.With.P50-w.Without.P50)
 }
@@ -138,7 +142,7 @@ func (l *layout) fix() {
 	fit(l, first(fix.Endpoints, mostChanged), "endpoint", func(shown []FixedEndpoint) {
 		rows := make([]row, len(shown))
 		for i, e := range shown {
-			rows[i] = row{l.name(endpointName(e.Service, e.Method, e.Path)), e.Base.summary(), e.Head.summary(), e.Fixed.summary(), l.prose(e.Finding)}
+			rows[i] = row{l.name(strings.TrimSuffix(endpointName(e.Service, e.Method, e.Path)+"?"+e.Variant, "?")), e.Base.summary(), e.Head.summary(), e.Fixed.summary(), l.prose(e.Finding)}
 		}
 		l.table([]column{{title: "Endpoint"}, {"Base p50", true}, {"Head p50", true}, {"With the fix", true}, {title: "Against base"}}, rows)
 	})

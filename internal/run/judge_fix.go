@@ -14,7 +14,7 @@ func judgeFix(service string, head, patched []measure.Measured) ([]report.FixedE
 	// Head may have died, or run out of time, before an endpoint's turn.
 	for _, after := range patched {
 		if at := indexOfEndpoint(head, after); after.Verdict == report.Regression && (at < 0 || head[at].Verdict != report.Regression) {
-			return nil, fmt.Errorf("the model's patch does harm, since with it %s %s", format.Quote(after.Method+" "+after.Path), after.Finding)
+			return nil, fmt.Errorf("the patch does harm, since with it %s %s", format.Quote(after.Method+" "+after.Path), after.Finding)
 		}
 	}
 	var fixed []report.FixedEndpoint
@@ -22,19 +22,24 @@ func judgeFix(service string, head, patched []measure.Measured) ([]report.FixedE
 		name := format.Quote(before.Method + " " + before.Path)
 		at := indexOfEndpoint(patched, before)
 		if at < 0 {
-			return nil, fmt.Errorf("the measurement with the model's patch ended before it reached %s", name)
+			return nil, fmt.Errorf("the measurement with the patch ended before it reached %s", name)
 		}
 		switch after := patched[at].Endpoint; {
 		case before.Verdict != report.Regression:
 		case !helped(before.Endpoint, after):
-			return nil, fmt.Errorf("the model's patch was measured and does not help, since with it %s %s", name, after.Finding)
+			return nil, fmt.Errorf("the patch was measured and does not help, since with it %s %s", name, after.Finding)
 		default:
-			fixed = append(fixed, report.FixedEndpoint{
-				Service: service, Method: after.Method, Path: after.Path, Base: after.Base, Head: before.Head, Fixed: after.Head, Finding: after.Finding,
-			})
+			fixed = append(fixed, fixedEndpoint(service, before.Endpoint, after))
 		}
 	}
 	return fixed, nil
+}
+
+func fixedEndpoint(service string, before, after report.Endpoint) report.FixedEndpoint {
+	return report.FixedEndpoint{
+		Service: service, Method: after.Method, Path: after.Path, Variant: after.Variant,
+		Base: after.Base, Head: before.Head, Fixed: after.Head, Verdict: after.Verdict, Finding: after.Finding,
+	}
 }
 
 func indexOfEndpoint(rows []measure.Measured, row measure.Measured) int {

@@ -42,21 +42,29 @@ func tryPatched(ctx context.Context, s *state.Service, w *sides.Workspace, commi
 	if err := pair.Restart(ctx); err != nil {
 		return fix, errors.New("with the model's patch, " + state.StopFor(err, w.Redactor).Reason)
 	}
-	patched := &state.Service{Name: s.Name, Picks: s.Picks, Script: state.Script{Plan: s.Plan}}
+	fix.Endpoints, err = measurePatched(ctx, s, pair, seed)
+	return fix, err
+}
+
+// measurePatched measures a pair whose head is patched as the run measured its own, and judges the result.
+func measurePatched(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) ([]report.FixedEndpoint, error) {
+	patched, err := scratchCopy(s)
+	if err != nil {
+		return nil, err
+	}
 	if err := measureSides(ctx, patched, pair, seed); err != nil {
-		return fix, fmt.Errorf("the model's patch could not be measured: %w", err)
+		return nil, fmt.Errorf("the patch could not be measured: %w", err)
 	}
 	if patched.Result == nil {
-		return fix, errors.New("with the model's patch, no endpoint's handler runs")
+		return nil, errors.New("with the patch, no endpoint's handler runs")
 	}
 	for _, after := range patched.Result.Endpoints {
 		at := indexOfEndpoint(s.Result.Endpoints, after)
 		if after.CausedByHead && (at < 0 || s.Result.Endpoints[at].Replies == nil) {
-			return fix, fmt.Errorf("the model's patch changes the replies, in that %s %s", format.Quote(after.Method+" "+after.Path), after.Finding)
+			return nil, fmt.Errorf("the patch changes the replies, in that %s %s", format.Quote(after.Method+" "+after.Path), after.Finding)
 		}
 	}
-	fix.Endpoints, err = judgeFix(s.Name, s.Result.Endpoints, patched.Result.Endpoints)
-	return fix, err
+	return judgeFix(s.Name, s.Result.Endpoints, patched.Result.Endpoints)
 }
 
 // headsShapes starts head again, so that it holds the same data as the patched head will.
@@ -132,7 +140,7 @@ func runOwnTests(ctx context.Context, pair *sides.Pair) (ran bool, err error) {
 	defer release()
 	pair.Progress("running the repository's tests with the patch")
 	if err := pair.HeadSide.RunCommand(ctx, command); err != nil {
-		return false, fmt.Errorf("the repository's tests, %s, do not pass with the model's patch", format.Quote(command))
+		return false, fmt.Errorf("the repository's tests, %s, do not pass with the patch", format.Quote(command))
 	}
 	return true, nil
 }

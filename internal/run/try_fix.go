@@ -1,151 +1,129 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/loadgate/loadgate/internal/diagnosis/limits"
 	"github.com/loadgate/loadgate/internal/llm"
-	"github.com/loadgate/loadgate/internal/llm/fix"
-	"github.com/loadgate/loadgate/internal/repo/policy"
-	"github.com/loadgate/loadgate/internal/run/change"
 	"github.com/loadgate/loadgate/internal/run/sides"
 	"github.com/loadgate/loadgate/internal/run/state"
-	"github.com/loadgate/loadgate/internal/text/redact"
+	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/report"
 )
 
-// fixable reports whether try_fix is to run. Where a fix was asked for and none can be tried, the
-// report says why.
-func fixable(facts *state.Run, settings *policy.Settings, models llm.Models, asked bool) bool {
-	if !asked && !settings.Fix || facts.Assemble().Verdict != report.Regression {
+// fixTime bounds each kind of fix that needs no model, beyond the time that the sides take to build.
+const fixTime = 5 * time.Minute
+
+// attempt is one way to mend a regression.
+type attempt func(context.Context) (report.Fix, error)
+
+// hasFixToTry reports whether try_fix is to run. An index or a limit is tried by default, and a model's patch only
+// when it is asked for. Where a fix was asked for and none can be tried, the report says why.
+func hasFixToTry(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models, asked bool) bool {
+	asked = asked || w.Change.Settings.Fix
+	if facts.Assemble().Verdict != report.Regression {
 		return false
 	}
-	switch {
-	case models.Writer == nil:
-		facts.Fix = &report.Fix{Refusal: "a model proposes it, and none is configured; set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`"}
-	case settings.Target != nil:
-		facts.Fix = &report.Fix{Refusal: "deployed sides cannot be patched, so none could be measured"}
-	}
-	return facts.Fix == nil
-}
-
-// tryFix never changes the verdict. Of what the model says, only a patch that helped is kept.
-func tryFix(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models) {
-	measured, err := measuredFix(ctx, facts, w, models)
-	if err != nil {
-		measured = report.Fix{Refusal: w.Redactor.String(err.Error())}
-	}
-	facts.Fix = &measured
-}
-
-func measuredFix(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models) (report.Fix, error) {
-	regression := facts.Assemble()
-	s := facts.Worst(regression)
-	w.Progress("asking the model for a patch")
-	commit, err := propose(ctx, w.Change, s.Name, regression, models, w.Redactor)
-	if err != nil {
-		return report.Fix{}, err
-	}
-	text, err := showablePatch(ctx, w.Change, commit, w.Redactor)
-	if err != nil {
-		return report.Fix{}, err
-	}
-	measured, err := tryPatched(ctx, s, w, commit, facts.Seed)
-	measured.Patch = text
-	return measured, err
-}
-
-// propose asks the model for a patch, and returns the commit that it makes of head. A patch that
-// does not apply gets a second try.
-func propose(ctx context.Context, c *change.Change, service string, regression report.Report, models llm.Models, redactor *redact.Redactor) (commit string, err error) {
-	head, err := c.Repo.Tree(ctx, c.Head)
-	if err != nil {
-		return "", err
-	}
-	defer head.Close()
-	guard, err := fixGuard(ctx, c, service)
-	if err != nil {
-		return "", err
-	}
-	diff, err := c.Diff(ctx)
-	if err != nil {
-		return "", err
-	}
-	question, err := fix.Question(ctx, diff, head, regression, guard)
-	if err != nil {
-		return "", err
-	}
-
-	prompt := llm.Prompt{System: fix.Instructions, User: redactor.String(question)}
-	for retried := false; ; retried = true {
-		answer, err := models.Writer.Complete(ctx, prompt)
-		if err != nil {
-			return "", err
+	refusal := "deployed sides cannot be patched, so none could be measured"
+	if w.Change.Settings.Target == nil {
+		if len(attemptsWithoutModel(ctx, facts, w)) > 0 || asked && models.Writer != nil {
+			return true
 		}
-		files, err := applyAnswer(head, answer, guard)
+		refusal = "no index or limit explains it, and any other fix takes a model; set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`"
+	}
+	if asked {
+		facts.Fix = &report.Fix{Refusal: refusal}
+	}
+	return false
+}
+
+// attemptsWithoutModel lists what can be tried for the worst regression's service, and notes the limits that cannot.
+func attemptsWithoutModel(ctx context.Context, facts *state.Run, w *sides.Workspace) (attempts []attempt) {
+	s := facts.Worst(facts.Assemble())
+	if s == nil || s.Result == nil {
+		return nil
+	}
+	bounded := func(builds int, try attempt) attempt {
+		return func(ctx context.Context) (report.Fix, error) {
+			limited, cancel := context.WithTimeout(ctx, fixTime+time.Duration(float64(builds)*facts.SetupSeconds)*time.Second)
+			defer cancel()
+			fix, err := try(limited)
+			if err != nil && limited.Err() != nil {
+				err = errors.New("the time for trying one ran out")
+			}
+			return fix, err
+		}
+	}
+	if len(indexSuspects(s)) > 0 {
+		attempts = append(attempts, bounded(1, func(ctx context.Context) (report.Fix, error) { return tryIndexes(ctx, s, w.Pair(s.Name), facts.Seed) }))
+	}
+	proposals := proposeLimits(ctx, s, w.Change)
+	if len(proposals.Trials) > 0 {
+		attempts = append(attempts, bounded(2, func(ctx context.Context) (report.Fix, error) {
+			return tryLimits(ctx, s, w, proposals.Trials, facts.Seed)
+		}))
+	}
+	if len(proposals.Unreached) > 0 {
+		facts.Note(w.Redactor.String(unreachedNote(proposals.Unreached[0])))
+	}
+	return attempts
+}
+
+func unreachedNote(s limits.Setting) string {
+	return fmt.Sprintf("This change lowers %s in %s, which was not measured: neither `service.start` nor `service.env` passes it to the service.",
+		format.Quote(s.Name()), format.Quote(s.File))
+}
+
+// tryFixes offers the first fix that helps, and never changes the verdict. When nobody asked for one, a failure is only a note.
+func tryFixes(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models, asked bool) {
+	asked = asked || w.Change.Settings.Fix
+	attempts := attemptsWithoutModel(ctx, facts, w)
+	if asked && models.Writer != nil {
+		attempts = append(attempts, func(ctx context.Context) (report.Fix, error) { return tryModel(ctx, facts, w, models) })
+	}
+	var refusals []string
+	for _, try := range attempts {
+		fix, err := try(ctx)
 		if err == nil {
-			return c.Repo.CommitOnto(ctx, c.Head, "Proposed fix", files)
+			fix.Unmended = unmended(facts.Assemble(), fix)
+			facts.Fix = &fix
+			return
 		}
-		if retried || errors.Is(err, fix.ErrForbidden) {
-			return "", fmt.Errorf("the model's patch was refused, since %w", err)
-		}
-		prompt.User += fmt.Sprintf("\nYour last answer was refused, since %v. Answer again.", err)
+		refusals = append(refusals, w.Redactor.String(err.Error()))
+	}
+	if refusal := cmp.Or(strings.Join(refusals, "; "), "there was none to try"); asked {
+		facts.Fix = &report.Fix{Refusal: refusal}
+	} else {
+		facts.Note("No fix is offered: " + refusal + ".")
 	}
 }
 
-func applyAnswer(head fs.FS, answer string, guard fix.Guard) (map[string][]byte, error) {
-	edits, err := fix.Parse(answer)
+func unmended(rep report.Report, fix report.Fix) (count int) {
+	for _, e := range rep.Endpoints {
+		if e.Verdict == report.Regression && !slices.ContainsFunc(fix.Endpoints, func(f report.FixedEndpoint) bool {
+			return f.Service == e.Service && f.Method == e.Method && f.Path == e.Path
+		}) {
+			count++
+		}
+	}
+	return count
+}
+
+// scratchCopy is a service that a trial may fill, validate and measure again. It shares no plan with the
+// original, whose problems are part of the verdict.
+func scratchCopy(s *state.Service) (*state.Service, error) {
+	scratch := &state.Service{Name: s.Name, Picks: s.Picks, Prefix: s.Prefix}
+	scratch.Validations = s.Validations
+	plan, err := json.Marshal(s.Plan)
 	if err != nil {
 		return nil, err
 	}
-	return fix.Apply(head, edits, guard)
-}
-
-// fixGuard protects every service's spec and scripts, since they may lie outside its folder.
-func fixGuard(ctx context.Context, c *change.Change, service string) (fix.Guard, error) {
-	guard := fix.Guard{Harness: []string{c.Settings.Script}}
-	for _, u := range c.Settings.Units {
-		found, err := c.Specs(ctx, u)
-		if err != nil {
-			return guard, err
-		}
-		if found.Head != nil {
-			guard.Specs = append(guard.Specs, found.Head.Files...)
-		}
-		if u.Name == service {
-			guard.Dir = u.Head.Dir
-		} else {
-			guard.OtherDirs = append(guard.OtherDirs, u.Head.Dir)
-		}
-		// A program that seeds when given a flag is still the service.
-		started := pathsIn(u.Head.Dir, u.Head.Start)
-		named := pathsIn(u.Head.Dir, u.Head.Seed, u.Head.Test, u.Base.Test)
-		guard.Harness = append(guard.Harness, slices.DeleteFunc(named, func(file string) bool { return slices.Contains(started, file) })...)
-	}
-	return guard, nil
-}
-
-// pathsIn reads each word of the commands as a path from the folder that they run in.
-func pathsIn(dir string, commands ...string) []string {
-	words := strings.FieldsFunc(strings.Join(commands, " "), func(c rune) bool { return strings.ContainsRune(" \t\n;&|<>()='\"", c) })
-	for i, word := range words {
-		words[i] = path.Join(dir, word)
-	}
-	return words
-}
-
-// showablePatch is the patch with as much context as holds no secret. Redacted, it would not apply.
-func showablePatch(ctx context.Context, c *change.Change, commit string, redactor *redact.Redactor) (string, error) {
-	for _, around := range []int{3, 1} {
-		text, err := c.Repo.Patch(ctx, c.Head, commit, around)
-		if err != nil || redactor.String(text) == text && !strings.Contains(text, "[redacted]") {
-			return text, err
-		}
-	}
-	return "", errors.New("the model's patch was refused, since it holds or borders on what looks like a credential")
+	return scratch, json.Unmarshal(plan, &scratch.Plan)
 }

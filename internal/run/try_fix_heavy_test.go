@@ -27,7 +27,7 @@ func TestHeavyPatchesThatAreNeverOffered(t *testing.T) {
 		"does not apply to `mode`":                        edit("mode", "absent", "mended"),
 		"`GET /orders` answers 204":                       edit("mode", "fails", "answers nothing"),
 		"`GET /orders` no longer returns `$[]`":           edit("mode", "fails", "answers an empty list"),
-		"do not pass with the model's patch":              edit("mode", "fails", "untested"),
+		"do not pass with the patch":                      edit("mode", "fails", "untested"),
 		"was measured and does not help":                  "FILE: notes.cfg\n<<<<<<< SEARCH\n=======\npool = 9\n>>>>>>> REPLACE\n",
 	} {
 		options.Integrations.Models = proposing(t, answer).Models()

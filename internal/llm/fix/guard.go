@@ -30,14 +30,25 @@ type Guard struct {
 
 var (
 	// plainPath leaves out what git would quote, and what differs between file systems.
-	plainPath = regexp.MustCompile(`^[\w@+.,=()\[\]{}$/-]+$`)
-	specName  = regexp.MustCompile(`(?i)(openapi|swagger)[^/]*\.(ya?ml|json)$`)
+	plainPath          = regexp.MustCompile(`^[\w@+.,=()\[\]{}$/-]+$`)
+	specName           = regexp.MustCompile(`(?i)(openapi|swagger)[^/]*\.(ya?ml|json)$`)
+	deploymentSettings = regexp.MustCompile(`\.(tf|tfvars|ya?ml|json|toml|env|conf|ini|properties)$`)
+	testOrTool         = regexp.MustCompile(`(?i)(^|/)(\.|(tests?|testdata|__\w+__|mocks|e2e|cypress|docs?|ci)/)|pipelines|cloudbuild|buildspec|appveyor|codecov|(tox|pytest)\.ini`)
 	// specVersion is at the top level in YAML, where an application's own settings may have such a key deeper down.
 	specVersion = regexp.MustCompile(`(?m)(^\x{feff}?(openapi|swagger)|"(openapi|swagger)")\s*:\s*["']?[23]\.\d`)
 )
 
 // Allows reports whether a patch may change the file.
 func (g Guard) Allows(file string) bool { return g.protects(file) == "" }
+
+// AllowsNumbers reports whether a patch may change the file's numbers and nothing else. That goes for what describes
+// a deployment too, such as Helm values and Terraform variables, which a start script may render.
+func (g Guard) AllowsNumbers(file string) bool {
+	what := g.protects(file)
+	return what == "" || what == notRun && deploymentSettings.MatchString(file) && !testOrTool.MatchString(file)
+}
+
+const notRun = "a test, a CI file or another file that the service does not run"
 
 // protects names what the file is, if a patch may not change it. The file's own name is left out,
 // since it is a model's text.
@@ -56,7 +67,7 @@ func (g Guard) protects(file string) string {
 	case g.inOtherService(file):
 		return "another service than the one that is measured"
 	case trace.Inert(file) || trace.Inert(lower):
-		return "a test, a CI file or another file that the service does not run"
+		return notRun
 	case trace.Dependency(file):
 		return "the dependencies"
 	default:

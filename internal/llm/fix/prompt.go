@@ -67,7 +67,11 @@ func describe(b *strings.Builder, regression report.Report) {
 func suspects(changes []git.Change, regression report.Report, guard Guard) []report.Location {
 	var all, places []report.Location
 	if regression.Diagnosis != nil {
-		all = slices.Clone(regression.Diagnosis.Locations)
+		for _, location := range regression.Diagnosis.Locations {
+			if place, ok := location.OnHead(); ok {
+				all = append(all, place)
+			}
+		}
 	}
 	for _, change := range changes {
 		place := report.Location{File: change.NewPath, Line: 1}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1" //nolint:gosec // It is how git names a blob.
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -46,7 +47,7 @@ func replay(change *gitdiff.File, read func(path string) ([]byte, error)) (_ Fil
 	if !inPlace || file.Mode != "100644" && file.Mode != "100755" {
 		return File{}, ErrUnfaithful
 	}
-	if what := (Guard{}).protects(file.Path); what != "" {
+	if what := (Guard{}).protects(file.Path); what != "" && (!(Guard{}).AllowsNumbers(file.Path) || !changesOnlyNumbers(change)) {
 		return File{}, fmt.Errorf("it changes %s, which %w", what, ErrForbidden)
 	}
 	var before []byte
@@ -61,6 +62,26 @@ func replay(change *gitdiff.File, read func(path string) ([]byte, error)) (_ Fil
 	}
 	file.Content = after.String()
 	return file, nil
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+func changesOnlyNumbers(change *gitdiff.File) bool {
+	for _, fragment := range change.TextFragments {
+		var before, after string
+		for _, line := range fragment.Lines {
+			if line.Old() {
+				before += line.Line
+			}
+			if line.New() {
+				after += line.Line
+			}
+		}
+		if number.ReplaceAllString(before, "0") != number.ReplaceAllString(after, "0") {
+			return false
+		}
+	}
+	return !change.IsNew && !change.IsBinary
 }
 
 // isBlob reports whether git's name for the content starts with the digits.
