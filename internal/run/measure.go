@@ -13,8 +13,7 @@ import (
 // runTest measures base against head, and gathers the evidence while the sides are up. Its file is
 // not named after it, since Go would take run_test.go for a test.
 func runTest(ctx context.Context, facts *state.Run, s *state.Service, pair *sides.Pair) error {
-	// This service's sides are not needed again, and would only disturb the next one's.
-	defer pair.Close()
+	defer closeUnlessIndexWanted(facts, s, pair)
 	conclude := func(players *rounds.Supply) {
 		announceVerdict(facts, pair.Progress)
 		keepProfiles(ctx, s, pair, players)
