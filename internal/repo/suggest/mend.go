@@ -173,8 +173,9 @@ func (s *Guess) startStore(t Trouble) string {
 }
 
 var (
-	fileTrouble = regexp.MustCompile(`(?i)no such file or directory|ENOENT|unable to open database|read-only file system|permission denied|directory .{0,60}not exist`)
-	missingFile = regexp.MustCompile(`(?:/checkout/|[\s'"]\./|[\s'"])(\w[\w-]*(?:/\w[\w-]*)*)/[\w.-]+['":]`)
+	fileTrouble  = regexp.MustCompile(`(?i)no such file or directory|ENOENT|unable to open database|read-only file system|permission denied|directory .{0,60}not exist`)
+	sqliteFolder = regexp.MustCompile(`["'](?:sqlite:/*|file:)?(?:\./)?(\w[\w/-]*)/[\w.-]+\.(?:db|sqlite3?)\b`)
+	missingFile  = regexp.MustCompile(`(?:/checkout/|[\s'"]\./|[\s'"])(\w[\w-]*(?:/\w[\w-]*)*)/[\w.-]+['":]`)
 )
 
 // makeFolder gives the service a place for its data inside the checkout.
@@ -187,7 +188,12 @@ func (s *Guess) makeFolder(t Trouble) string {
 			continue
 		}
 		name := slices.DeleteFunc(slices.Clone(s.read), s.isSet).find(folderVariable)
-		if folder := strings.TrimPrefix(capture(missingFile, line), s.project.dir+"/"); folder != "" && !s.project.has(folder) && !slices.Contains(s.folders, folder) {
+		folder := strings.TrimPrefix(capture(missingFile, line), s.project.dir+"/")
+		// SQLite's error does not name the file.
+		if inCode, _ := s.project.search(sqliteFolder); strings.Contains(line, "unable to open database") {
+			folder = cmp.Or(inCode.value, folder)
+		}
+		if folder != "" && !s.project.has(folder) && !slices.Contains(s.folders, folder) {
 			s.folders = append(s.folders, folder)
 			return "making the folder " + folder
 		} else if strings.Contains(name, "_") && s.supply(name) {

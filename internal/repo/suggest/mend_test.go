@@ -30,6 +30,7 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: for f in $(ls db/migrations/*/*.sql ",
 		},
 		"a missing folder of pages": {trouble: Trouble{Step: Starting, Output: "Directory '/a/checkout/web/dist' does not exist"}, want: "touch web/dist/index.html"},
+		"SQLite's folder":           {source: "open('./var/books.db')", trouble: Trouble{Step: Starting, Output: "unable to open database file"}, want: "mkdir -p var\n"},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
