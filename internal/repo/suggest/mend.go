@@ -163,6 +163,8 @@ func (s *Guess) startStore(t Trouble) string {
 				s.DropDatabase()
 			}
 			s.database = known.store
+		case known.store != redis:
+			return s.addDatabasePort()
 		default:
 			continue
 		}

@@ -31,6 +31,10 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 		},
 		"a missing folder of pages": {trouble: Trouble{Step: Starting, Output: "Directory '/a/checkout/web/dist' does not exist"}, want: "touch web/dist/index.html"},
 		"SQLite's folder":           {source: "open('./var/books.db')", trouble: Trouble{Step: Starting, Output: "unable to open database file"}, want: "mkdir -p var\n"},
+		"no way to pass the database's port": {
+			source: "connect({host: process.env.DB_HOST, user: 1})", files: map[string]string{"package.json": `{"dependencies": {"mysql2": "3"}}`},
+			trouble: Trouble{Step: Starting, Output: "ECONNREFUSED 127.0.0.1:3306"}, want: "/, port: Number(process.env.MYSQL_PORT)/' server.js",
+		},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
