@@ -161,7 +161,14 @@ func cookieHeader(cookies map[string]string) http.Header {
 
 // SignUp sends the config's request, as JSON or else as a form. A user who is there already will do.
 func (s *Service) SignUp(ctx context.Context, signUp config.SignUp) error {
-	if r, made := s.signUp(ctx, signUp); !made {
+	r, made := s.signUp(ctx, signUp)
+	// A service may listen before it has made its tables.
+	const patience, pause = 8 * time.Second, 250 * time.Millisecond
+	for began := time.Now(); !made && r.status >= http.StatusInternalServerError && time.Since(began) < patience; {
+		time.Sleep(pause)
+		r, made = s.signUp(ctx, signUp)
+	}
+	if !made {
 		return fmt.Errorf("the sign-up %s %s: correct `auth.signup`", signUp.Request, r)
 	}
 	return nil

@@ -7,9 +7,11 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
+	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 )
@@ -187,5 +189,20 @@ func TestALibrarysLoginIsFoundWhenOnlyWritesAreGuarded(t *testing.T) {
 	})
 	if found.Auth.Login == nil || found.Auth.Login.Request.Path != "/login" {
 		t.Errorf("found %+v", found)
+	}
+}
+
+func TestASignUpWaitsForAServiceThatIsStillMakingItsTables(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) <= 3 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	signUp := config.SignUp{Request: endpoint.Endpoint{Method: http.MethodPost, Path: "/users"}, Body: []byte("{}")}
+	if err := (&Service{URL: server.URL}).SignUp(t.Context(), signUp); err != nil {
+		t.Error(err)
 	}
 }
