@@ -93,17 +93,19 @@ func (c costs) blame(change Change, lines []line, shows *sign, least float64) *b
 	for _, h := range edited {
 		found.places = append(found.places, h.call().at.location())
 	}
-	// Some profilers know only the function.
-	if k := found.call(); k.at == k.function {
-		if at := slices.IndexFunc(lines, func(l line) bool { return l.function == k.function && !l.removed && shows.shows(l) }); at >= 0 {
-			found.places[0] = lines[at].cited()
+	// Some profilers know only the function. And what an older line allocates is leaked by the new one that keeps it.
+	if k := found.call(); k.at == k.function || k.existed && shows == retained {
+		for _, caller := range found.calls {
+			if at := slices.IndexFunc(lines, func(l line) bool { return l.function == caller.function && shows.shows(l) }); at >= 0 {
+				found.places[0] = lines[at].cited()
+			}
 		}
 	}
 	return found
 }
 
 // editedHotspots has the dearest changed line of each function whose changes cost that much more, the
-// dearest first. Of a function and one that it calls, it keeps the inner if that has most of the cost.
+// dearest first.
 func (c costs) editedHotspots(change Change, least float64) []hotspot {
 	var functions []site
 	ofEdits := map[site]cost{}
@@ -125,12 +127,24 @@ func (c costs) editedHotspots(change Change, least float64) []hotspot {
 		}
 	}
 	inner := slices.DeleteFunc(slices.Clone(found), func(h hotspot) bool {
-		return slices.ContainsFunc(found, func(other hotspot) bool {
-			return other.within(h) && len(other.calls) > len(h.calls) && other.added() >= 0.6*min(h.added(), max(c.total.added(), least))
-		})
+		return slices.ContainsFunc(found, func(other hotspot) bool { return c.outranks(other, h) })
 	})
 	slices.SortStableFunc(inner, func(a, b hotspot) int { return cmp.Compare(b.added(), a.added()) })
 	return inner
+}
+
+// outranks reports whether one hotspot says better than another where the cost comes from. A callee does if
+// it has most of its caller's cost, unless it is older code that a new line has begun to call.
+func (c costs) outranks(one, other hotspot) bool {
+	newCallOfOldCode := func(caller, callee hotspot) bool { return callee.call().existed && caller.base == 0 }
+	switch {
+	case len(one.calls) > len(other.calls) && one.within(other):
+		return !newCallOfOldCode(other, one) && one.added() >= 0.6*min(other.added(), max(c.total.added(), 0))
+	case len(other.calls) > len(one.calls) && other.within(one):
+		return newCallOfOldCode(one, other)
+	default:
+		return false
+	}
 }
 
 // unchangedHotspots lists the unchanged lines that cost that much more, the innermost first.
@@ -156,9 +170,6 @@ func (b *blame) direct() bool { return b != nil && b.call().changed }
 // finding states the cost, and the changed line behind it. A leak's size is the endpoint's to give.
 func (b *blame) finding(in *inquiry) report.Finding {
 	at := b.call().at.location()
-	if b.direct() {
-		at = b.places[0]
-	}
 	subject := "the line " + plainPlace(at)
 	if name := b.name(); name != "" {
 		subject = format.Quote(name+"()") + " at " + plainPlace(at)
@@ -171,7 +182,7 @@ func (b *blame) finding(in *inquiry) report.Finding {
 	if in.row.Class == report.Memory {
 		text, unit = fmt.Sprintf("%s allocates memory that head never frees: %s of the leak", subject, share), "bytes a request"
 	}
-	if !b.direct() && len(b.places) > 0 {
+	if len(b.places) > 0 && b.places[0] != at {
 		text += ", from the change at " + plainPlace(b.places[0])
 	}
 	return in.noteOn(place(at), "profile", fromProfile, probe.Pair{Base: b.base, Head: b.head}, unit, text)

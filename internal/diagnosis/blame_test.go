@@ -109,6 +109,14 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			base: stacks{"a.py:6:show > a.py:4:rank": 1}, head: stacks{"a.py:6:show > a.py:4:rank": 9},
 			cited: "a.py:1", cause: "^`rank()` at a.py:4 takes 9.0 ms a request on head and 1.0 ms on base: 100% of the slowdown, from the change at a.py:1.",
 		},
+		"the new caller of older code that was touched too": {
+			facts: computes, files: files{"a.py": "def slug(x):\n-    return clean(x.lower())\n+    return clean(x.casefold())\ndef show(all):\n+    same = [slug(x) for x in all]\n    return slug(all[0])\n"},
+			base: stacks{"a.py:4:show > a.py:2:slug": 0.3}, head: stacks{"a.py:4:show > a.py:2:slug": 9, "a.py:5:show > a.py:2:slug": 0.3}, cited: "a.py:4",
+		},
+		"an argument on another line of the statement": {
+			facts: computes, files: files{"a.py": "+TITLE = 1\ndef show(x):\n+    note(x)\n    return derive(\n        x,\n-        rounds=10,\n+        rounds=900,\n    )\n"},
+			base: stacks{"a.py:2:show": 1}, head: stacks{"a.py:4:show": 9}, cited: "a.py:6",
+		},
 		"a setting in another file": {
 			facts: computes, files: files{"app.yml": "-hash_rounds: 4\n+hash_rounds: 12\nname: x\n-title: a\n+title: b\n", "a.js": "function show(x) {\n  return hash(x, config.hashRounds);\n}\n"},
 			base: stacks{"a.js:2:show": 1}, head: stacks{"a.js:2:show": 9}, cited: "app.yml:1",
@@ -119,8 +127,8 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 		},
 		"the constant that sizes a pool": {
 			facts: factsOf(report.Latency, takes(4.8, 18)), sampleType: profile.Wait,
-			files: files{"a.go": "-const poolSize = 32\n+const poolSize = 3\nvar pool = make(chan int, poolSize)\nfunc query() {\n\tpool <- 1\n}\n", "b.go": plain},
-			base:  stacks{"a.go:4:main.query": 0.1}, head: stacks{"a.go:4:main.query": 13}, cited: "a.go:1", cause: "A pool is probably exhausted",
+			files: files{"a.go": "const (\n-\tpoolSize   = 32\n+\tpoolSize   = 3\n)\nvar pool = make(chan int, poolSize)\nfunc query() {\n\tpool <- 1\n}\n", "b.go": plain},
+			base:  stacks{"a.go:6:main.query": 0.1}, head: stacks{"a.go:6:main.query": 13}, cited: "a.go:2", cause: "A pool is probably exhausted",
 		},
 		"no line for unchanged code that no edit is tied to": {
 			facts: computes, files: files{"a.py": "def show():\n    render()\n", "b.py": "def f():\n+    sorted(x)\n    pass\ndef g():\n+    y()\n    pass\n"},
@@ -147,6 +155,11 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			facts: factsOf(report.Memory), sampleType: profile.Retained,
 			files: files{"a.js": "function show() {\n+  count++;\n  const body = build();\n+  seen.push(body);\n}\n", "b.js": "function f() {\n+  list.push(1);\n}\n"},
 			base:  stacks{}, head: stacks{"a.js:3:show": 32}, cited: "a.js:4",
+		},
+		"the line that keeps what an edited line allocates": {
+			facts: factsOf(report.Memory), sampleType: profile.Retained,
+			files: files{"a.js": "function build() {\n-  return render(all);\n+  return render(all, 1);\n}\nfunction show() {\n  const body = build();\n+  seen.push(body);\n}\n"},
+			base:  stacks{}, head: stacks{"a.js:5:show > a.js:2:build": 32}, cited: "a.js:6",
 		},
 		"the line behind an ORM's query": {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne, Clause: "runs more queries"})), sampleType: profile.Wait,

@@ -8,7 +8,7 @@ const (
 	nearby = 1
 	// feeds is a removal from its function, a local value that it uses, or a setting that its function uses.
 	feeds = 2
-	// decides is the loop or condition around it, or a setting that it uses itself.
+	// decides is another line of its statement, the loop or condition around it, or a setting that it uses itself.
 	decides = 3
 )
 
@@ -24,7 +24,7 @@ func (c Change) behind(hotspots []hotspot, lines []line, shows *sign) (cause *li
 	for _, h := range hotspots {
 		around := c.surroundingsOf(h.call())
 		for i, l := range lines {
-			if tie := around.tie(l); tie > suspects[i].proof {
+			if tie := around.tie(c, l); tie > suspects[i].proof {
 				suspects[i].proof, vias[l.at] = tie, h
 			}
 		}
@@ -46,7 +46,7 @@ func (c Change) behind(hotspots []hotspot, lines []line, shows *sign) (cause *li
 
 // surroundings is what an unchanged line depends on, as far as its text shows.
 type surroundings struct {
-	function site
+	function, statement site
 	// openers are the blocks around it, within its function.
 	openers []site
 	// used holds the names in the line and its openers, and usedByFunction those in all of its function.
@@ -59,7 +59,11 @@ func (c Change) surroundingsOf(k call) surroundings {
 	if k.at.line > len(file.lines) {
 		return around
 	}
-	own := []string{file.lower(k.at.line - 1)}
+	around.statement = site{k.at.file, file.statement(k.at.line)}
+	var own []string
+	for i := around.statement.line - 1; i < len(file.lines) && (i < k.at.line || file.statement(i+1) == around.statement.line); i++ {
+		own = append(own, file.lower(i))
+	}
 	for _, i := range file.openers(k.at.line - 1) {
 		if i+1 > k.function.line {
 			around.openers, own = append(around.openers, site{k.at.file, i + 1}), append(own, file.lower(i))
@@ -93,16 +97,20 @@ func anyOf(names []string, among map[string]bool) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return among[name] })
 }
 
-func (s surroundings) tie(l line) float64 {
-	names := defines(l.lower)
+func (s surroundings) tie(c Change, l line) float64 {
+	start := l.in.statement(l.index + 1)
+	names, statement := append(defines(l.lower), defines(l.in.lower(start-1))...), site{l.at.file, start}
+	if l.removed {
+		statement, _ = c.fromBase(site{l.was.file, start})
+	}
 	switch {
-	case !l.inFunction() && anyOf(names, s.used), !l.removed && slices.Contains(s.openers, l.at):
+	case statement.line > 0 && statement == s.statement, !l.inFunction() && anyOf(names, s.used), !l.removed && slices.Contains(s.openers, l.at):
 		return decides
 	case !l.inFunction():
 		return when(anyOf(names, s.usedByFunction), feeds)
 	case l.function != s.function:
 		return when(anyOf(defines(l.in.lower(l.in.function(l.index+1)-1)), s.used), nearby)
-	case !l.removed && anyOf(names, s.used):
+	case (!l.removed || start <= l.index) && anyOf(names, s.used):
 		return feeds + 0.5
 	case l.removed && l.twin.line == 0:
 		return feeds

@@ -37,19 +37,19 @@ type Change struct {
 	// partial says that something changed which lines does not hold: a lock file, or the rest of a large diff.
 	partial              bool
 	baseFiles, headFiles map[string]*sourceFile
-	// twins holds the line of head that each removed line became, and byOldPath the changes by their file on base.
-	twins     map[site]site
-	byOldPath map[string]git.Change
+	// twins holds the line of head that each removed line became, and the other two the changes by their file.
+	twins                map[site]site
+	byOldPath, byNewPath map[string]git.Change
 }
 
 // ReadChange passes over what it cannot read, since a cause without its line is still of use.
 func ReadChange(diff Diff) Change {
 	c := Change{
 		Diff: diff, baseFiles: map[string]*sourceFile{}, headFiles: map[string]*sourceFile{},
-		twins: map[site]site{}, byOldPath: map[string]git.Change{},
+		twins: map[site]site{}, byOldPath: map[string]git.Change{}, byNewPath: map[string]git.Change{},
 	}
 	for _, change := range diff.Changes {
-		c.byOldPath[change.OldPath] = change
+		c.byOldPath[change.OldPath], c.byNewPath[change.NewPath] = change, change
 		c.partial = c.partial || change.Submodule || lockFile.MatchString(change.NewPath)
 	}
 	reached := map[string]int{}

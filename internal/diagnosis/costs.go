@@ -33,8 +33,9 @@ func (c cost) plus(other cost) cost {
 type call struct {
 	// at has no line for one of base's that was removed and has no twin.
 	at, function site
-	changed      bool
-	frame        profile.Frame
+	// changed marks an added or removed line, and existed an added one that has a twin on base.
+	changed, existed bool
+	frame            profile.Frame
 	// callee names the function that it calls, if any.
 	callee string
 }
@@ -54,10 +55,10 @@ type costs struct {
 }
 
 func (c Change) costsOf(base, head []profile.Stack, of metric) costs {
-	added, cosmetic := map[site]bool{}, map[site]bool{}
+	existed, cosmetic := map[site]bool{}, map[site]bool{}
 	for _, l := range c.lines {
-		if !l.removed {
-			added[l.at], cosmetic[l.at] = !l.cosmetic, l.cosmetic
+		if l.twin.line > 0 {
+			existed[l.twin], cosmetic[l.twin] = true, l.cosmetic
 		}
 	}
 	joined := costs{lines: map[site]cost{}}
@@ -68,7 +69,9 @@ func (c Change) costsOf(base, head []profile.Stack, of metric) costs {
 		})
 	}
 	for _, s := range head {
-		joined.add(s, cost{head: of(s)}, func(at site) call { return call{at: at, function: c.functionAt(at), changed: added[at]} })
+		joined.add(s, cost{head: of(s)}, func(at site) call {
+			return call{at: at, function: c.functionAt(at), changed: c.adds(at) && !cosmetic[at], existed: existed[at]}
+		})
 	}
 	return joined
 }

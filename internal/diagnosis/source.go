@@ -68,6 +68,8 @@ var (
 		`^[\w.]+\(["'`+"`"+`](\w+ )?/.*(=>|function|func\()`,
 	)
 	controlFlow = regexp.MustCompile(`^(\} )?(if|else|for|while|switch|catch|try|return|new|synchronized ?\(|(public )?record)\b`)
+	// opensBlock is any other line that statements stand under.
+	opensBlock = pattern(`:$`, `(\)|=>|->) ?\{$`, `\b(class|do|finally|select|static)\b.*\{$`, `^(const|var) \($`)
 	// callbackStart counts as a function only where no named one is around it.
 	callbackStart = regexp.MustCompile(`=>|->|\bfunc(tion)? ?\(`)
 )
@@ -106,6 +108,20 @@ func (s *sourceFile) findFunction(index int) int {
 	return outermostCallback
 }
 
+// statement is the number of the line that starts the statement which a line is part of.
+func (s *sourceFile) statement(number int) int {
+	if number < 1 || number > len(s.lines) {
+		return 0
+	}
+	for _, i := range s.openers(number - 1) {
+		if text := s.lower(i); s.startsFunction(i) || controlFlow.MatchString(text) && !strings.HasPrefix(text, "return") || opensBlock.MatchString(text) {
+			break
+		}
+		number = i + 1
+	}
+	return number
+}
+
 // body lists the lines of the function that starts at a line.
 func (s *sourceFile) body(start int) []string {
 	var body []string
@@ -129,9 +145,10 @@ var (
 		regexp.MustCompile(`\b(?:def|func|function|fun|class)\s+(?:\([^)]*\) )?(\w+)`),
 		regexp.MustCompile(`\bfor \(?(?:const |let |var )?([\w, ]+?) (?:in|of|:=) `),
 		// An assignment or a setting, after any modifiers, type or owner.
-		regexp.MustCompile(`^(?:[\w<>\[\]]+ )*?(?:[\w-]+\.)*"?([\w-]+(?:, \w+)*)"? ?(?:[:+]?=|:\s)`),
+		regexp.MustCompile(`^(?:[\w<>\[\],.?]+ +)*?(?:[\w-]+\.)*["']?([\w-]+(?:, \w+)*)["']? *(?:[:+]?=(?:[^=>]|$)|:\s)`),
 		regexp.MustCompile(`^var (\w+) `),
-		// A dependency in go.mod.
+		// A dependency of Python's, or of Go's.
+		regexp.MustCompile(`^([\w-]+)(?:\[.*\])?[=~>]=\d`),
 		regexp.MustCompile(`/([\w-]+)(?:/v\d+)? v\d`),
 	}
 	spelling = strings.NewReplacer("_", "", "-", "")

@@ -3,6 +3,8 @@ package diagnosis
 import (
 	"cmp"
 	"slices"
+
+	"github.com/loadgate/loadgate/internal/repo/git"
 )
 
 // pairLines finds the line of head that each removed line became, so that its cost on base can be set
@@ -86,12 +88,19 @@ func (c Change) fromBase(was site) (at site, gone bool) {
 	if !changed {
 		return was, false
 	}
-	for _, removed := range change.Removed {
-		if removed.First <= was.line && was.line <= removed.Last {
-			return c.twins[was], true
-		}
+	if covers(change.Removed, was.line) {
+		return c.twins[was], true
 	}
 	return site{change.NewPath, placeOnHead(was.line, change)}, false
+}
+
+func covers(ranges []git.LineRange, number int) bool {
+	return slices.ContainsFunc(ranges, func(r git.LineRange) bool { return r.First <= number && number <= r.Last })
+}
+
+// adds reports whether a line of head is added code, even in a diff that is too large to be read whole.
+func (c Change) adds(at site) bool {
+	return covers(c.byNewPath[at.file].Added, at.line) && c.onHead(at.file).codeNear(at.line) == at.line
 }
 
 // functionAt is where the function around a line of head starts.
