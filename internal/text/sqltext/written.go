@@ -1,9 +1,7 @@
 package sqltext
 
-import "strings"
-
 // WrittenIn reports whether the statement that Tables found it in inserts into, updates or deletes from the table.
 func (t Table) WrittenIn(sql string) bool {
-	keyword, before := strings.ToLower(sql[t.start:t.end]), strings.ToLower(strings.TrimSpace(sql[:t.start]))
-	return strings.HasPrefix(keyword, "into") || strings.HasPrefix(keyword, "update") || strings.HasSuffix(before, "delete")
+	before := Tokenize(sql[:t.start])
+	return Tokenize(sql[t.start:t.end])[0].Is("into", "update") || len(before) > 0 && before[len(before)-1].Is("delete")
 }

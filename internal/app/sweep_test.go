@@ -1,0 +1,132 @@
+package app
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadgate/loadgate/report"
+)
+
+// aDayPasses makes the repository due, and waits until the server has looked at it.
+func (w *world) aDayPasses() {
+	w.t.Helper()
+	w.exec(`UPDATE repositories SET sweep_checked_at = now() - interval '25 hours'`)
+	w.await("a look at the default branch", func() bool { return w.count(`repositories WHERE sweep_checked_at > now() - interval '1 hour'`) == 1 })
+}
+
+// expectNoSweep makes the repository due, and gives the server's chore time to come by twice.
+func (w *world) expectNoSweep() {
+	w.t.Helper()
+	before := w.count(`runs WHERE sweep`)
+	w.exec(`UPDATE repositories SET sweep_checked_at = now() - interval '25 hours'`)
+	time.Sleep(2200 * time.Millisecond)
+	if after := w.count(`runs WHERE sweep`); after != before {
+		w.t.Fatalf("%d sweeps, want %d", after, before)
+	}
+}
+
+func (w *world) nextSweep() *walk {
+	w.t.Helper()
+	run := w.nextWalk()
+	if !run.Sweep || run.Base != run.Head {
+		w.t.Fatalf("the run of #%d started, from %s to %s, and not a sweep", run.PullRequest.Number, run.Base, run.Head)
+	}
+	return run
+}
+
+func mapped(r *report.Report) {
+	r.Sweep = &report.Sweep{Mapped: 2, Complete: true, Merged: []report.Merge{{PullRequest: 41, Title: "Ask @everyone"}}}
+	r.Uses = []report.Uses{{Method: "GET", Path: "/orders", Reads: []string{"order_lines"}}}
+}
+
+func TestDefaultBranchIsSweptWhenItHasMoved(t *testing.T) {
+	w := scripted(t, "LOADGATE_PUBLIC_URL="+publicURL, "LOADGATE_OPERATOR_TOKEN="+operatorToken)
+	w.open().finish(report.Pass)
+	w.expectChecks("success")
+	tip := w.commit("main", map[string]string{"a.go": "package main\n"})
+	w.aDayPasses()
+	sweep := w.nextSweep()
+	if sweep.Head != tip || sweep.Memory == nil || sweep.PullRequest.Fork || sweep.Scope == "" {
+		t.Errorf("the sweep of %s has the options %+v", tip, sweep.Options)
+	}
+	w.expectChecks("success")
+	sweep.finish(report.Regression, mapped)
+	w.expectChecks("success", "neutral")
+	check := w.Checks()[1]
+	if check.Name != "loadgate sweep" || check.Head != tip {
+		t.Errorf("the check is %q, on %s", check.Name, check.Head)
+	}
+	expectParts(t, check.Output.Summary, "The sweep mapped 2 endpoints", "- #41 Ask `@everyone`", "`GET /orders` reads `order_lines`")
+	page, _ := w.expectPage(strings.TrimPrefix(check.DetailsURL, publicURL), http.StatusOK)
+	expectParts(t, page, "<span>sweep</span>", `/pull/41">#41</a>`, "<b>order_lines</b>")
+	w.expectReport()
+
+	w.expectNoSweep()
+	w.deliver(w.Rerun(check))
+	w.nextSweep().finish(report.Skipped)
+	w.await("the sweep's end", func() bool { return w.count(`runs WHERE sweep AND check_closed`) == 2 })
+	// One that mapped nothing has nothing to say.
+	w.expectChecks("success", "neutral")
+
+	tip = w.commit("main", map[string]string{"b.go": "package main\n"})
+	w.aDayPasses()
+	if sweep := w.nextSweep(); sweep.Head != tip {
+		t.Errorf("%s was swept, and not %s", sweep.Head, tip)
+	}
+}
+
+func TestNoSweepWhenTurnedOffOrNothingStarts(t *testing.T) {
+	t.Parallel()
+	for every, verdict := range map[string]report.Verdict{"0": report.Pass, "1d": report.Skipped, "2d": report.Pass} {
+		t.Run(every, func(t *testing.T) {
+			w := scripted(t, "LOADGATE_SWEEP_EVERY="+every)
+			w.open().finish(verdict)
+			w.await("the run's end", func() bool { return w.count(`runs WHERE status = 'reported'`) == 1 })
+			w.expectNoSweep()
+		})
+	}
+}
+
+func TestSweepWaitsBehindPullRequestsAndMakesWayForThem(t *testing.T) {
+	w := scripted(t, "LOADGATE_WORKERS=1")
+	w.open().finish(report.Pass)
+	w.expectChecks("success")
+	w.another()
+	busy := w.nextWalk()
+	w.aDayPasses()
+	w.await("a queued sweep", func() bool { return w.count(`runs WHERE sweep`) == 1 })
+	later := w.another()
+	w.expectChecks("success", "in_progress", "queued")
+	busy.finish(report.Pass)
+	if busy = w.nextWalk(); busy.PullRequest.Number != later {
+		t.Fatalf("the sweep went before #%d, which came after it", later)
+	}
+	busy.finish(report.Pass)
+
+	sweep := w.nextSweep()
+	last := w.another()
+	if busy = w.nextWalk(); busy.PullRequest.Number != last || sweep.ctx.Err() == nil {
+		t.Fatalf("the sweep did not make way for #%d", last)
+	}
+	busy.finish(report.Pass)
+	if resumed := w.nextSweep(); resumed.RunID != sweep.RunID {
+		t.Errorf("the sweep %s went on as %s", sweep.RunID, resumed.RunID)
+	}
+}
+
+func TestSweepMakesWayOnTheMachine(t *testing.T) {
+	w := scripted(t, "LOADGATE_WORKERS=2")
+	w.open().finish(report.Pass)
+	w.expectChecks("success")
+	w.aDayPasses()
+	sweep := w.nextSweep()
+	w.another()
+	run := w.nextWalk()
+	if sweep.ctx.Err() != nil {
+		t.Fatal("the sweep stopped although a worker was free")
+	}
+	run.OnProgress("waiting for the machine: another run is measuring")
+	w.await("the sweep to stop", func() bool { return sweep.ctx.Err() != nil })
+}
