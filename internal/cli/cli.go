@@ -65,7 +65,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		runCommand(), watchCommand(), sweepCommand(),
-		mcpCommand(), runsCommand(), memoryCommand(),
+		mcpCommand(), pilotCommand(), runsCommand(), memoryCommand(),
 		endpointsCommand(),
 		serveCommand(), setupCommand(),
 		initCommand(), doctorCommand(),
