@@ -77,8 +77,10 @@ type Pick struct {
 	TouchesQuery bool
 	// TouchesCall is set when such a line holds a call to another service.
 	TouchesCall bool
-	// Traced is set when the endpoint runs changed code, and Shares when it only shares a table or a service with one that does.
-	Traced, Shares bool
+	// AltersWrites is set when the changed code that it reaches may decide what it writes.
+	AltersWrites bool
+	// Shares is set when it only shares a table or a service with an endpoint that runs changed code.
+	Shares bool
 }
 
 // LeftOut is an endpoint that the change reaches and that is not tested.
@@ -110,6 +112,7 @@ func Choose(in Input) Result {
 		broad:   slices.Clone(in.Impact.Broad),
 	}
 	c.pickReached()
+	markWriters(c.result.Picks)
 	reached := slices.Clone(c.result.Picks)
 	c.pickChangedOperations()
 	c.pickAlways()
@@ -145,7 +148,7 @@ func (c *chooser) pickReached() {
 			} else {
 				c.pickWith(Pick{
 					Endpoint: e, Reason: chain(reach.Chain, e), Changed: reach.Changed, Reached: reach.Through,
-					Traced: true, TouchesQuery: reach.TouchesQuery, TouchesCall: reach.TouchesCall,
+					AltersWrites: reach.TouchesWrite, TouchesQuery: reach.TouchesQuery, TouchesCall: reach.TouchesCall,
 				})
 			}
 		}

@@ -28,7 +28,7 @@ func pickReaders(ctx context.Context, facts *state.Run, s *state.Service, pair *
 	for _, e := range known.Of(s.Name) {
 		mapped[e.Key()] = true
 	}
-	writers := slices.DeleteFunc(slices.Clone(s.Picks), func(p state.Pick) bool { return !p.Traced || p.New || p.Safe() })
+	writers := slices.DeleteFunc(slices.Clone(s.Picks), func(p state.Pick) bool { return !p.AltersWrites || p.New })
 	// A changed query may write a table that the default branch does not.
 	inDoubt := slices.ContainsFunc(writers, func(p state.Pick) bool { return p.TouchesQuery || !mapped[p.Key()] })
 	others := unpicked(s)
@@ -112,7 +112,7 @@ func surveyReaders(ctx context.Context, facts *state.Run, s *state.Service, pair
 func addSharers(facts *state.Run, s *state.Service, edges []usage.Edge, writers []state.Pick, others []endpoint.Endpoint) {
 	changed := make([]usage.Changed, len(writers))
 	for i, p := range writers {
-		changed[i] = usage.Changed{Endpoint: p.Endpoint, Query: p.TouchesQuery}
+		changed[i] = usage.Changed{Endpoint: p.Endpoint, Writes: true, Query: p.TouchesQuery}
 	}
 	present := map[string]endpoint.Endpoint{}
 	for _, e := range others {

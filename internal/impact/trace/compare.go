@@ -160,10 +160,11 @@ func (a *analysis) ranked() []Reach {
 		distance int
 	}
 	var candidates []candidate
-	queries, calls := map[string]bool{}, map[string]bool{}
+	queries, writes, calls := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, m := range a.models {
 		for _, v := range []*version{m.base, m.head} {
 			maps.Copy(queries, v.routesWithChanged(queryText, ".sql"))
+			maps.Copy(writes, v.routesWithChanged(writeText, ".sql"))
 			maps.Copy(calls, v.routesWithChanged(callText, ".proto"))
 		}
 		head, changed := byKey(m.head.graph), m.head.spansByRoute()
@@ -188,7 +189,7 @@ func (a *analysis) ranked() []Reach {
 	seen := map[string]bool{}
 	for _, c := range candidates {
 		if !seen[c.key] {
-			seen[c.key], c.TouchesQuery, c.TouchesCall = true, queries[c.key], calls[c.key]
+			seen[c.key], c.TouchesQuery, c.TouchesWrite, c.TouchesCall = true, queries[c.key], writes[c.key], calls[c.key]
 			reached = append(reached, c.Reach)
 		}
 	}

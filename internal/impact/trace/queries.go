@@ -18,6 +18,10 @@ var queryText = regexp.MustCompile(`\b(SELECT|WHERE|JOIN|LIMIT|OFFSET|RETURNING)
 	`\.(where|andWhere|orderBy|limit|offset|populate|findMany|findUnique|findFirst|findOne|findAndCount\w*|createQueryBuilder|(left|inner)Join\w*)\(|` +
 	`\b(prisma|knex|sequelize|jdbcTemplate|entityManager)[.(]|[rR]epository\.\w+\(|@(Query|EntityGraph)\b|\bFetchType\.`)
 
+// writeText matches SQL that writes, or a call by which an ORM does.
+var writeText = regexp.MustCompile(`\b(INSERT|UPDATE|DELETE)\b|(?i:\b(insert\s+into|delete\s+from|update\s+\S+\s+set)\b|` +
+	`\.(bulk_?)?(save|create|insert|upsert|update|delete|destroy|persist)(s|_?all|many|one)?\()|\bsession\.(add|merge)`)
+
 // routesWithChanged returns the keys of the routes that reach a changed line which matches the text, or
 // any change to a file with that extension.
 func (v *version) routesWithChanged(text *regexp.Regexp, extension string) map[string]bool {

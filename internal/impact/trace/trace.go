@@ -52,8 +52,8 @@ type Reach struct {
 	Through []Span
 	// TouchesQuery is set when a changed line that the route reaches holds SQL or a call to an ORM.
 	TouchesQuery bool
-	// TouchesCall is set when such a line holds a call to another service.
-	TouchesCall bool
+	// TouchesWrite is set when such a line writes to a database, and TouchesCall when it calls another service.
+	TouchesWrite, TouchesCall bool
 }
 
 // Span is some lines of a file, both ends included.

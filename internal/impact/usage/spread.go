@@ -9,6 +9,8 @@ import (
 // Changed is an endpoint that runs changed code.
 type Changed struct {
 	endpoint.Endpoint
+	// Writes says that the change may decide what the endpoint writes.
+	Writes bool
 	// Query and Call say that a changed line holds a query, or a call to another service.
 	Query, Call bool
 }
@@ -23,8 +25,8 @@ type Sharer struct {
 const fewestForPlumbing = 5
 
 // Spread lists the endpoints that share a table which a changed endpoint writes, or a service which it
-// calls. The edges are one service's. Any change counts, since the line that decides what is written
-// need not look like a query. The exception is plumbing, such as a session table that most endpoints
+// calls. The edges are one service's. No changed line need look like a query or a call, since
+// any may decide what is sent. The exception is plumbing, such as a session table that most endpoints
 // write: it would make every change pick everything, so there a changed line must hold a query or a call.
 func Spread(edges []Edge, changed []Changed) []Sharer {
 	byEndpoint, byThing, users := map[string][]Edge{}, map[Use][]Edge{}, map[Use]int{}
@@ -41,7 +43,7 @@ func Spread(edges []Edge, changed []Changed) []Sharer {
 	for _, c := range changed {
 		for _, own := range byEndpoint[c.Key()] {
 			plumbing := users[own.Use] >= fewestForPlumbing && 2*users[own.Use] > len(byEndpoint)
-			if plumbing && !c.touches(own.Use) {
+			if own.OfTable() && !c.Writes || plumbing && !c.touches(own.Use) {
 				continue
 			}
 			// A read is no key of byThing, so it spreads nowhere.

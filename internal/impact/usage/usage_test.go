@@ -54,7 +54,7 @@ func TestChangeSpreadsOverWhatItWritesOrCalls(t *testing.T) {
 		plumbing = append(plumbing, edges(fmt.Sprintf("GET /%d writes sessions", i))...)
 	}
 	changed := func(method, path string, query bool) Changed {
-		return Changed{Endpoint: endpoint.Endpoint{Method: method, Path: path}, Query: query}
+		return Changed{Endpoint: endpoint.Endpoint{Method: method, Path: path}, Writes: true, Query: query}
 	}
 	for _, c := range []struct {
 		edges  []Edge
@@ -63,6 +63,7 @@ func TestChangeSpreadsOverWhatItWritesOrCalls(t *testing.T) {
 	}{
 		{known, changed("POST", "/notes", false), []string{"GET /notes", "PUT /notes"}},
 		{known, changed("GET", "/notes", true), nil},
+		{known, Changed{Endpoint: known[0].Endpoint, Query: true}, nil},
 		{known, changed("GET", "/quote", false), []string{"GET /offer"}},
 		{plumbing, changed("GET", "/0", false), nil},
 		{plumbing, changed("GET", "/0", true), []string{"GET /1", "GET /2", "GET /3", "GET /4", "GET /5"}},

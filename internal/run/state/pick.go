@@ -21,8 +21,8 @@ type Pick struct {
 	Dropped bool `json:"dropped,omitempty"`
 	// TouchesQuery is set when a changed line that the endpoint reaches holds SQL or a call to an ORM.
 	TouchesQuery bool `json:"touches_query,omitempty"`
-	// Traced is set when the endpoint runs changed code.
-	Traced bool `json:"traced,omitempty"`
+	// AltersWrites is set when the changed code that it reaches may decide what it writes.
+	AltersWrites bool `json:"alters_writes,omitempty"`
 	// Migrates is set when the change holds a migration, whose tables the endpoint may or may not use.
 	Migrates bool `json:"migrates,omitempty"`
 	// Reached is head's code for the endpoint, as far as it is known. See impact.Pick.
@@ -41,7 +41,7 @@ func (s *Service) Adopt(chosen impact.Result, addedService bool) {
 		}
 		s.Picks = append(s.Picks, Pick{
 			Endpoint: p.Endpoint, Reason: p.Reason, New: p.New || addedService, Requested: p.Requested,
-			Broad: p.Broad || p.Shares, Traced: p.Traced, Dropped: p.Dropped, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
+			Broad: p.Broad || p.Shares, AltersWrites: p.AltersWrites, Dropped: p.Dropped, TouchesQuery: p.TouchesQuery, Migrates: chosen.Migrates, Reached: p.Reached,
 		})
 		if rank < mostReaches && len(p.Changed) > 0 {
 			s.Reach[p.String()] = p.Changed
