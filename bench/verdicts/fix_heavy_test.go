@@ -40,7 +40,6 @@ func TestHeavyAMissingIndexGetsAMeasuredFixWithNoModel(t *testing.T) {
 			if len(fix.Writes) != 1 || fix.Writes[0].Path != "/tickets/{id}/comments" || fix.Writes[0].With.P50 == 0 || fix.Writes[0].Without.P50 == 0 {
 				t.Errorf("the cost to writes is %+v", fix.Writes)
 			}
-			t.Log(r, r.Report.Text())
 		})
 	}
 }

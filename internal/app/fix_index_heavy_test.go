@@ -49,7 +49,7 @@ func TestHeavyADroppedIndexIsFixedInTheCommentWithNoModel(t *testing.T) {
 		".loadgate.yml": "service: {start: exec python3 server.py}\nendpoints: {always: ['GET /notes', 'POST /notes']}\n" +
 			"load: {max_warmup: 1s}\nthresholds: {latency: 100%, tail: 300%}\n",
 	})}
-	tm.walk, tm.patience = run.Run, 5*time.Minute
+	tm.walk, tm.patience, tm.environ = run.Run, 5*time.Minute, append(tm.environ, "LOADGATE_OPERATOR_TOKEN="+operatorToken)
 	tm.start()
 
 	tm.commit("topic", map[string]string{"server.py": strings.Replace(notesServer, notesIndex, "", 1)})
@@ -63,5 +63,4 @@ func TestHeavyADroppedIndexIsFixedInTheCommentWithNoModel(t *testing.T) {
 	expectNoParts(t, comment.Body, "It leaves")
 	expectParts(t, tm.newestPage(), "CREATE INDEX IF NOT EXISTS", "Writing endpoint")
 	tm.command(1, "/loadtest fix", "CREATE INDEX IF NOT EXISTS")
-	t.Log(comment.Body)
 }

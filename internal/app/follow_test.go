@@ -29,10 +29,10 @@ func (tm *team) awaitFollowingEnded() {
 
 func TestAFixsChecksAreReportedAcrossARestart(t *testing.T) {
 	tm := &team{world: scripted(t)}
-	tm.commit("topic", map[string]string{"config/db.toml": "pool_size = 1\n"})
+	tm.commit("topic", map[string]string{"infra/db.tfvars": "pool_size = 1\n"})
 	run := tm.open()
-	fix := tm.measuredFix(run.Head, map[string]string{"config/db.toml": "pool_size = 16\n"})
-	fix.Settings = []report.Setting{{Location: report.Location{File: "config/db.toml", Line: 1}, Name: "pool_size", From: "1", To: "16"}}
+	fix := tm.measuredFix(run.Head, map[string]string{"infra/db.tfvars": "pool_size = 16\n"})
+	fix.Settings = []report.Setting{{Location: report.Location{File: "infra/db.tfvars", Line: 1}, Name: "pool_size", From: "1", To: "16"}}
 	run.regress(fix)
 	tm.expectChecks("failure")
 	for range 2 {

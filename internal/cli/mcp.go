@@ -46,7 +46,7 @@ machine built and run, as you.`,
 	flags := cmd.Flags()
 	flags.StringVar(&address, "http", "", "serve streamable HTTP on this address, such as 127.0.0.1:8765")
 	flags.StringVar(&repo, "repo", ".", "the repository of a select_mode that names none")
-	flags.BoolVar(&fix, "fix", false, "on a regression, offer try_fix")
+	flags.BoolVar(&fix, "fix", false, "on a regression, let try_fix measure a model's patch too")
 	return cmd
 }
 

@@ -34,7 +34,7 @@ func (f *runFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.intent, "intent", "", "test the operations that this sentence describes, instead of the diff's")
 	flags.Uint32Var(&f.seed, "seed", 0, "repeat an earlier run's request data (default: random)")
-	flags.BoolVar(&f.fix, "fix", false, "on a regression, have the model propose a patch, and measure it")
+	flags.BoolVar(&f.fix, "fix", false, "on a regression that no index or limit mends, measure a patch from the model")
 	flags.StringVar(&f.splunkIndex, "splunk-index", "", "the Splunk index that holds the service's logs")
 }
 

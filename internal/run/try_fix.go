@@ -28,7 +28,7 @@ type attempt func(context.Context) (report.Fix, error)
 // when it is asked for. Where a fix was asked for and none can be tried, the report says why.
 func hasFixToTry(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models, asked bool) bool {
 	asked = asked || w.Change.Settings.Fix
-	if facts.Assemble().Verdict != report.Regression {
+	if facts.Sweep != nil || facts.Assemble().Verdict != report.Regression {
 		return false
 	}
 	refusal := "deployed sides cannot be patched, so none could be measured"

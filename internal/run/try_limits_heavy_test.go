@@ -42,9 +42,12 @@ func pooled(service string, more files) files {
 }
 
 // expectLimitMended also applies the patch as /loadtest fix does, and checks the file that it gives.
-func expectLimitMended(t *testing.T, options Options, before, after string, phrases ...string) report.Fix {
+func expectLimitMended(t *testing.T, options Options, before, after, phrase string) report.Fix {
 	t.Helper()
-	result := expect(t, options, report.Regression, append(phrases, "A measured fix")...)
+	result, err := Run(t.Context(), newJournal(t, options), options)
+	if err != nil || result.Verdict != report.Regression || !result.Fix.Offered() || !strings.Contains(result.Text(), phrase) {
+		t.Fatalf("%v\n%s", err, result.Text())
+	}
 	patched, err := fix.Replay(result.Fix.Patch, func(string) ([]byte, error) { return []byte(before), nil })
 	if err != nil || len(patched) != 1 || patched[0].Content != after || result.Fix.Endpoints[0].Fixed.ErrorRate != 0 {
 		t.Fatalf("%+v, %v\n%s", patched, err, result.Text())

@@ -49,7 +49,7 @@ var actions = []action{
 	{Name: pipeline.DetectAnomalies, Description: "Finds when head left the expected band."},
 	{Name: pipeline.Analyze, Description: "Finds the cause, and writes a cited analysis."},
 	{Name: pipeline.Screen, Description: "Checks the analysis against the facts."},
-	{Name: pipeline.TryFix, Description: "Measures a proposed patch on a copy of head. Slow."},
+	{Name: pipeline.TryFix, Description: "Measures head with an index, another limit or a model's patch. Slow."},
 	{Name: pipeline.Report, Description: "Returns the report, and stops the run's services."},
 }
 

@@ -140,12 +140,11 @@ func (f *finder) raisable() (settings []Setting) {
 		return nil
 	}
 	anywhere := f.Cause == diagnosis.PoolExhausted || f.Cause == diagnosis.Throttling
-	for _, file := range f.Files {
-		changed := slices.ContainsFunc(f.Changes, func(c git.Change) bool { return c.NewPath == file.Path })
-		if !anywhere && !changed || file.Symlink || !f.MayEdit(file.Path) || !mayHold.MatchString(f.text(file.Path)) {
+	for _, file := range f.places(anywhere) {
+		if len(settings) == mostSettings || !f.MayEdit(file) || !mayHold.MatchString(f.text(file)) {
 			continue
 		}
-		for _, s := range read(file.Path, f.text(file.Path)) {
+		for _, s := range read(file, f.text(file)) {
 			// A pool that is far larger than the load runs dry only by leaking, which more room would merely hide.
 			binds := s.Value > 0 && (s.kind() == rate || s.Value <= 2*f.Users)
 			if slices.Contains(wanted, s.kind()) && binds && (anywhere || f.added(s)) && len(settings) < mostSettings && !f.overridden(s) && f.reach(&s) {
@@ -155,6 +154,26 @@ func (f *finder) raisable() (settings []Setting) {
 	}
 	slices.SortStableFunc(settings, func(a, b Setting) int { return cmp.Compare(f.likelihood(b), f.likelihood(a)) })
 	return settings
+}
+
+// places lists the changed files and, if all are wanted, then the config files and the rest. The order matters in a
+// repository that is too large to read whole.
+func (f *finder) places(all bool) []string {
+	var changed, configs, rest []string
+	isChanged := map[string]bool{}
+	for _, change := range f.Changes {
+		changed, isChanged[change.NewPath] = append(changed, change.NewPath), true
+	}
+	for _, file := range f.Files {
+		switch {
+		case !all || isChanged[file.Path]:
+		case isConfig(file.Path):
+			configs = append(configs, file.Path)
+		default:
+			rest = append(rest, file.Path)
+		}
+	}
+	return slices.Concat(changed, configs, rest)
 }
 
 // likelihood orders settings. A variable or a config file overrides the default that the code has.
