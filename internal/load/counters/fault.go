@@ -61,6 +61,12 @@ func (c comparison) fault() *Fault {
 	return c.tooMuchExamined()
 }
 
+// eased leaves out a query per row that head has removed: a page bounds it, so the timing of a full page tells all.
+func (c comparison) eased() bool {
+	mended := c.reversed()
+	return mended.queryPerRow() == nil && (mended.tooManyRows() != nil || mended.tooMuchExamined() != nil)
+}
+
 func count(value float64) string { return format.Thousands(int(math.Round(value))) }
 
 func queries(number float64) string {

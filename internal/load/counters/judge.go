@@ -40,6 +40,8 @@ type Finding struct {
 	Counted bool `json:"counted,omitempty"`
 	Base    Cost `json:"base,omitzero"`
 	Head    Cost `json:"head,omitzero"`
+	// Eased says that head does away with work that on base grows with the data, and without bound.
+	Eased bool `json:"eased,omitempty"`
 	// Missed says that the statements can be seen, and that this operation's were not counted on the full data.
 	Missed bool `json:"missed,omitempty"`
 	// Took is the time of one request on base and one on head. It is zero for an operation that was not counted.
@@ -188,7 +190,7 @@ func (c comparison) finding(operation int, fault *Fault, changedTables []string,
 	if added := c.suspects(calls); len(added) > 0 {
 		f.Repeated = &Repeated{sqltext.Shorten(redact(added[0])), c.base.large.Statements[added[0]].Calls, c.head.large.Statements[added[0]].Calls}
 	}
-	f.Tables = c.tableNames()
+	f.Tables, f.Eased = c.tableNames(), fault == nil && c.eased()
 	f.Differs = fault != nil || c.differs(changedTables)
 	return f
 }

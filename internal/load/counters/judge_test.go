@@ -160,8 +160,8 @@ func TestWorkThatGrowsOnHeadIsAFaultAndItsFixIsNone(t *testing.T) {
 		if f := judgeChange(c.base, c.head); f.Fault == nil || f.Fault.Kind != c.kind || !strings.Contains(f.Fault.Clause, c.clause) || !f.Differs {
 			t.Errorf("%s: got %+v, want %s and %q", name, f.Fault, c.kind, c.clause)
 		}
-		if f := judgeChange(c.head, c.base); f.Fault != nil {
-			t.Errorf("%s, forwards: got %+v", name, f.Fault)
+		if f := judgeChange(c.head, c.base); f.Fault != nil || f.Eased == (c.kind == NPlusOne) && !strings.Contains(name, "each cost a query") {
+			t.Errorf("%s, forwards: got %+v", name, f)
 		}
 		if f := judgeChange(c.head, c.head); f.Fault != nil || f.Differs {
 			t.Errorf("%s, on both sides: got %+v", name, f)

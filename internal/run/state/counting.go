@@ -31,6 +31,11 @@ func (s *Service) ApplyCounts() {
 		case found.Fault != nil && row.Verdict != report.Regression:
 			row.Verdict, row.Class, row.Finding = report.Regression, report.Scaling, found.Fault.Clause
 			row.Improved, row.CausedByHead, row.Obstacle = false, false, ""
+		case found.Eased && isModestSlowdown(row):
+			row.Class = ""
+			doubt(row, "pays off on more data", row.Finding+" on this data, but does far less of the work that grows with the data, so it may be the faster on more")
+		case row.Verdict == report.Inconclusive && s.Counts.Proven() && !row.CausedByHead && (row.Obstacle == "too noisy" || row.Obstacle == "out of time"):
+			doubt(row, "not timed", "was timed too briefly to call: "+setAside)
 		case row.Verdict != report.Pass:
 		case s.UnusedServer != "":
 			doubt(row, "database never used", fmt.Sprintf(
@@ -52,6 +57,13 @@ func (s *Service) ApplyCounts() {
 	} else if s.Counts != nil && s.Counts.Unseen && slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery }) {
 		s.Result.Notes = append(s.Result.Notes, "Queries were timed but not counted: loadgate saw none reach SQLite, which it can watch in Python, in Node, and in Go that `service.build` compiles.")
 	}
+}
+
+// isModestSlowdown is what a fixed cost, such as a second query and the work of joining its rows, can explain.
+func isModestSlowdown(row *measure.Measured) bool {
+	const twiceAsSlow = 1
+	return row.Verdict == report.Regression && row.Class == report.Latency && len(row.Alongside) == 0 &&
+		row.Latency != nil && row.Latency.Low > 0 && row.Latency.Estimate < twiceAsSlow && (row.Tail == nil || row.Tail.Low < twiceAsSlow)
 }
 
 func doubt(row *measure.Measured, obstacle, finding string) {
