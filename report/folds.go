@@ -116,6 +116,11 @@ func (m Method) describe() []line {
 		plain(fmt.Sprintf("%.1f s under load, of which %.1f s was warm-up, after %.1f s to build and start.", m.LoadSeconds, m.WarmupSeconds, m.SetupSeconds)),
 		plain("Latencies are of successful requests. The range after a change is where the true change is likely to lie."),
 	}
+	if m.Pooled > 0 {
+		lines = append(lines, plain(fmt.Sprintf("%s that only a broad change picked passed as a pool: together they show no slowdown above %s, "+
+			"and each has its own, wider bound. Those that saturate the service got fewer users after their first pair.",
+			format.Count(m.Pooled, "request"), format.Percent(m.PooledBound))))
+	}
 	if m.Restarted {
 		lines = append(lines, plain("Both sides were restarted and measured again, to check a small slowdown."))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/replies"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -19,8 +20,12 @@ import (
 const jvmWarmup = 15 * time.Second
 
 // timeSides runs the timed rounds on a pair that is up.
-func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, observers ...rounds.Observer) (measure.Result, error) {
-	result, err := measure.Run(ctx, timingOf(s, pair, players, seed, observers...))
+func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, probe rounds.Observer, comparison *replies.Comparison) (measure.Result, error) {
+	test := timingOf(s, pair, players, seed, probe, comparison)
+	for i, op := range test.Operations {
+		test.Operations[i].Lone = comparison.Lone(op.Index)
+	}
+	result, err := measure.Run(ctx, test)
 	result.Method.K6 = pair.K6().Version
 	return result, err
 }

@@ -28,6 +28,10 @@ func (m *measurement) conclude() {
 		}
 		m.result.Endpoints = append(m.result.Endpoints, row)
 		m.keepDeath(t.outage)
+		if t.passedInPool && row.Verdict == report.Pass {
+			m.result.Method.Pooled++
+			m.result.Method.PooledBound = stats.Rules{Thresholds: m.Thresholds}.PassBound()
+		}
 	}
 	m.keepDeath(m.halted)
 	m.result.Memory = m.watch.line.points(m.result.Start)
@@ -66,6 +70,8 @@ func (m *measurement) rowOf(t *trial) Measured {
 // obstacle says in a few words why a trial is inconclusive.
 func (t *trial) obstacle() string {
 	switch head := &t.series.Head; {
+	case t.leftForFailure():
+		return "left once the run had failed"
 	case t.judgement.By != stats.Evidence:
 		return "too noisy"
 	case t.emptyPairs > 0:
@@ -75,6 +81,11 @@ func (t *trial) obstacle() string {
 	default:
 		return "out of time"
 	}
+}
+
+// leftForFailure reports whether the trial lacks nothing but the pairs that the run's failure saved.
+func (t *trial) leftForFailure() bool {
+	return t.cutShort && t.emptyPairs == 0 && t.series.Head.Failed() <= t.series.Head.Succeeded
 }
 
 // headAloneFails reports whether a trial is inconclusive because head cannot be measured, rather

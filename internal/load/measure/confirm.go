@@ -83,7 +83,9 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 	left := m.Load.MaxDuration
 	for attempt, allowance := range allowances {
 		doubtful := m.doubtful(allowance)
-		if len(doubtful) == 0 || attempt > 0 && left < m.watchFor {
+		// What has been seen twice stands, once another regression has settled the run's verdict.
+		settled := len(where(m.trials, (*trial).regressed)) > len(doubtful)
+		if len(doubtful) == 0 || attempt > 0 && (settled || left < m.watchFor) {
 			break
 		}
 		repeats := make([]*trial, len(doubtful))
@@ -107,10 +109,12 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 	return nil
 }
 
-// confirmLeak drops a leak that is still small, unless new processes show it too. Two collectors
-// that size their heaps differently may explain it.
+// sure is false of a leak that is still small. Two collectors that size their heaps differently may explain it.
+func (l *leak) sure() bool { return l.Head >= 2*l.Base }
+
+// confirmLeak drops a leak that is not sure, unless new processes show it too.
 func (m *measurement) confirmLeak(ctx context.Context) error {
-	if m.leak == nil || m.leak.Head >= 2*m.leak.Base || m.Restart == nil {
+	if m.leak == nil || m.leak.sure() || m.Restart == nil {
 		return nil
 	}
 	s, err := m.repeat(ctx, asBackgroundLoad(m.leak.watched), m.Load.MaxDuration)
@@ -129,9 +133,9 @@ func (m *measurement) repeat(ctx context.Context, trials []*trial, budget time.D
 		}
 		m.result.Method.Restarted = true
 	}
-	s := m.newSession(trials, budget)
-	s.repeat = true
+	s := m.newSession(trials, budget, true)
 	err := s.run(ctx)
+	s.finish()
 	// An outage counts even when an operation met it as background load.
 	for _, t := range trials {
 		if t.backgroundLoad && t.outage != nil {

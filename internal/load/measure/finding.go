@@ -84,6 +84,9 @@ func (t *trial) pass(row report.Endpoint, thresholds config.Thresholds) string {
 
 func (t *trial) doubt(row report.Endpoint) string {
 	const remedy = "a quieter machine or a longer `load.max_duration` would settle it"
+	if t.leftForFailure() {
+		return fmt.Sprintf("was left without a verdict after %s, since the run had already failed", format.Count(row.Head.Requests, "request"))
+	}
 	switch j := t.judgement; j.By {
 	case stats.Failures:
 		return fmt.Sprintf("%s, which may be chance: only a rise of about %s of requests could have been seen; a longer `load.max_duration` would settle it",

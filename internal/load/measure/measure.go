@@ -17,7 +17,7 @@ import (
 
 // Test describes a measurement.
 type Test struct {
-	// Players has at least Users(Load) users. Its k6 is stopped at the end.
+	// Players has at least Users(Load) users. Its k6 is left running.
 	Players *rounds.Supply
 	// Operations are in order of rank.
 	Operations []Operation
@@ -62,6 +62,8 @@ type Operation struct {
 	Neighbour bool
 	// Tables are those that it is known to use.
 	Tables []string
+	// Lone is how long base takes over one request when it has no other, and zero if that is unknown.
+	Lone time.Duration
 	// Weight is its share of the time, against the others' weights.
 	Weight float64
 	Budget config.Budget
@@ -132,7 +134,6 @@ func newMeasurement(test Test, start startPlayer) *measurement {
 }
 
 func (m *measurement) run(ctx context.Context) (Result, error) {
-	defer m.stopPlayer()
 	if err := m.runPhases(ctx); err != nil && !errors.Is(err, errHalted) {
 		return Result{}, err
 	}
@@ -151,12 +152,8 @@ func (m *measurement) runPhases(ctx context.Context) error {
 	left := m.Load.MaxDuration
 	if len(paired) > 0 {
 		reserved := min(left*time.Duration(len(headOnly))/time.Duration(len(m.trials)), time.Duration(len(headOnly)+2)*2*time.Second)
-		first := m.newSession(paired, left-reserved)
-		err := first.run(ctx)
-		if m.leak = first.leak; err != nil {
-			return err
-		}
-		if err := m.confirm(ctx, first); err != nil {
+		first := m.newSession(paired, left-reserved, false)
+		if err := m.compare(ctx, first); err != nil {
 			return err
 		}
 		if err := m.mix(ctx, first); err != nil {
@@ -173,7 +170,30 @@ func (m *measurement) runPhases(ctx context.Context) error {
 		return nil
 	}
 	// These come last, since head would be blamed for reading rows that base lacks.
-	return m.newSession(headOnly, left).run(ctx)
+	last := m.newSession(headOnly, left, false)
+	defer last.finish()
+	return last.run(ctx)
+}
+
+// compare runs the session, and confirms what it finds. A session that closed on regressions goes on
+// when none of them shows again.
+func (m *measurement) compare(ctx context.Context, s *session) error {
+	for err := s.run(ctx); ; err = s.resume(ctx) {
+		interrupted := err == nil && !s.decided && s.regressions > 0 && s.hasTime()
+		if !interrupted {
+			s.finish()
+		}
+		if m.leak = s.leak; err == nil {
+			err = m.confirm(ctx, s)
+		}
+		if s.leak = m.leak; !interrupted {
+			return err
+		}
+		if err != nil || m.failed() {
+			s.finish()
+			return err
+		}
+	}
 }
 
 // failed reports whether a regression has been found.

@@ -49,7 +49,7 @@ func on(path string, handler http.HandlerFunc) http.HandlerFunc {
 }
 
 // newTest measures GET requests with real k6. A path that starts with /new is new on head.
-func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
+func newTest(t *testing.T, base, head http.Handler, paths ...string) *Test {
 	t.Helper()
 	t.Parallel()
 	program, err := k6.Find(t.Context())
@@ -59,7 +59,7 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 	policy := config.DefaultPolicy()
 	// Coarse thresholds keep a verdict the same on a busy machine.
 	policy.Load.MaxWarmup, policy.Thresholds.Latency, policy.Thresholds.Tail = time.Second, 0.3, 2
-	test := Test{Load: policy.Load, Thresholds: policy.Thresholds, Seed: 1}
+	test := &Test{Load: policy.Load, Thresholds: policy.Thresholds, Seed: 1}
 	input := traffic.Input{Policy: policy}
 	for i, path := range paths {
 		op := Operation{Endpoint: endpoint.Endpoint{Method: "GET", Path: path}, Index: i, New: strings.HasPrefix(path, "/new"), Weight: 1}
@@ -77,16 +77,17 @@ func newTest(t *testing.T, base, head http.Handler, paths ...string) Test {
 	test.Players = &rounds.Supply{Options: func() (rounds.Options, error) {
 		seed++
 		dir, env := t.TempDir(), plan.Env(traffic.Side{URL: baseServer.URL}, traffic.Side{URL: headServer.URL})
-		return rounds.Options{K6: program, Dir: dir, Env: env, Seed: seed, Users: policy.Load.VUs, Timeout: test.Load.Timeout}, plan.Write(dir)
+		return rounds.Options{K6: program, Dir: dir, Env: env, Seed: seed, Users: Users(test.Load), Timeout: test.Load.Timeout}, plan.Write(dir)
 	}}
+	t.Cleanup(test.Players.Close)
 	return test
 }
 
 // expect measures, and checks the rows.
-func expect(t *testing.T, test Test, want ...string) Result {
+func expect(t *testing.T, test *Test, want ...string) Result {
 	t.Helper()
 	// These sides have no memory to watch.
-	m := newMeasurement(test, test.startK6)
+	m := newMeasurement(*test, test.startK6)
 	m.watchFor = 0
 	result, err := m.run(t.Context())
 	if err != nil {
@@ -145,7 +146,7 @@ func TestBothSidesGetTheSameRequestsAndNeverAtOnce(t *testing.T) {
 			time.Sleep(d)
 		}
 	}
-	result := expect(t, newTest(t, side(0, 2*wait), side(1, wait), "/same"), "/same pass is")
+	result := expect(t, newTest(t, side(0, 10*wait), side(1, wait), "/same"), "/same pass is")
 	if e := result.Endpoints[0]; !e.Improved || e.Base.Requests != e.Head.Requests || served[0].Load() != served[1].Load() || overlapped.Load() {
 		t.Errorf("%+v, from %d and %d requests served; overlapped: %v", e, served[0].Load(), served[1].Load(), overlapped.Load())
 	}

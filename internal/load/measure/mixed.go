@@ -24,6 +24,8 @@ type mixing struct {
 	turns turns
 	// luck is what a regression must exceed, since none is repeated on new processes.
 	luck luck
+	// deadline is when no further group is begun, and a faint suspicion no longer prolongs one.
+	deadline time.Time
 }
 
 // mix loads groups of operations that have passed. A run that has failed already does not need it.
@@ -38,9 +40,9 @@ func (m *measurement) mix(ctx context.Context, first *session) error {
 		x.luck = compilingLuck
 	}
 	all := groups(operations, min(m.Load.VUs, fewTrials))
-	deadline := time.Now().Add(max(first.spent/8, min(5*time.Second, m.Load.MaxDuration)))
+	x.deadline = time.Now().Add(max(first.spent/12, min(3*time.Second, m.Load.MaxDuration)))
 	for i, group := range all {
-		if time.Now().After(deadline) {
+		if time.Now().After(x.deadline) {
 			m.note("Only %d of %s of endpoints that share data were loaded together, for lack of time. Each endpoint was measured alone.", i, format.Count(len(all), "group"))
 			break
 		}
@@ -58,7 +60,9 @@ func (m *measurement) mix(ctx context.Context, first *session) error {
 func (m *measurement) mixable() []Operation {
 	operations := where(m.Operations, func(op Operation) bool { return op.Neighbour && !op.New && !op.Mended })
 	for _, t := range m.trials {
-		if t.judgement.Verdict == report.Pass && t.judgement.Latency != nil && t.loadable() && !t.headOnly() {
+		// One that saturates the service would take the whole phase, and is not known to have changed.
+		saturates := t.pooled && t.size.fewUsers > 0 && len(m.trials) > fewTrials
+		if t.passed() && t.judgement.Latency != nil && t.loadable() && !t.headOnly() && !saturates {
 			operations = append(operations, t.Operation)
 		}
 	}
@@ -132,10 +136,15 @@ func (x *mixing) blame(victim *trial) {
 // while one looks slower, so a harmless group takes a few pairs. Given only, it looks at no other.
 func (x *mixing) loadTogether(ctx context.Context, group []Operation, only *Operation) (*trial, error) {
 	const fewestPairs, mostPairs = 3, 40
+	// A second sighting must outlast a slow spell of head's, which could also have caused the first.
+	var least time.Duration
+	if only != nil {
+		least = x.watchFor * 2 / 3
+	}
 	trials := trialsTogether(group)
 	judged := where(trials, func(t *trial) bool { return only == nil || t.Index == only.Index })
 	// The first pair warms the operations and sizes their rounds.
-	for pair := 0; pair <= mostPairs; pair++ {
+	for pair := 0; pair <= mostPairs || trials[0].spent < 2*least; pair++ {
 		played, down, err := x.playTogether(ctx, trials)
 		if err != nil {
 			return nil, err
@@ -149,14 +158,18 @@ func (x *mixing) loadTogether(ctx context.Context, group []Operation, only *Oper
 			return x.victimOf(down, judged)
 		}
 		for _, t := range judged {
-			if t.due() {
+			if t.due() && t.spent >= least {
 				if t.look(x.rules); t.regressed() && !x.luck.explains(t.judgement) {
 					return t, nil
 				}
 			}
 		}
-		// Half of a threshold is reason enough to go on.
-		looksWorse := slices.ContainsFunc(judged, func(t *trial) bool { return t.suspicion > 0.5 && !t.hopeless() })
+		// While there is time, half of a threshold is reason enough to go on.
+		reason := 0.5
+		if time.Now().After(x.deadline) {
+			reason = 1
+		}
+		looksWorse := slices.ContainsFunc(judged, func(t *trial) bool { return t.suspicion > reason && !t.hopeless() })
 		if pair >= fewestPairs && !looksWorse || trials[0].spent > x.Load.MaxDuration/2 {
 			break
 		}
@@ -170,7 +183,6 @@ func trialsTogether(group []Operation) []*trial {
 		// A budget is for the operation alone.
 		op.Budget = config.Budget{}
 		trials[i] = newTrial(op)
-		trials[i].size.perUser = 2
 		for _, other := range group {
 			if other.Endpoint != op.Endpoint && !slices.Contains(trials[i].alongside, other.String()) {
 				trials[i].alongside = append(trials[i].alongside, other.String())
@@ -216,9 +228,9 @@ func (x *mixing) playTogether(ctx context.Context, trials []*trial) ([]rounds.Pa
 }
 
 // sizesTogether gives each operation's users enough requests to stay busy while the slowest
-// operation's send two.
+// operation's send two, or one where that takes long.
 func sizesTogether(played []rounds.Pair) []int {
-	const fewest, most = 2, 32
+	const most, longMS = 32, 100
 	latencies := make([]float64, len(played))
 	for i, pair := range played {
 		for _, round := range []rounds.Round{pair.Base, pair.Head} {
@@ -228,9 +240,13 @@ func sizesTogether(played []rounds.Pair) []int {
 		}
 	}
 	sizes, slowest := make([]int, len(played)), slices.Max(latencies)
+	fewest := 2
+	if slowest > longMS {
+		fewest = 1
+	}
 	for i, ms := range latencies {
 		if sizes[i] = fewest; ms > 0 {
-			sizes[i] = int(math.Min(math.Round(fewest*slowest/ms), most))
+			sizes[i] = int(math.Min(math.Round(float64(fewest)*slowest/ms), most))
 		}
 	}
 	return sizes

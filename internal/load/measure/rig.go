@@ -54,12 +54,19 @@ func newRig(test *Test, start startPlayer) *rig {
 	return r
 }
 
+// crowdedSuspicion is about a fifth slower. An operation that looks so gets all the users, in case it takes them all to show.
+const crowdedSuspicion = 4
+
 // playPair gives a trial's operation one round on each side. The outage is nil when both sides came through.
 func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (rounds.Pair, *outage, error) {
 	if err := r.getReady(ctx); err != nil {
 		return rounds.Pair{}, nil, err
 	}
 	order := t.size.order(r.Load)
+	thin := t.pooled && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
+	if thin {
+		order.Users, order.Requests = t.size.fewUsers, t.size.fewUsers
+	}
 	order.Sides, order.Purpose, order.Bodies = t.turns.next(r.random), purpose, rounds.FewBodies
 	if t.New {
 		order.Sides = []rounds.Side{rounds.Head}
@@ -69,7 +76,13 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 	if err != nil {
 		return rounds.Pair{}, nil, err
 	}
-	t.size = t.size.after(played)
+	t.first.add(played)
+	if thin {
+		t.size.pairs++
+	} else {
+		t.size = t.size.after(played)
+		t.size.fewUsers = usersThatSaturate(r.Load, time.Since(began), t.Lone)
+	}
 	down := r.inspect(ctx, t.String(), played)
 	if down == nil && played.Base.Requests() > 0 {
 		t.memory.add(r.watch.readMemory(r.result.Sent.Head.Requests), played.Head.Requests())

@@ -5,78 +5,65 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
-const (
-	// firstLookPairs is how many pairs every operation gets before any gets more.
-	firstLookPairs = 2
-	// noisyPairs is about how many settle an operation whose pairs differ by a quarter.
-	noisyPairs = 100
-)
+// noisyPairs is about how many settle an operation whose pairs differ by a quarter.
+const noisyPairs = 100
 
 // settleAll looks briefly at every operation, and then spends the time on those in doubt, most
 // suspicious first.
 func (s *session) settleAll(ctx context.Context) error {
-	for waiting := s.open(); len(waiting) > 0 && s.hasTime(); {
-		looked, err := s.firstLooks(ctx, waiting)
+	// An operation's first pairs are far apart, so that one slow spell does not cover them all.
+	for pairs := 1; pairs <= stats.FewestPooledPairs; pairs++ {
+		err := s.stepEachWhile(ctx, s.open(), func(t *trial) bool { return t.series.Pairs() < pairs || !t.judged() && t.suspicion > plainSuspicion })
 		if err != nil {
 			return err
 		}
-		if err := s.judgeEach(ctx, mostSuspiciousFirst(where(waiting[:looked], (*trial).suspect))); err != nil {
-			return err
-		}
-		waiting = waiting[looked:]
+	}
+	s.measureNoise()
+	if err := s.stepEachWhile(ctx, mostSuspiciousFirst(s.open()), func(t *trial) bool { return !t.judged() && t.suspect() && !t.pooled }); err != nil {
+		return err
 	}
 	// In order of rank, so that a run that is short of time ends with answers on the first
 	// operations rather than with doubts on all.
-	if err := s.judgeEach(ctx, s.open()); err != nil {
+	if err := s.stepEachWhile(ctx, s.open(), func(t *trial) bool { return !t.judged() && !t.pooled }); err != nil {
+		return err
+	}
+	if err := s.settlePool(ctx); err != nil {
 		return err
 	}
 	return s.resolveDoubts(ctx)
 }
 
-// firstLooks returns how many of the trials it reached. It leaves a third of the time, for the
-// suspects among them.
-func (s *session) firstLooks(ctx context.Context, trials []*trial) (int, error) {
-	began := s.spent
-	for i, t := range trials {
-		if i > 0 && s.spent-began > (s.budget-began)*2/3 {
-			return i, nil
-		}
-		if err := s.stepWhile(ctx, t, func() bool { return t.series.Pairs() < firstLookPairs }); err != nil {
-			return i, err
-		}
-	}
-	return len(trials), nil
-}
+// plainSuspicion is about twice as slow, at the default threshold. It is followed up at once.
+const plainSuspicion = 14
 
-// judgeEach takes each trial as far as its first judgement.
-func (s *session) judgeEach(ctx context.Context, trials []*trial) error {
-	for _, t := range trials {
-		if err := s.stepWhile(ctx, t, func() bool { return !t.judged() }); err != nil {
+// resolveDoubts shares the time among the trials that are still open. Time that the others
+// did not need goes to the few that are noisy.
+func (s *session) resolveDoubts(ctx context.Context) error {
+	for open := where(s.trials, s.wants); len(open) > 0; open = where(open, s.wants) {
+		// Each sweep brings every trial a little beyond the one that has had least.
+		level := 1.25 * leastServed(open).share()
+		if err := s.stepEachWhile(ctx, mostSuspiciousFirst(open), func(t *trial) bool { return t.share() <= level }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// resolveDoubts shares the remaining time among the trials that are still open. Time that the others
-// did not need goes to the few that are noisy.
-func (s *session) resolveDoubts(ctx context.Context) error {
-	for open := s.open(); len(open) > 0 && s.hasTime(); open = where(open, func(t *trial) bool { return !t.settled }) {
-		// Each sweep brings every trial a little beyond the one that has had least.
-		level := 1.25 * leastServed(open).share()
-		for _, t := range mostSuspiciousFirst(open) {
-			if err := s.stepWhile(ctx, t, func() bool { return t.share() <= level }); err != nil {
-				return err
-			}
+func (s *session) stepEachWhile(ctx context.Context, trials []*trial, more func(*trial) bool) error {
+	for _, t := range trials {
+		if err := s.stepWhile(ctx, t, func() bool { return more(t) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (s *session) stepWhile(ctx context.Context, t *trial, more func() bool) error {
-	for !t.settled && s.hasTime() && more() {
+	for s.wants(t) && more() {
 		if err := s.step(ctx, t); err != nil {
 			return err
 		}
@@ -85,6 +72,28 @@ func (s *session) stepWhile(ctx context.Context, t *trial, more func() bool) err
 }
 
 func (s *session) hasTime() bool { return s.spent < s.budget }
+
+// wants reports whether the trial is to get another pair. Soon after the run has failed only suspects
+// do, and only until a few have been named.
+func (s *session) wants(t *trial) bool {
+	const enoughNamed = 3
+	return !t.settled && s.hasTime() && (!s.closing() || t.suspect() && s.regressions < enoughNamed)
+}
+
+// closing reports whether a regression has been found, and the other trials have had a while since.
+func (s *session) closing() bool { return s.closesAt > 0 && s.spent >= s.closesAt }
+
+// closeSoon notes a regression. A repeat goes on, since each of its trials is a regression in doubt.
+func (s *session) closeSoon() {
+	const least = 5 * time.Second
+	switch {
+	case s.repeat:
+	case s.regressions >= fewTrials:
+		s.closesAt = s.spent
+	case s.closesAt == 0:
+		s.closesAt = s.spent + max(least, s.spent/2)
+	}
+}
 
 // fund adds the trial's share to the session's time, unless the config fixes that. The share is what
 // a noisy operation of its speed needs. Most need a tenth of it, and the run ends when all are settled.
@@ -97,17 +106,12 @@ func (s *session) fund(t *trial) {
 }
 
 // longestTrial is the most time that one operation gets, however much the others have left over.
-// One that can no longer change the run's verdict, and looks harmless, gets less.
-func (s *session) longestTrial(t *trial) time.Duration {
-	switch {
-	case s.decided && !s.repeat && !t.suspect():
-		return s.Load.MaxDuration / 4
-	case s.wide():
+func (s *session) longestTrial() time.Duration {
+	if s.wide() {
 		// Of many operations one is always unlucky, and would make the whole run inconclusive.
 		return 3 * s.Load.MaxDuration
-	default:
-		return s.Load.MaxDuration
 	}
+	return s.Load.MaxDuration
 }
 
 func leastServed(trials []*trial) *trial {

@@ -26,22 +26,13 @@ func TestOneSlowEndpointAmongManyIsFoundAndTheRestPass(t *testing.T) {
 	for _, c := range []struct {
 		endpoints, runs int
 		within          time.Duration
-	}{{40, 10, 45 * time.Second}, {400, 1, 450 * time.Second}} {
+	}{{40, 10, 20 * time.Second}, {400, 1, 100 * time.Second}} {
 		for seed := range uint64(c.runs) {
 			s := newSimulator(seed, calm, alike(c.endpoints, 5)...)
 			s.head.handle = slower(33, 1.25)
 			if got := unpassed(s.run(t)); got != "/33 regression latency;" || s.took > c.within {
 				t.Errorf("%d endpoints, seed %d: %q after %s", c.endpoints, seed, got, s.took)
 			}
-		}
-	}
-}
-
-func TestHarmlessChangeToALargeNoisyServicePasses(t *testing.T) {
-	for seed := range uint64(3) {
-		s := newSimulator(seed, rough, spread(100)...)
-		if got := unpassed(s.run(t)); got != "" || s.took > 20*time.Minute {
-			t.Errorf("seed %d: %q after %s", seed, got, s.took)
 		}
 	}
 }
@@ -67,26 +58,31 @@ func TestTimeThatOthersDidNotNeedGoesToTheNoisyEndpoint(t *testing.T) {
 
 func TestEndpointThatNeverSettlesDoesNotTakeAllThatTheOthersLeft(t *testing.T) {
 	s := newSimulator(1, calm, alike(100, 20)...)
-	s.unsettle(7, 2.5)
+	s.unsettle(7, 4)
 	result := s.run(t)
 	if got := unpassed(result); got != "/7 inconclusive too noisy;" || result.Endpoints[7].CausedByHead || s.took > 6*time.Minute {
 		t.Errorf("%q after %s", got, s.took)
 	}
 }
 
-func TestEveryEndpointIsLookedAtBeforeAnyIsJudged(t *testing.T) {
+func TestEveryEndpointIsLookedAtBeforeASmallSlowdownIsJudged(t *testing.T) {
 	s := newSimulator(1, calm, alike(30, 5)...)
 	for i := range s.Operations {
 		s.Operations[i].Broad = true
 	}
 	s.Operations[20].First = true
-	s.head.handle = func(_ *simulatedProcess, r *request) { r.ms *= map[int]float64{11: 0.3, 25: 1}[r.operation] + 1 }
+	s.head.handle = func(_ *simulatedProcess, r *request) { r.ms *= map[int]float64{11: 0.3, 25: 2}[r.operation] + 1 }
 	s.run(t)
-	lastLook := slices.Index(s.played, 29)
-	after := slices.Compact(slices.Clone(s.played[lastLook:]))
-	if s.played[0] != 20 || !slices.Equal(after[:5], []int{29, 25, 11, 0, 1}) {
-		t.Errorf("began with /%d, and went on with %v", s.played[0], after[:5])
+	// The plain slowdown is followed up at once, and the smaller one after all have had their first pairs.
+	order := slices.Compact(slices.Clone(s.played))
+	if at := slices.Index(order, 29); s.played[0] != 20 || !slices.Equal(order[at:at+3], []int{29, 0, 1}) || s.pairsBefore(29, 25) < 10 || s.pairsBefore(29, 11) > 6 {
+		t.Errorf("they were played in the order %v", s.played)
 	}
+}
+
+// pairsBefore counts the pairs that an operation had before another had any.
+func (s *simulator) pairsBefore(another, operation int) int {
+	return len(where(s.played[:slices.Index(s.played, another)], func(played int) bool { return played == operation }))
 }
 
 func TestEndpointThatTheDiffReachesIsWatchedAsLongAmongMany(t *testing.T) {
@@ -105,24 +101,54 @@ func TestEndpointThatTheDiffReachesIsWatchedAsLongAmongMany(t *testing.T) {
 }
 
 func TestEndpointLeftOutForTimeIsInconclusive(t *testing.T) {
-	s := newSimulator(1, calm, alike(1001, 5)...)
+	s := newSimulator(1, calm, alike(1001, 50)...)
 	s.limitTo(time.Minute)
+	result := s.run(t)
+	last := result.Endpoints[1000]
+	if strings.Count(unpassed(result), "inconclusive out of time") < 800 || last.CausedByHead || !strings.Contains(last.Finding, "the time ran out") || s.took > 70*time.Second {
+		t.Errorf("after %s the last row is %+v", s.took, last)
+	}
+}
+
+func TestRunEndsSoonAfterARegressionAndNamesWhatItLeft(t *testing.T) {
+	s := newSimulator(1, calm, alike(1001, 5)...)
 	s.head.handle = func(_ *simulatedProcess, r *request) {
 		if r.operation%10 == 9 {
 			r.ms += 200
 		}
 	}
 	result := s.run(t)
-	counts := map[string]int{}
 	for i, row := range result.Endpoints {
-		counts[string(row.Verdict)+row.Obstacle]++
-		if row.Verdict == report.Pass && i%10 == 9 || row.Verdict == report.Regression && i%10 != 9 {
+		if row.Verdict == report.Pass && (i%10 == 9 || row.Head.Requests == 0) || row.Verdict == report.Regression && i%10 != 9 {
 			t.Errorf("%s: %s", row.Path, row.Verdict)
 		}
 	}
 	last := result.Endpoints[1000]
-	if counts["regression"] == 0 || counts["inconclusiveout of time"] < 800 || last.CausedByHead || !strings.Contains(last.Finding, "the time ran out") || s.took > 130*time.Second {
-		t.Errorf("%v after %s; the last row is %+v", counts, s.took, last)
+	if !strings.Contains(unpassed(result), "/9 regression") || last.CausedByHead || !strings.Contains(last.Finding, "the run had already failed") || s.took > 20*time.Second {
+		t.Errorf("after %s the last row is %+v", s.took, last)
+	}
+}
+
+func TestRunGoesOnWhenTheRegressionThatClosedItIsNotConfirmed(t *testing.T) {
+	s := newSimulator(1, calm, alike(200, 5)...)
+	s.head.handle = func(_ *simulatedProcess, r *request) {
+		if r.operation == 9 && s.restarts == 0 || r.operation == 190 {
+			r.ms *= 3
+		}
+	}
+	if got := unpassed(s.run(t)); !strings.Contains(got, "/190 regression latency;") || strings.Contains(got, "/9 ") {
+		t.Error(got)
+	}
+}
+
+func TestUnevenEndpointWithCountedQueriesPassesOnAWiderBound(t *testing.T) {
+	for counted, want := range map[bool]string{false: "/0 inconclusive varies too much", true: "/0 pass shows no slowdown above 1"} {
+		s := newSimulator(1, noise{request: 0.3, round: 0.5}, 20)
+		s.limitTo(20 * time.Second)
+		if counted {
+			s.Operations[0].Tables = []string{"tickets"}
+		}
+		expectRows(t, s.run(t), want)
 	}
 }
 

@@ -33,14 +33,22 @@ type session struct {
 	watching bool
 	// decided means that a sure regression has been found.
 	decided bool
+	// regressions counts those found, sure or not, and closesAt is the time spent at which they end the session.
+	regressions int
+	closesAt    time.Duration
+	// resumed means that it closed on regressions which were not confirmed, and has gone on.
+	resumed bool
 	leak    *leak
+	noise   stats.Noise
 }
 
-func (m *measurement) newSession(trials []*trial, budget time.Duration) *session {
-	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor}
+func (m *measurement) newSession(trials []*trial, budget time.Duration, repeat bool) *session {
+	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor, repeat: repeat}
 	slices.SortStableFunc(s.trials, func(a, b *trial) int { return cmp.Or(trueFirst(a.First, b.First), trueFirst(!a.Broad, !b.Broad)) })
 	for _, t := range trials {
 		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty
+		t.pooled = s.pools(t.Operation)
+		t.size.brief = s.wide() && t.pooled
 		if t.backgroundLoad {
 			s.settle(t)
 		}
@@ -56,10 +64,35 @@ func (s *session) run(ctx context.Context) error {
 	if err == nil {
 		err = s.checkAlive()
 	}
-	for _, t := range s.open() {
-		t.judgement = t.series.Judge(s.rules(true))
-	}
 	return err
+}
+
+// resume takes up the trials that were left for a regression which did not show again, on the new processes.
+func (s *session) resume(ctx context.Context) error {
+	s.resumed, s.regressions, s.closesAt = true, 0, 0
+	s.coolDown()
+	return s.run(ctx)
+}
+
+// finish gives the trials that are still open their last look. Those that it leaves in doubt were cut
+// short, if the session had time for more.
+func (s *session) finish() {
+	s.passPool(true)
+	for _, t := range s.open() {
+		s.lookLast(t)
+		t.cutShort = s.closing() && s.hasTime() && t.judgement.Verdict == report.Inconclusive
+	}
+}
+
+// lookLast accepts a wide pass, where the run has failed anyway or the operation's queries were counted
+// and showed no fault. A busy database makes latency too uneven for a usual one in any time worth waiting.
+func (s *session) lookLast(t *trial) {
+	t.look(s.rules(true))
+	if t.judgement.Verdict == report.Inconclusive && (s.closing() || len(t.Tables) > 0 && !t.Faulty) {
+		if j, passes := t.series.PassWidely(s.rules(true), s.noise); passes {
+			t.judgement = j
+		}
+	}
 }
 
 // measure begins by watching the operations under most suspicion. Where that is not all of them, it
@@ -69,10 +102,15 @@ func (s *session) measure(ctx context.Context) error {
 	if s.wide() {
 		watched = where(s.trials[:fewTrials], func(t *trial) bool { return t.First || !t.Broad })
 	}
-	if err := s.watchUnderLoad(ctx, watched); err != nil {
-		return err
+	if !s.resumed {
+		if err := s.watchUnderLoad(ctx, watched); err != nil {
+			return err
+		}
 	}
-	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.repeat || s.leak != nil || s.Head == nil {
+	if s.decided || s.leak != nil && s.leak.sure() {
+		s.closeSoon()
+	}
+	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 || s.repeat || s.leak != nil || s.Head == nil {
 		return err
 	}
 	s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
@@ -92,7 +130,7 @@ func (s *session) step(ctx context.Context, t *trial) error {
 		return err
 	}
 	purpose := rounds.Timed
-	if t.cold() {
+	if t.cold(s.wide() && !s.compiling) {
 		purpose = rounds.Warmup
 	}
 	played, down, err := s.playPair(ctx, t, purpose)
@@ -106,16 +144,26 @@ func (s *session) step(ctx context.Context, t *trial) error {
 		t.record(played, s.rules(false))
 		return s.investigate(ctx, t, down)
 	case purpose == rounds.Warmup:
-		s.warmTrial(t, played)
+		// A pair that already has the size of the others is too dear to throw away, and both sides are as cold as each other.
+		if recorded := s.warmTrial(t, played); !recorded && s.wide() && !s.compiling && !t.settled && t.size.perUser == 1 && s.Load.Rate == 0 {
+			s.count(t, played)
+		}
 	case t.settled:
 		t.spent += t.pairTime
 	default:
-		s.result.Method.Pairs++
-		t.spent += t.pairTime
-		t.record(played, s.rules(false))
-		s.review(t)
+		s.count(t, played)
 	}
 	return nil
+}
+
+// count adds a pair to the trial's evidence.
+func (s *session) count(t *trial, played rounds.Pair) {
+	s.result.Method.Pairs++
+	t.spent += t.pairTime
+	t.record(played, s.rules(false))
+	if s.review(t); !t.settled {
+		s.passEarly(t)
+	}
 }
 
 // review settles the trial if its evidence is due for a look and gives a verdict, or if it has had
@@ -123,11 +171,15 @@ func (s *session) step(ctx context.Context, t *trial) error {
 func (s *session) review(t *trial) {
 	// A process can be very slow for a moment, and the first pairs could all fall within it.
 	tooSoon := s.watching && s.spent < s.watchFor/2 && !t.hopeless()
-	last := t.spent >= s.longestTrial(t)
+	last := t.spent >= s.longestTrial()
 	if t.settled || !last && (tooSoon || !t.due()) {
 		return
 	}
-	t.look(s.rules(last))
+	if last {
+		s.lookLast(t)
+	} else {
+		t.look(s.rules(false))
+	}
 	// While the watch lasts, more pairs cost nothing, and may put a small regression beyond luck.
 	if last || t.hopeless() || s.sure(t) || !s.watching && t.judgement.Verdict != report.Inconclusive {
 		s.settle(t)
@@ -148,6 +200,10 @@ func (s *session) settle(t *trial) {
 		return
 	}
 	t.settled = true
+	if t.regressed() || t.broughtHeadDown() {
+		s.regressions++
+		s.closeSoon()
+	}
 	const mostLines = 20
 	if s.settled++; !t.backgroundLoad && s.settled%max(len(s.trials)/mostLines, 1) == 0 {
 		s.progress(fmt.Sprintf("%d of %d endpoints settled", s.settled, len(s.trials)))

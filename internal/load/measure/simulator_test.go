@@ -23,7 +23,9 @@ type simulator struct {
 	random *rand.Rand
 	noise  noise
 	// latencies are the operations' own, in milliseconds.
-	latencies  []float64
+	latencies []float64
+	// serial makes each side serve one request at a time, as a single worker does.
+	serial     bool
 	base, head *simulatedSide
 	restarts   int
 	// played lists the operation of each pair in which one was loaded alone.
@@ -43,9 +45,10 @@ type noise struct {
 }
 
 var (
-	// calm is like the zoo on an idle machine, and rough like a real service on a shared one.
-	calm  = noise{request: 0.08, round: 0.02, luck: 0.005}
-	rough = noise{request: 0.3, round: 0.08, luck: 0.015, spells: 0.002}
+	// calm is like the zoo on an idle machine, moderate like a real service there, and rough like one on a shared machine.
+	moderate = noise{request: 0.15, round: 0.04, luck: 0.01, spells: 0.0005}
+	calm     = noise{request: 0.08, round: 0.02, luck: 0.005}
+	rough    = noise{request: 0.3, round: 0.08, luck: 0.015, spells: 0.002}
 )
 
 // request is one that a simulated side serves. Its handler may change ms and status.
@@ -101,6 +104,7 @@ func newSimulator(seed uint64, n noise, latencies ...float64) *simulator {
 	}
 	for i := range latencies {
 		s.Operations = append(s.Operations, Operation{Endpoint: endpoint.Endpoint{Method: "GET", Path: fmt.Sprint("/", i)}, Index: i, Weight: 1})
+		s.Operations[i].Lone = time.Duration(latencies[i] * float64(time.Millisecond))
 	}
 	return s
 }
@@ -112,6 +116,14 @@ func slower(operation int, factor float64) func(*simulatedProcess, *request) {
 			r.ms *= factor
 		}
 	}
+}
+
+// broadly marks every operation as picked for a broad change.
+func (s *simulator) broadly() *simulator {
+	for i := range s.Operations {
+		s.Operations[i].Broad = true
+	}
+	return s
 }
 
 func (s *simulator) limitTo(maxDuration time.Duration) {
@@ -162,8 +174,17 @@ func (s *simulator) play(ops []rounds.Operation, order rounds.Order) []rounds.Pa
 		for user := range order.Users {
 			i := user % len(ops)
 			var busy time.Duration
+			round := pairs[i].On(name)
+			served := len(round.Latencies)
 			for n := 0; n < order.PerUser[i] && busy < s.Load.Timeout; n++ {
-				busy += s.serve(side, request{operation: ops[i].Index, beside: ops}, mood, pairs[i].On(name))
+				busy += s.serve(side, request{operation: ops[i].Index, beside: ops}, mood, round)
+			}
+			if s.serial {
+				// Each request waits for one of every other user's.
+				for at := served; at < len(round.Latencies); at++ {
+					round.Latencies[at] *= float64(order.Users)
+				}
+				busy *= time.Duration(order.Users)
 			}
 			took = max(took, busy)
 		}

@@ -31,6 +31,20 @@ type roundSize struct {
 	pairs int
 	// frugal is for one of many operations, whose rounds add up.
 	frugal bool
+	// brief is for one of many pooled operations. Each gets few pairs, and a short one shows more for its time.
+	brief bool
+	// fewUsers is enough to keep the service busy, and is zero where it takes them all.
+	fewUsers int
+}
+
+// usersThatSaturate is for an operation whose pair was long because its requests queued, as those that
+// hash a password do. Fewer users then keep the service as busy, in a fraction of the time.
+func usersThatSaturate(load config.Load, pair, lone time.Duration) int {
+	const long, fewest, queued = 250 * time.Millisecond, 2, 5
+	if load.Rate > 0 || lone == 0 || pair < max(long, queued*lone) {
+		return 0
+	}
+	return min(max(int(time.Duration(load.VUs)*long/pair/2), fewest), load.VUs)
 }
 
 // order asks for rounds of this size, or of the rate's in an open loop.
@@ -72,7 +86,11 @@ func (s roundSize) wanted() int {
 		// quick requests keep k6 so busy that the pauses between rounds are worth spreading, once
 		// the operation has stayed in doubt for manyPairs.
 		quick, manyPairs = 2 * time.Millisecond, 60
+		briefPairs       = 10
 	)
+	if s.brief && s.pairs < briefPairs {
+		return min(max(int(closedRound/2/s.perRequest), 1), most)
+	}
 	length := closedRound
 	if s.perRequest < quick && s.pairs > manyPairs {
 		length *= 6

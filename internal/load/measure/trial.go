@@ -33,6 +33,11 @@ type trial struct {
 	backgroundLoad bool
 	// unconfirmed marks a repeat that did not show the regression again.
 	unconfirmed bool
+	// pooled marks one that may pass together with others.
+	pooled bool
+	// passedInPool marks one that passed widely, and together with others. cutShort marks one that was
+	// left in doubt because the run had failed.
+	passedInPool, cutShort bool
 	// uncached marks one that timed only the first request for each id.
 	uncached bool
 	// outage is the crash or stall that its requests caused.
@@ -112,6 +117,8 @@ func (t *trial) suspect() bool {
 }
 
 func (t *trial) regressed() bool { return t.judgement.Verdict == report.Regression }
+
+func (t *trial) passed() bool { return t.judgement.Verdict == report.Pass }
 
 func (t *trial) broughtHeadDown() bool { return t.outage != nil && t.outage.OnHead() && !t.outage.once }
 

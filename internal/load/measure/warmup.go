@@ -22,12 +22,22 @@ func (s *session) warmUp(ctx context.Context) error {
 	for !s.warm {
 		s.warm = true
 		s.progress("warming up")
-		trials := where(s.trials, func(t *trial) bool { return !t.settled || t.backgroundLoad && t.outage == nil })
-		if err := s.warmTogether(ctx, trials[:min(len(trials), fewTrials)]); err != nil {
+		if err := s.warmTogether(ctx, s.warmers()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// warmers are the trials that warm the processes. The pooled ones are there only for that, so the
+// quick ones serve, which send most requests in the time.
+func (s *session) warmers() []*trial {
+	const quick = 10 * time.Millisecond
+	trials := where(s.trials, func(t *trial) bool { return !t.settled || t.backgroundLoad && t.outage == nil })
+	if worthIt := where(trials, func(t *trial) bool { return !t.pooled || t.Lone < quick }); s.wide() && len(worthIt) > 0 {
+		trials = worthIt
+	}
+	return trials[:min(len(trials), fewTrials)]
 }
 
 func (s *session) warmTogether(ctx context.Context, trials []*trial) error {
@@ -81,9 +91,9 @@ func (s *session) coolDown() {
 	}
 }
 
-func (s *session) warmTrial(t *trial, played rounds.Pair) {
+// warmTrial notes a pair that warmed the trial, and reports whether it became evidence too.
+func (s *session) warmTrial(t *trial, played rounds.Pair) (recorded bool) {
 	t.warmupPairs++
-	t.first.add(played)
 	if t.New {
 		t.warmup.Add(played.Head.Samples)
 	} else {
@@ -92,15 +102,17 @@ func (s *session) warmTrial(t *trial, played rounds.Pair) {
 	// A second pair of this length would use up the run and warm nothing, and this one is too dear
 	// to throw away if head failed in it.
 	t.slow = max(played.Base.Took, played.Head.Took) >= min(s.Load.Timeout, 3*time.Second)
-	if t.slow && len(played.Head.Failures) > 0 && len(played.Base.Failures) == 0 && !t.settled {
+	if recorded = t.slow && len(played.Head.Failures) > 0 && len(played.Base.Failures) == 0 && !t.settled; recorded {
 		t.record(played, s.rules(false))
 	}
+	return recorded
 }
 
 // cold reports whether the operation has yet to get its own least warm-up, which also sizes its rounds.
-func (t *trial) cold() bool {
+// A brief one is a single pair.
+func (t *trial) cold(brief bool) bool {
 	const cheap = 100 * time.Millisecond
-	return t.warmupPairs == 0 || t.warmupPairs == 1 && t.pairTime < cheap
+	return t.warmupPairs == 0 || t.warmupPairs == 1 && t.pairTime < cheap && !brief
 }
 
 func warmupsOf(trials []*trial) []*stats.Warmup {

@@ -164,6 +164,9 @@ func (c *comparer) examine(ctx context.Context, w *watch) (stalled bool, err err
 		return err == nil, err
 	}
 	w.noteHead(pair.Head.Kept)
+	if len(pair.Base.Latencies) > 0 {
+		w.lone = time.Duration(slices.Min(pair.Base.Latencies) * float64(time.Millisecond))
+	}
 	if exercised, err := c.findStandIns(ctx, w, pair); err != nil || !exercised {
 		return false, err
 	}

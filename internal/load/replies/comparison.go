@@ -3,6 +3,7 @@ package replies
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/text/format"
@@ -45,6 +46,14 @@ func (c *Comparison) AfterRound(round rounds.Round) {
 func (c *Comparison) WantsAllBodies(op rounds.Operation) bool {
 	w, ok := c.watches[op.Index]
 	return ok && w.inDoubt()
+}
+
+// Lone is how long base took over one request of an operation with no other under way, or zero if it was not seen to.
+func (c *Comparison) Lone(index int) time.Duration {
+	if w, ok := c.watches[index]; ok {
+		return w.lone
+	}
+	return 0
 }
 
 // Finish examines what had to wait for the timed rounds to end.

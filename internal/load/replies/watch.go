@@ -3,6 +3,7 @@ package replies
 import (
 	"hash/maphash"
 	"net/http"
+	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/text/redact"
@@ -30,6 +31,8 @@ type watch struct {
 
 	// request is one that head was sent.
 	request rounds.Request
+	// lone is base's quickest reply to a single user.
+	lone time.Duration
 	// accepts is set when head answers 202, and backlog says how its work behind that is slower.
 	accepts bool
 	backlog string

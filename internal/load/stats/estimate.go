@@ -6,6 +6,7 @@ package stats
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -20,8 +21,24 @@ type estimate struct {
 
 // margin is the distance to a bound that is wrong with probability alpha.
 func (e estimate) margin(alpha float64) float64 {
-	return e.err * distuv.StudentsT{Sigma: 1, Nu: max(e.freedom, 1)}.Quantile(1-alpha)
+	if table := pooledMargins(); alpha == errorBudget && e.freedom < float64(len(table)) {
+		return e.err * table[int(e.freedom)]
+	}
+	return e.err * tQuantile(alpha, e.freedom)
 }
+
+func tQuantile(alpha, freedom float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: max(freedom, 1)}.Quantile(1 - alpha)
+}
+
+// pooledMargins has the quantiles, by degrees of freedom, that a pool asks for after every few pairs. They are slow to compute.
+var pooledMargins = sync.OnceValue(func() []float64 {
+	table := make([]float64, 64)
+	for freedom := range table {
+		table[freedom] = tQuantile(errorBudget, float64(freedom))
+	}
+	return table
+})
 
 func (e estimate) low(alpha float64) float64  { return e.value - e.margin(alpha) }
 func (e estimate) high(alpha float64) float64 { return e.value + e.margin(alpha) }

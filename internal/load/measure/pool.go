@@ -1,0 +1,158 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
+)
+
+// A broad change, such as a dependency bump, picks every endpoint, and ruling out a small slowdown on
+// each would take minutes. Such endpoints are pooled: together they must rule out the small slowdown,
+// and each alone a large one. One that looks slower is measured like any other.
+
+// pools reports whether nothing points to the operation but a broad change, and a usual pass would take
+// long: there are many operations, or a database makes their latency uneven.
+func (s *session) pools(op Operation) bool {
+	return op.Broad && !op.First && !op.Faulty && !op.headOnly() && !s.repeat && (s.wide() || len(op.Tables) > 0)
+}
+
+func (t *trial) isPooled() bool { return t.pooled }
+
+// settlePool gives the pooled trials the pairs that a wide pass takes, and then a while longer to those
+// in which a small slowdown is likeliest.
+func (s *session) settlePool(ctx context.Context) error {
+	for left := s.sharpeningTime(); ; {
+		if err := s.clearPool(ctx); err != nil {
+			return err
+		}
+		s.measureNoise()
+		open := where(s.trials, func(t *trial) bool { return t.pooled && s.wants(t) })
+		next := s.likeliestSlower(open)
+		if left <= 0 || len(next) == 0 {
+			// Where the pool as a whole is still in doubt, all go on.
+			s.passPool(false)
+			if next = where(open, s.wants); len(next) == 0 {
+				return nil
+			}
+		}
+		before := s.spent
+		if err := s.advance(ctx, next); err != nil {
+			return err
+		}
+		left -= s.spent - before
+	}
+}
+
+// clearPool goes on until every pooled trial is settled or could pass widely.
+func (s *session) clearPool(ctx context.Context) error {
+	blocks := func(t *trial) bool {
+		if !t.pooled || !s.wants(t) {
+			return false
+		}
+		_, passes := t.series.PassWidely(s.rules(false), s.noise)
+		return !passes
+	}
+	for blocking := where(s.trials, blocks); len(blocking) > 0; blocking = where(blocking, blocks) {
+		if err := s.advance(ctx, mostSuspiciousFirst(blocking)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance gives each trial a pair, or a tenth more than it has had: taking turns keeps a slow spell from
+// falling on one. A trial that is very likely slower is followed to its verdict.
+func (s *session) advance(ctx context.Context, trials []*trial) error {
+	const veryLikely = 5
+	for _, t := range trials {
+		had := t.series.Pairs()
+		err := s.stepWhile(ctx, t, func() bool {
+			return t.series.Pairs() <= had+had/10 || t.series.Doubt(s.rules(false), s.noise) > veryLikely
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// likeliestSlower is the quarter of the doubtful trials where a small slowdown is likeliest, for the time that a pair takes.
+func (s *session) likeliestSlower(trials []*trial) []*trial {
+	// Pairs that fit no change twenty times better come of such a slowdown at most once in twenty.
+	const beyondDoubt = -3
+	worth := map[*trial]float64{}
+	var doubtful []*trial
+	for _, t := range trials {
+		if doubt := t.series.Doubt(s.rules(false), s.noise); doubt > beyondDoubt {
+			doubtful, worth[t] = append(doubtful, t), doubt-math.Log(t.pairTime.Seconds()/t.Weight)
+		}
+	}
+	slices.SortStableFunc(doubtful, func(a, b *trial) int { return cmp.Compare(worth[b], worth[a]) })
+	return doubtful[:(len(doubtful)+3)/4]
+}
+
+// sharpeningTime is the most that goes to small slowdowns. A config that sets max_duration has asked for it to be used.
+func (s *session) sharpeningTime() time.Duration {
+	if s.Load.MaxDurationSet {
+		return s.budget - s.spent
+	}
+	return s.Load.MaxDuration / 4
+}
+
+// passPool settles the pooled trials that pass widely, provided that they pass together with those that have passed.
+func (s *session) passPool(last bool) {
+	s.measureNoise()
+	rules := s.rules(last)
+	passes := map[*trial]stats.Judgement{}
+	var together []*stats.Series
+	for _, t := range where(s.trials, (*trial).isPooled) {
+		if !t.settled {
+			if j, ok := t.series.PassWidely(rules, s.noise); ok {
+				passes[t] = j
+			}
+		}
+		if _, ok := passes[t]; ok || t.settled && t.passed() {
+			together = append(together, &t.series)
+		}
+	}
+	if len(passes) == 0 || !stats.PassTogether(together, rules) {
+		return
+	}
+	for t, j := range passes {
+		t.judgement, t.passedInPool = j, true
+		s.settle(t)
+	}
+}
+
+// measureNoise learns from all the trials how much a pair varies, and passes those for which that is enough.
+func (s *session) measureNoise() {
+	if !s.wide() || s.repeat {
+		return
+	}
+	all := make([]*stats.Series, len(s.trials))
+	for i, t := range s.trials {
+		all[i] = &t.series
+	}
+	s.noise = stats.NoiseOf(all)
+	for _, t := range s.open() {
+		s.passEarly(t)
+	}
+}
+
+// passEarly settles a trial that passes before its first look is due.
+func (s *session) passEarly(t *trial) {
+	// An operation that the diff reaches gets enough requests for a failure in twenty to show.
+	const fewestPairs, fewestRequests = 3, 80
+	enough := t.pooled || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= fewestRequests
+	if !enough || t.First || t.judged() || s.watching || s.noise == (stats.Noise{}) {
+		return
+	}
+	if j, passes := t.series.PassEarly(s.rules(false), s.noise); passes {
+		t.judgement = j
+		s.settle(t)
+	}
+}
