@@ -76,7 +76,7 @@ func TestAnIndexIsProposedAsAMigrationAndFollowedForALimitedTime(t *testing.T) {
 	const create = "CREATE INDEX orders_customer ON orders (customer_id);\n"
 	index := &report.Fix{
 		SQL: create, Transactional: create, Undo: "DROP INDEX orders_customer;\n",
-		Writes: []report.WriteCost{{Method: "POST", Path: "/orders", Without: report.Side{P50: 1}, With: report.Side{P50: 3}}},
+		Writes: []report.WriteCost{{Method: "POST", Path: "/orders", Without: report.Side{P50: 1}, With: report.Side{P50: 3}, Clear: true}},
 	}
 	tm := &team{world: scripted(t)}
 	tm.open().regress(index)

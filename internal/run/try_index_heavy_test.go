@@ -60,7 +60,7 @@ func TestHeavyAResumedRunSiftsOutACompositeIndex(t *testing.T) {
 
 func TestHeavyAnIndexThatDoesNotHelpIsNotOffered(t *testing.T) {
 	options := changedQuery(t, "SELECT id, note FROM orders WHERE customer = 1 ORDER BY random() LIMIT 5")
-	if result := expect(t, options, report.Regression, "no index helped"); result.Fix != nil {
+	if result := expect(t, options, report.Regression, "No fix is offered"); result.Fix != nil {
 		t.Errorf("fix = %+v", result.Fix)
 	}
 }
