@@ -58,7 +58,7 @@ func (d *Driver) Perform(ctx context.Context, action pipeline.Action, inputs pip
 		facts.Note(log.Notes...)
 		facts.SetupSeconds += log.Setup.Seconds()
 		facts.RestartSeconds += log.Restarts.Seconds()
-		if action == pipeline.Screen && fixable(facts, w.Change.Settings, d.options.Integrations.Models, d.options.Fix) {
+		if action == pipeline.Screen && hasFixToTry(ctx, facts, w, d.options.Integrations.Models, d.options.Fix) {
 			outcome = pipeline.Fixable
 		}
 	}
@@ -140,7 +140,7 @@ func (d *Driver) act(ctx context.Context, action pipeline.Action, inputs pipelin
 	case pipeline.DetectAnomalies:
 		detectAnomalies(ctx, facts, sources)
 	case pipeline.TryFix:
-		tryFix(ctx, facts, w, models)
+		tryFixes(ctx, facts, w, models, o.Fix)
 	}
 	return nil
 }
