@@ -93,6 +93,12 @@ type Operation struct {
 	New bool `json:"new,omitempty"`
 	// Neighbour is set when it is only loaded beside the others, to see whether they hold it up.
 	Neighbour bool `json:"neighbour,omitempty"`
+	// Broad is set when the change is not known to reach it, so that validation does not wait long for it.
+	Broad bool `json:"broad,omitempty"`
+	// Retried is set once it has failed and been reopened. Searched is set when it has failed then too,
+	// so that it gets a try but no further search for repairs.
+	Retried  bool `json:"retried,omitempty"`
+	Searched bool `json:"searched,omitempty"`
 	// HeadOnly is set when both sides have the endpoint, and it works on head but never succeeded on base.
 	HeadOnly bool `json:"headOnly,omitempty"`
 	// Problem is set when the operation cannot be exercised.

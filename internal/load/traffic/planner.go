@@ -98,7 +98,7 @@ func (p *planner) add(pick Pick) {
 }
 
 func (p *planner) operation(pick Pick, sent endpoint.Endpoint) Operation {
-	op := Operation{Endpoint: pick.Endpoint, New: pick.New, Neighbour: pick.Neighbour, Base: absent}
+	op := Operation{Endpoint: pick.Endpoint, New: pick.New, Neighbour: pick.Neighbour, Broad: pick.Broad && !pick.Requested, Base: absent}
 	if !pick.New {
 		op.Base = p.include(p.base, sent)
 	}

@@ -149,10 +149,10 @@ func (p *Plan) LeaveOutStreams() []LeftOut {
 	return p.LeftOut[known:]
 }
 
-// Reopen readies a settled plan for a validation on a database that has since been filled. That tries
-// what rows may mend, and the reads, since rows decide what they should ask for and may make one stall
-// a side. It reports whether there is anything to try.
-func (p *Plan) Reopen() bool {
+// Reopen readies a settled plan for a validation on a database that has since been filled, and reports
+// whether there is anything to try. That is what rows may mend and, unless there are only a few rows, the
+// reads, since rows decide what they should ask for and may make one stall a side.
+func (p *Plan) Reopen(fewRows bool) bool {
 	for i := range p.Creators {
 		p.Creators[i].Proven = true
 	}
@@ -162,9 +162,11 @@ func (p *Plan) Reopen() bool {
 	for i := range p.Operations {
 		op := &p.Operations[i]
 		if op.Problem == nil {
-			op.Proven = !p.Recipes[op.Head].Safe()
+			// A read with no parameter has nothing to choose.
+			r := p.Recipes[op.Head]
+			op.Proven, op.Searched = fewRows || !r.Safe() || op.Broad && len(r.Parameters) == 0, false
 		} else if op.Proven = op.Problem.Final; !op.Proven {
-			op.Problem = nil
+			op.Problem, op.Searched, op.Retried = nil, op.Retried && !fewRows, true
 		}
 	}
 	reopened := slices.ContainsFunc(p.toValidate(), func(op *Operation) bool { return !op.Proven })

@@ -34,6 +34,8 @@ type Validator struct {
 	Redactor *redact.Redactor
 	// Limit is the time allowed. When it is zero, the time grows with the number of operations.
 	Limit time.Duration
+	// FewRows tells Again that the database is only partly filled, and will be validated once more.
+	FewRows bool
 }
 
 // Validate tries every operation that is not settled, and searches for repairs to those that fail. It
@@ -82,7 +84,7 @@ func (v Validator) Validate(ctx context.Context, plan *Plan) (Validation, error)
 // Again validates a settled plan once more, on a database that has since been filled, and settles it.
 // Operations keep their indexes, and more variants may follow them.
 func (v Validator) Again(ctx context.Context, plan *Plan) error {
-	for open := plan.Reopen(); open; {
+	for open := plan.Reopen(v.FewRows); open; {
 		validation, err := v.Validate(ctx, plan)
 		if err != nil {
 			return err

@@ -19,7 +19,7 @@ import { check, sleep } from 'k6';
  * @typedef {{method: string, path: string, parameters?: Parameter[], bodies?: Body[], accept?: string, function?: string, login?: boolean, foreign?: boolean, bare?: boolean, ownAccount?: boolean, variant?: VariantOf, tuning?: Tuning}} Recipe
  * @typedef {{kind: string, name?: string, prefix?: string}} Scheme
  * @typedef {{recipes: Object<string, number>, security: Object<string, Scheme[]>, login?: string, whoAmI?: string, tokenPath?: string, tokenStyle: number, refused?: string[], created?: string[], stalling?: number[]}} Book
- * @typedef {{method: string, path: string, base: number, head: number, proven?: boolean, problem?: {message: string}}} Operation
+ * @typedef {{method: string, path: string, base: number, head: number, broad?: boolean, searched?: boolean, proven?: boolean, problem?: {message: string}}} Operation
  * @typedef {{operations: Operation[], creators?: Operation[], variants?: Operation[], recipes: Recipe[], base: Book, head: Book, timeoutMs: number, repairs: number}} Plan
  *
  * A side, as the environment gives it.

@@ -7,6 +7,8 @@ const LIFE_SIGNS = 3;
 // The id of such a row may be a credential, which the plan must not hold.
 const SECRET_WORD = /(token|session|secret|^(api|access|secret|private|ssh|pass)?key)s?$/;
 
+/** A request, or why it could not be made. @typedef {{context: Context, request?: Request, failure?: SetUpFailure}} Made */
+
 class Probe extends Client {
   /** @param {'base' | 'head'} side @param {Validator} validator */
   constructor(side, validator) {
@@ -20,6 +22,8 @@ class Probe extends Client {
     /** The request after which the side stopped answering. Nothing more is sent to it. */
     this.stalledBy = '';
     this.book.stalling ??= [];
+    /** The next attempt's request, where it was made ahead. @type {Made | undefined} */
+    this.ahead = undefined;
   }
 
   /** @returns {{tokenStyle: number, created: string[], stalling: number[]}} what Go's sideFindings holds */
@@ -33,9 +37,10 @@ class Probe extends Client {
     const stalls = this.book.stalling.some((index) => PLAN.recipes[index] === recipe);
     if (stalls || this.stalledBy) return { status: 0, ms: 0, timedOut: true, stalls };
     const began = Date.now();
+    const early = this.session.early?.request === request;
     const answer = super.send(request, timeoutMs, wantBody);
     if (succeeded(answer.status)) this.noteSuccess(request, answer);
-    const stalled = answer.status === 0 && this.isStalled(answer, Date.now() - began);
+    const stalled = answer.status === 0 && this.isStalled(answer, Date.now() - began + (early && answer.timedOut ? timeoutMs : 0));
     if (stalled || answer.endless) this.book.stalling.push(PLAN.recipes.indexOf(recipe));
     if (!stalled) return answer;
     this.stalledBy = nameOf(recipe);
@@ -93,18 +98,37 @@ class Probe extends Client {
     return run;
   }
 
-  /** Sends one request and adds its outcome to run. @param {number} index @param {number} serial @param {Run} run @param {number} patienceMs @returns {Answer} */
-  attempt(index, serial, run, patienceMs) {
+  /** Makes a request, with any set-up that it needs. @param {number} index @param {number} serial @param {number} patienceMs @returns {Made} */
+  make(index, serial, patienceMs) {
     const recipe = PLAN.recipes[index];
     this.timeoutMs = Math.ceil(Math.min(patienceMs, this.validator.shareMs()));
     this.repeatRows = !isSafe(recipe);
     const context = newContext(this, `recipe ${index}`, serial, [nameOf(recipe)]);
+    try {
+      this.keepLoggedIn(this.timeoutMs);
+      return { context, request: this.request(index, context) };
+    } catch (failure) {
+      if (!(failure instanceof SetUpFailure)) throw failure;
+      return { context, failure };
+    }
+  }
+
+  /** @param {Made} made @returns {Parameters<typeof http.request> | undefined} the call that would send it, unless it cannot go in a batch */
+  callFor({ request }) {
+    const recipe = request?.envelope.recipe;
+    if (!recipe || recipe.function || recipe.login || this.stalledBy || this.book.stalling.includes(PLAN.recipes.indexOf(recipe))) return undefined;
+    return this.session.transmit(request, this.timeoutMs, this.reader.canRead(request) === true, (...call) => call);
+  }
+
+  /** Sends one request and adds its outcome to run. @param {number} index @param {number} serial @param {Run} run @param {number} patienceMs @returns {Answer} */
+  attempt(index, serial, run, patienceMs) {
+    const { context, request, failure } = this.ahead ?? this.make(index, serial, patienceMs);
+    this.ahead = undefined;
     /** @type {Answer} */
     let answer;
     let details;
     try {
-      this.keepLoggedIn(this.timeoutMs);
-      const request = this.request(index, context);
+      if (failure) throw failure;
       answer = this.send(request, this.timeoutMs, true);
       details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
       run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);

@@ -41,6 +41,7 @@ class Search {
     this.trials = [];
     /** @type {Map<Probe, Run>} the sides that gave no answer, which are not asked again */
     this.silent = new Map();
+    this.sent = 0;
   }
 
   /** @param {Tuning} known @param {boolean} baseWorks  when this searches for head alone @returns {Trial} */
@@ -71,6 +72,7 @@ class Search {
     for (let sent = 0; runs.some((run, i) => !this.silent.has(this.probes[i]) && isOpen(run, sent)) && !runs[0].steady; sent++) {
       const serial = this.validator.serial++;
       let patienceMs = PLAN.timeoutMs;
+      this.sendAtOnce(tuning, serial);
       this.probes.forEach((probe, i) => {
         if (this.silent.has(probe)) return;
         const run = runs[i];
@@ -88,13 +90,33 @@ class Search {
     return { tuning, runs };
   }
 
+  /**
+   * Has both sides work on their next attempt at the same time. Where a wait may be long, the first goes
+   * to one after the other, so that a head which hangs is not waited for.
+   * @param {Tuning} tuning @param {number} serial
+   */
+  sendAtOnce(tuning, serial) {
+    const answeredBefore = this.sent++ > 0;
+    if (this.probes.length < 2 || this.silent.size > 0 || !(answeredBefore || this.validator.isBrief())) return;
+    this.recipe.tuning = tuning;
+    const made = this.probes.map((probe) => probe.make(this.index, serial, PLAN.timeoutMs));
+    const calls = this.probes.map((probe, i) => probe.callFor(made[i]));
+    const responses = calls.includes(undefined) ? [] : http.batch(calls);
+    this.probes.forEach((probe, i) => {
+      probe.ahead = made[i];
+      probe.session.early = responses[i] && { request: made[i].request, response: responses[i] };
+    });
+  }
+
   /** Sends one request to each side that answers. @param {Tuning} tuning @param {number} serial @returns {(Success | undefined)[]} */
   ask(tuning, serial) {
+    this.sendAtOnce(tuning, serial);
     return this.probes.map((probe) => (this.silent.has(probe) ? undefined : probe.ask(this.index, tuning, serial).last));
   }
 
   /** Tries repairs, following those that change the error. @param {Trial} first @returns {Trial | undefined} */
   climb(first) {
+    if (this.validator.operation?.searched) return undefined;
     const deadline = Date.now() + Math.min(SEARCH_MS, this.validator.shareMs());
     const keyOf = (tuning) => JSON.stringify(Object.entries(tuning).sort());
     const tried = new Set([keyOf(first.tuning)]);

@@ -57,6 +57,8 @@ class Session {
     this.secrets = [...(settings.secrets || [])];
     /** The token and cookies after each of the last logins. @type {(string | undefined)[][]} */
     this.issued = [];
+    /** A request that validation has sent in a batch already. @type {{request: Request, response: Response} | undefined} */
+    this.early = undefined;
   }
 
   /** @param {boolean} fresh  whether each request closes its connection */
@@ -164,8 +166,13 @@ class Session {
     return (envelope.dressed = { version: this.version, timeoutMs, wantBody, query: suffix, params });
   }
 
-  /** @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @returns {Response} */
-  transmit(request, timeoutMs, wantBody) {
+  /** Sends with k6's http.request, or whatever takes its arguments. @template T @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {(...args: Parameters<typeof http.request>) => T} [send] @returns {T} */
+  transmit(request, timeoutMs, wantBody, send = http.request) {
+    if (this.early?.request === request) {
+      const { response } = this.early;
+      this.early = undefined;
+      return response;
+    }
     let dressed = request.envelope.dressed;
     if (!dressed || dressed.version !== this.version || dressed.timeoutMs !== timeoutMs || dressed.wantBody !== wantBody) {
       dressed = this.dress(request.envelope, timeoutMs, wantBody);
@@ -173,7 +180,7 @@ class Session {
     const url = dressed.query ? request.url + (request.url.includes('?') ? '&' : '?') + dressed.query : request.url;
     // k6 has no way to turn its jar off.
     if (this.cookieless) dressed.params.jar = new http.CookieJar();
-    return http.request(request.method, url, request.body, dressed.params);
+    return send(request.method, url, request.body, dressed.params);
   }
 
   /** Gets a token or a session cookie. A failure is kept in this.failure. @param {number} timeoutMs @returns {boolean} */

@@ -8,6 +8,8 @@
 
 // An operation may take this many times its even share of the time that is left, since most need far less.
 const SHARES = 4;
+// How long one that the change is not known to reach may take to answer. It would be too slow to measure in any case.
+const BROAD_PATIENCE_MS = 3000;
 
 class Validator {
   constructor() {
@@ -22,11 +24,19 @@ class Validator {
     /** How many operations have yet to have their turn. */
     this.waiting = 0;
     this.favouringMs = FAVOURING_MS;
+    /** The one that is having its turn. @type {Operation | undefined} */
+    this.operation = undefined;
   }
 
   /** @returns {number} how long the present operation may wait for an answer, or search for a repair */
   shareMs() {
-    return Math.max(SHORT_TIMEOUT_MS, (SHARES * (this.deadline - Date.now())) / (this.waiting + SHARES));
+    const share = Math.max(SHORT_TIMEOUT_MS, (SHARES * (this.deadline - Date.now())) / (this.waiting + SHARES));
+    return this.isBrief() ? Math.min(share, BROAD_PATIENCE_MS) : share;
+  }
+
+  /** A service's first requests may be slow only because they are the first. @returns {boolean} whether the present operation is not waited for long */
+  isBrief() {
+    return Boolean(this.operation?.broad) && this.base.lifeSigns.size === LIFE_SIGNS;
   }
 
   /** @param {number} count @returns {number} the first of so many unused serials, and a multiple of count */
@@ -42,6 +52,7 @@ class Validator {
     this.waiting = operations.length;
     for (const operation of operations) {
       this.waiting--;
+      this.operation = operation;
       outcomes.set(operation, this.obstacle() ?? (PLAN.recipes[operation.head].variant ? tryVariant(this, operation) : this.tryOne(operation)));
     }
     return outcomes;
