@@ -38,7 +38,7 @@ func newNotes(t *testing.T) *notes {
   needs: {prices: exec python3 -m http.server --bind 127.0.0.1 $PORT}
   env: {PYTHONPATH: %q, PRICES_URL: "http://127.0.0.1:${PRICES_PORT}"}
 thresholds: {latency: 10%%, tail: 300%%, floor: 4ms}
-load: {users: 1}
+load: {vus: 1}
 data: {rows: 2000}
 `, packages)}
 	for _, name := range []string{"app.py", "openapi.yaml"} {
@@ -67,6 +67,7 @@ func (n *notes) concluded(work func()) githubtest.Check {
 	at := len(n.Checks())
 	work()
 	n.await("a conclusion", func() bool { return len(n.Checks()) > at && n.Checks()[at].Conclusion != "" })
+	n.t.Log(n.Checks()[at].Output.Summary)
 	return n.Checks()[at]
 }
 
@@ -82,7 +83,9 @@ func (n *notes) propose(branch, old, changed string) githubtest.Check {
 
 func (n *notes) pageOf(check githubtest.Check) string {
 	page, _ := n.expectPage(strings.TrimPrefix(check.DetailsURL, publicURL), http.StatusOK)
-	return page
+	_, body, _ := strings.Cut(page, "</style>")
+	body, _, _ = strings.Cut(body, `<section id="steps">`)
+	return body
 }
 
 // Its steps are one repository's history.
@@ -113,7 +116,6 @@ func TestHeavySweepAndBlastRadius(t *testing.T) {
 		n.check(err)
 	}
 	check = n.concluded(n.aDayPasses)
-	t.Log(check.Output.Summary)
 	expectParts(t, check.Conclusion+check.Output.Title, "neutral", "Regression", "GET /report")
 	_, retired, _ := strings.Cut(check.Output.Summary, "No longer used (1)")
 	_, uses, _ := strings.Cut(retired, "What each endpoint uses")

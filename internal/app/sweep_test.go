@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/impact/usage"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -129,4 +130,18 @@ func TestSweepMakesWayOnTheMachine(t *testing.T) {
 	}
 	run.OnProgress("waiting for the machine: another run is measuring")
 	w.await("the sweep to stop", func() bool { return sweep.ctx.Err() != nil })
+}
+
+func TestEdgesExpireWithTheRestOfMemory(t *testing.T) {
+	w := scripted(t, "LOADGATE_FORGET_AFTER=2s")
+	run := w.open()
+	// The edge that is seen in the future stands for one that sweeps go on seeing.
+	for table, at := range map[string]time.Time{"old": time.Now(), "fresh": time.Now().Add(time.Hour)} {
+		_, err := run.Memory.RecordSweep(t.Context(), usage.Sighting{At: at, Edges: []usage.Edge{{Use: usage.Use{Kind: usage.Reads, Name: table}}}})
+		w.check(err)
+	}
+	w.await("only the fresh edge", func() bool {
+		known, err := run.Memory.Usage(t.Context())
+		return err == nil && len(known.Edges) == 1 && known.Edges[0].Name == "fresh"
+	})
 }

@@ -45,14 +45,14 @@ func (d *Driver) sweep(ctx context.Context, facts *state.Run, past history) erro
 	})
 	facts.Uses, facts.Sweep.Retired = state.UsesOf(known.Edges), state.UsesOf(known.Retired)
 
+	w.Close()
+	d.workspace, facts.Base = nil, base
 	switch {
 	case unstarted != nil:
 		return unstarted
 	case base == facts.Head:
 		return state.Stopf(report.Skipped, "the branch has gained nothing to compare with")
 	}
-	w.Close()
-	d.workspace, facts.Base = nil, base
 	c, err := d.change(ctx, facts)
 	if err != nil {
 		return err

@@ -31,7 +31,8 @@ func mapServices(ctx context.Context, facts *state.Run, w *sides.Workspace) (_ u
 	w.Taps = new(service.Taps)
 	defer w.Taps.Close()
 	sighting := usage.Sighting{Complete: true, Unwatched: map[usage.Caller]bool{}}
-	started := false
+	var started bool
+	var gaps []string
 	for _, chosen := range selectEndpoints(ctx, w, impact.Query{IgnoreDiff: true, All: true}) {
 		pair := w.Pair(chosen.Unit.Name)
 		v := newSurvey(&state.Service{Name: chosen.Unit.Name}, pair, facts.Seed)
@@ -48,7 +49,7 @@ func mapServices(ctx context.Context, facts *state.Run, w *sides.Workspace) (_ u
 		pair.Close()
 		if err != nil {
 			sighting.Complete, unstarted = false, cmp.Or(unstarted, err)
-			facts.Note("Not mapped in full: " + strings.TrimPrefix(v.Name+": ", ": ") + state.StopFor(err, w.Redactor).Reason)
+			gaps = append(gaps, "Not mapped in full: "+strings.TrimPrefix(v.Name+": ", ": ")+state.StopFor(err, w.Redactor).Reason)
 		}
 		facts.Sweep.Mapped += len(watched)
 		for _, left := range v.unmapped(watched) {
@@ -57,9 +58,11 @@ func mapServices(ctx context.Context, facts *state.Run, w *sides.Workspace) (_ u
 		}
 		sighting.Edges = append(sighting.Edges, v.edges...)
 	}
-	if facts.Sweep.Complete = sighting.Complete; started {
-		unstarted = nil
+	if facts.Sweep.Complete = sighting.Complete; started || len(gaps) == 0 {
+		facts.Note(gaps...)
+		return sighting, nil
 	}
+	facts.Note(gaps[1:]...) // The first is the run's reason.
 	return sighting, unstarted
 }
 
@@ -173,7 +176,7 @@ func isLocal(host string) bool { return host == "localhost" || net.ParseIP(host)
 
 // unmapped lists the endpoints that were not watched, with why.
 func (v *survey) unmapped(watched map[endpoint.Endpoint]bool) []report.LeftOut {
-	if v.Plan == nil {
+	if !v.Validated {
 		return v.LeftOut
 	}
 	for _, op := range v.Plan.Operations {
