@@ -42,5 +42,5 @@ func TestHeavySweepSeesTablesAndNeedsInTheSandbox(t *testing.T) {
 data: {rows: 1000}
 `}, files{"README.md": "A shop.\n"}))
 	options.Sweep, options.Base = true, options.Head
-	expect(t, options, report.Skipped, "mapped 2 endpoints", "GET /quote needs prices\n", "GET /visit writes visits; reads orders\n")
+	expect(t, options, report.Skipped, "mapped 2 endpoints", "GET /quote needs prices - GET /visit writes visits; reads orders")
 }
