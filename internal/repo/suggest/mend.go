@@ -107,11 +107,23 @@ func (s *Guess) installTool(t Trouble) string {
 
 var missingDotenv = regexp.MustCompile(`(?i)\.env\b.*(not found|no such file)|(ENOENT|loading|load|open|read).*[ '"/]\.env\b`)
 
+// insistsOnDotenv matches the usual ways to load a .env that fail without one.
+var insistsOnDotenv = regexp.MustCompile(`--env-file[= ]\.env\b|joho/godotenv|vlucas/phpdotenv`)
+
+// expectDotenv saves the build that would find out that the file is needed.
+func (s *Guess) expectDotenv() {
+	if p := s.project; insistsOnDotenv.MatchString(p.read("package.json") + p.read("go.mod") + p.read("composer.json")) {
+		s.before = appendNew(s.before, touchDotenv)
+	}
+}
+
+const touchDotenv = "touch .env"
+
 func (s *Guess) emptyDotenv(t Trouble) string {
-	if !missingDotenv.MatchString(t.Output) {
+	if !missingDotenv.MatchString(t.Output) || slices.Contains(s.before, touchDotenv) {
 		return ""
 	}
-	s.before = appendNew(s.before, "touch .env")
+	s.before = append(s.before, touchDotenv)
 	return "giving it an empty .env"
 }
 

@@ -34,6 +34,7 @@ var (
 	// supervised scripts watch files or detach, and so are not the process to measure.
 	supervised     = regexp.MustCompile(`\b(nodemon|pm2|forever|nx serve|ts-node-dev|tsx watch)\b|--watch`)
 	nestSpec       = regexp.MustCompile(`SwaggerModule\.setup\(\s*["']/?([\w/-]+)["']`)
+	fastifySpec    = regexp.MustCompile(`\broutePrefix: *["']((?:/[\w-]+)+)["']`)
 	prismaProvider = regexp.MustCompile(`provider\s*=\s*"(postgres|mysql)`)
 	// rebuilding is a start script that first builds again.
 	rebuilding   = regexp.MustCompile(`^(?:(?:npm run|yarn|pnpm(?: run)?) build|tsc) *&& *(node [\w./ -]+)$`)
@@ -68,6 +69,9 @@ func nodeServices(p *project) []Guess {
 	}
 	if docs, ok := p.search(nestSpec); ok {
 		s.openapi = "/" + strings.TrimSuffix(docs.value, "/") + "-json"
+	}
+	if docs, ok := p.search(fastifySpec); ok && manifest.uses("@fastify/swagger-ui") {
+		s.openapi = docs.value + "/json"
 	}
 	s.servesSpec = manifest.uses("@fastify/swagger", "@nestjs/swagger")
 

@@ -23,7 +23,7 @@ func phpServices(p *project) []Guess {
 		// The key must be 32 bytes long, as the throwaway secret is.
 		s.env = append(s.env, variable{"APP_ENV", "production"}, variable{"APP_DEBUG", "false"}, variable{"APP_KEY", throwawaySecret}, variable{"LOG_CHANNEL", "stderr"})
 	case strings.Contains(manifest, "symfony/framework-bundle"):
-		s.stack, s.before = "PHP (Symfony)", []string{"touch .env"}
+		s.stack, s.before = "PHP (Symfony)", []string{touchDotenv}
 		s.env = append(s.env, variable{"APP_ENV", "prod"}, variable{"APP_DEBUG", "0"}, variable{"APP_SECRET", throwawaySecret})
 		if strings.Contains(manifest, "doctrine-migrations") {
 			s.seed, s.otherSeeds = "php bin/console doctrine:migrations:migrate -n", []string{"php bin/console doctrine:schema:create"}

@@ -79,6 +79,7 @@ func Suggest(ctx context.Context, fsys fs.FS) Suggestion {
 		guess.addSettings(declared)
 		guess.addSpecHints(ctx, declared)
 		guess.RemoveDotenv(fsys)
+		guess.expectDotenv()
 		if slices.Contains(guess.todo, listenOnPort) {
 			guess.editPort(`[1-9]\d{3,4}`, listenCall)
 		}
