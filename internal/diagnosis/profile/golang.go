@@ -39,7 +39,7 @@ func (g goProfiles) samples() ([]sample, error) {
 		all = append(all, retained...)
 	}
 	isHook := func(f frame) bool {
-		return strings.HasPrefix(f.Function, "net/http.loadgate") || strings.HasPrefix(f.Function, "runtime/pprof.")
+		return strings.HasSuffix(f.File, "/loadgate_hook.go") || strings.HasPrefix(f.Function, "runtime/pprof.")
 	}
 	return slices.DeleteFunc(append(all, cpu...), func(s sample) bool { return slices.ContainsFunc(s.Stack, isHook) }), err
 }

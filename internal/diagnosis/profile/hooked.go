@@ -50,11 +50,11 @@ func (h hooked) start(ctx context.Context, m mode) error {
 	if err := errors.Join(err, draft.Close(), h.folder.Rename("draft", "order")); err != nil {
 		return err
 	}
-	ordered := time.Now()
+	ordered, patience := time.Now(), patienceOf(ctx)
 	return until(ctx, func() (bool, error) {
 		waited, on := time.Since(ordered), len(h.named(".on"))
 		noticed := len(h.named(".part")) + len(h.named(".json"))
-		if noticed == 0 && waited > 5*noticeTime {
+		if noticed == 0 && waited > patience {
 			return false, errNoHook
 		}
 		return waited > noticeTime && noticed > 0 && on >= noticed, nil
@@ -120,6 +120,12 @@ func readFile(folder *os.Root, name string, most int64) ([]byte, error) {
 		return nil, fmt.Errorf("its answer is not a file of at most %d MB", maxAnswerBytes>>20)
 	}
 	return io.ReadAll(io.LimitReader(file, most))
+}
+
+// patienceOf is how long a process may take to react before it is taken to have no profiler.
+func patienceOf(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return min(time.Until(deadline)/4, 5*time.Second)
 }
 
 // until asks until the answer is yes or an error, or ctx ends.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // attach has the JVM open the socket through which jcmd and jstack talk to it. Asking it directly saves
@@ -38,7 +37,7 @@ func (j *jvm) attach(ctx context.Context) error {
 	if err := errors.Join(request.Close(), syscall.Kill(j.pid, syscall.SIGQUIT)); err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(ctx, 3*time.Second)
+	patience, cancel := context.WithTimeout(ctx, 2*patienceOf(ctx))
 	defer cancel()
 	if err := until(patience, listening); err != nil && ctx.Err() == nil {
 		return errRefused

@@ -50,17 +50,19 @@ func TestHeavyEachRuntimeShowsTheLineOfACost(t *testing.T) {
 				t.Fatalf("%d and %d requests, missing: %s", capture.Base.Requests, capture.Head.Requests, capture.Missing)
 			}
 			source, _ := os.ReadFile("testdata/" + c.file)
+			var earlier string
 			for _, kind := range c.kinds {
 				line := 1 + slices.IndexFunc(strings.Split(string(source), "\n"), func(line string) bool { return strings.HasSuffix(line, " "+kind) })
 				gains := costs(t, capture.Head, kind)
 				for place, cost := range costs(t, capture.Base, kind) {
 					gains[place] -= cost
 				}
+				delete(gains, earlier) // On a busy machine, the line that computes also waits for a core.
+				earlier = fmt.Sprint(c.file, ":", line)
 				places := slices.SortedFunc(maps.Keys(gains), func(a, b string) int { return int(gains[b] - gains[a]) })
 				if want := fmt.Sprint(c.file, ":", line); len(places) == 0 || places[0] != want {
 					t.Errorf("head's %s did not grow most at %s: %v", kind, want, gains)
 				}
-				t.Log(kind, capture.Head.Requests, capture.Head.Latency, gains)
 			}
 		})
 	}

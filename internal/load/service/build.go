@@ -27,6 +27,7 @@ func (s *Side) build(ctx context.Context) (err error) {
 
 	if s.files.reuse(ctx) {
 		s.reused.Store(true)
+		s.shell.coverToolchain() // the start command may compile
 		return nil
 	}
 	return s.buildAfresh(ctx)
@@ -52,6 +53,7 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.shell.coverToolchain()
 	if s.spec.Service.Build != "" {
 		s.builds.from = time.Now()
 		err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron)

@@ -141,6 +141,9 @@ func shellAdvice(err error) string {
 	}[exit.Code]
 }
 
+// coverToolchain may fail quietly: the run then has no profile.
+func (s *shell) coverToolchain() { _ = s.hooks.CoverToolchain(s.files.dir(), s.spec.Service.Dir) }
+
 func (s *shell) profileDir() string { return filepath.Join(s.files.tempDir(), "loadgate-profile") }
 
 func (s *shell) openLog(name string) (*logFile, error) {

@@ -56,10 +56,12 @@ type Set struct {
 	overlay string
 	// savedGoFlags are those of `go env -w`, which flags in the environment replace.
 	savedGoFlags string
+	// goVersion is that of the library that the overlay adds to, if any.
+	goVersion string
 }
 
 // Install writes the hooks into dir, which the build and the service must be able to read.
-func Install(ctx context.Context, dir string, _ ...[]string) (Set, error) {
+func Install(ctx context.Context, dir string) (Set, error) {
 	err := errors.Join(
 		os.MkdirAll(filepath.Join(dir, "python"), 0o700),
 		os.WriteFile(filepath.Join(dir, "python", "sitecustomize.py"), pythonHook, 0o600),
@@ -71,8 +73,8 @@ func Install(ctx context.Context, dir string, _ ...[]string) (Set, error) {
 		return Set{}, fmt.Errorf("write the hooks that count statements and profile: %w", err)
 	}
 	// A machine without Go still gets the other hooks.
-	overlay, savedGoFlags, _ := installOverlay(ctx, dir)
-	return Set{dir: dir, overlay: overlay, savedGoFlags: savedGoFlags}, nil
+	set, _ := Set{dir: dir}.withOverlay(ctx)
+	return set, nil
 }
 
 // ForBuild returns the environment with which a Go build includes its hook.

@@ -29,46 +29,51 @@ var insertions = []struct{ anchor, call string }{
 	{"func (r *Row) Scan(dest ...any) error {", `loadgateLog("", nil)`},
 }
 
-// installOverlay writes a database/sql that logs and a net/http that profiles. It returns the flag that
-// builds with them, and the user's saved GOFLAGS. Adding to the standard library works however a program
-// is laid out and built. The overlay names the files of this machine's Go, so it does nothing to a module
-// that switches to another toolchain.
-func installOverlay(ctx context.Context, dir string) (flag, savedFlags string, err error) {
+const (
+	overlayName = "overlay.json"
+	// hookName is that of every file that the overlay adds.
+	hookName = "loadgate_hook.go"
+)
+
+// withOverlay writes a database/sql that logs and a net/http that profiles, and has the set build with them.
+// Adding to the standard library works however a program is laid out and built. The overlay names the
+// files of this machine's Go, so it does nothing to a module that switches to another toolchain.
+func (s Set) withOverlay(ctx context.Context) (Set, error) {
 	// This runs outside the sandbox, so it gets none of the variables that a pull request can set.
-	cmd := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOMODCACHE", "GOFLAGS")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOFLAGS=", "GOTOOLCHAIN=local", "GOWORK=off")
+	cmd := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOMODCACHE", "GOFLAGS", "GOVERSION")
+	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), "GOFLAGS=", "GOTOOLCHAIN=local", "GOWORK=off")
 	out, err := cmd.Output()
 	if err != nil {
-		return "", "", err
+		return s, err
 	}
-	var settings struct{ GOROOT, GOMODCACHE, GOFLAGS string }
+	var settings struct{ GOROOT, GOMODCACHE, GOFLAGS, GOVERSION string }
 	if err := json.Unmarshal(out, &settings); err != nil {
-		return "", "", err
+		return s, err
 	}
-	if strings.HasPrefix(settings.GOROOT, settings.GOMODCACHE+"/") {
-		return "", "", errors.New("go takes no overlay for a toolchain in its module cache")
-	}
-	library := filepath.Join(settings.GOROOT, "src")
-	sources := map[string][]byte{"net/http/loadgate_hook.go": goProfiler}
-	// A Go that the patch does not fit still gets the profiler.
-	if patched, err := patch(filepath.Join(library, "database/sql/sql.go")); err == nil {
-		sources["database/sql/sql.go"], sources["database/sql/loadgate_hook.go"] = patched, goHook
+	library, sources := filepath.Join(settings.GOROOT, "src"), map[string][]byte{}
+	if !strings.HasPrefix(settings.GOROOT, settings.GOMODCACHE+"/") { // go refuses an overlay in its module cache
+		s.goVersion, _, _ = strings.Cut(settings.GOVERSION, " ")
+		sources["net/http/"+hookName] = goProfiler
+		// A Go that the patch does not fit still gets the profiler.
+		if patched, err := patch(filepath.Join(library, "database/sql/sql.go")); err == nil {
+			sources["database/sql/sql.go"], sources["database/sql/"+hookName] = patched, goHook
+		}
 	}
 	replacements := map[string]string{}
 	for name, source := range sources {
-		path := filepath.Join(dir, strings.ReplaceAll(name, "/", "_")+".txt")
+		path := filepath.Join(s.dir, strings.ReplaceAll(name, "/", "_")+".txt")
 		replacements[filepath.Join(library, name)] = path
 		err = errors.Join(err, os.WriteFile(path, source, 0o600))
 	}
-	overlayPath := filepath.Join(dir, "overlay.json")
+	overlayPath := filepath.Join(s.dir, overlayName)
 	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": replacements})
 	if err := errors.Join(err, os.WriteFile(overlayPath, overlay, 0o600)); err != nil {
-		return "", "", err
+		return s, err
 	}
-	if flag = "-overlay=" + overlayPath; strings.Contains(flag, " ") {
-		flag = `"` + flag + `"`
+	if s.overlay, s.savedGoFlags = "-overlay="+overlayPath, settings.GOFLAGS; strings.Contains(s.overlay, " ") {
+		s.overlay = `"` + s.overlay + `"`
 	}
-	return flag, settings.GOFLAGS, nil
+	return s, nil
 }
 
 func patch(path string) ([]byte, error) {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import collections
 import functools
 import gc
 import json
@@ -79,6 +78,9 @@ class Sampler:
         self.loops = event_loops()
         self.idle = {*self.threads().values(), *awaiting_stacks(self.loops)}
         self.totals: dict[tuple[str, Stack], list[int]] = {}
+        # Each thread's stack at the last look, and how long it had run by then. Stray time is that of work unseen.
+        self.latest: dict[int, tuple[Stack, int]] = {}
+        self.stray = 0
         self.clocks, self.cpu_time, self.now = thread_clocks(), others_cpu_time(), time.monotonic_ns()
 
     def threads(self) -> dict[int, Stack]:
@@ -94,34 +96,32 @@ class Sampler:
         threads, tasks = self.threads(), list(awaiting_stacks(self.loops))
         clocks, cpu_time, now = thread_clocks(), others_cpu_time(), time.monotonic_ns()
         elapsed, busy = now - self.now, cpu_time - self.cpu_time
+        latest = {}
         for thread, stack in threads.items():
             if thread in clocks:
                 ran = clocks[thread] - self.clocks.get(thread, 0)
             else:
                 ran = 0 if stack in self.idle else busy
             ran = max(0, min(ran, elapsed))
-            self.add("cpu", stack, ran)
             self.add("wait", stack, elapsed - ran)
+            # Work that ends between two looks is found at the wait after it. Only the next look tells a wait from work.
+            before, ran_before = self.latest.get(thread, ((), 0))
+            if before in self.idle or before == stack and ran < elapsed / 4:
+                self.stray += ran_before
+            else:
+                self.add("cpu", before, ran_before)
+            latest[thread] = stack, ran
         # While other code runs, an awaiting task is only queueing behind it.
         for stack in tasks:
             self.add("wait", stack, elapsed - busy)
-        self.clocks, self.cpu_time, self.now = clocks, cpu_time, now
+        self.clocks, self.cpu_time, self.now, self.latest = clocks, cpu_time, now, latest
 
-    def move_stray_cpu_time(self) -> None:
-        """Work that ended between two looks was charged to the wait that followed it. The work that was seen gets it."""
-        at_line = {"cpu": collections.Counter(), "wait": collections.Counter()}
-        for (kind, stack), (value, _) in self.totals.items():
-            at_line[kind][stack[:1]] += value
-        running = [stack for kind, stack in self.totals if kind == "cpu"]
-        stray = sum(
-            self.totals.pop(("cpu", stack))[0]
-            for stack in running
-            if stack in self.idle or at_line["cpu"][stack[:1]] < at_line["wait"][stack[:1]] / 10
-        )
+    def place_stray_time(self) -> None:
+        """Shares the stray time among the work that was seen, as far as that is enough to go by."""
         seen = [total for (kind, _), total in self.totals.items() if kind == "cpu"]
         whole = sum(value for value, _ in seen)
         for total in seen:
-            total[0] += stray * total[0] // whole
+            total[0] += min(self.stray, 3 * whole) * total[0] // whole
 
     def samples(self) -> list[Sample]:
         def frame(code: CodeType, line: int) -> dict[str, object]:
@@ -149,7 +149,7 @@ def profile_time(own_thread: int, started: Callable[[], None], goes_on: Callable
             sampler.look()
     finally:
         sys.setswitchinterval(usual)
-    sampler.move_stray_cpu_time()
+    sampler.place_stray_time()
     return sampler.samples()
 
 

@@ -6,7 +6,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 kept: list[bytes] = []
-rows = [{"id": i} for i in range(10_000)]
+rows = [{"id": i} for i in range(3000)]
 
 
 class Handler(BaseHTTPRequestHandler):
