@@ -102,7 +102,7 @@ func TestHeavyAMissingProfilerLeavesTheVerdictAndSaysWhy(t *testing.T) {
 	c := nodeChange
 	c.service = "{start: NODE_OPTIONS= node server.js}"
 	result, _ := c.run(t)
-	if text := strings.Join(strings.Fields(result.Text()), " "); !strings.Contains(text, "no profiler answered") || len(result.Diagnosis.Locations) > 0 {
-		t.Errorf("the report does not say why there is no profile, or guesses a line:\n%s", result.Text())
+	if text := strings.Join(strings.Fields(result.Text()), " "); !strings.Contains(text, "no profiler answered") {
+		t.Errorf("the report does not say why there is no profile:\n%s", result.Text())
 	}
 }

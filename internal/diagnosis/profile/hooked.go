@@ -25,7 +25,12 @@ var errNoHook = errors.New("no profiler answered: the service is not Go, Python,
 // hooked drives the profilers that package hooks has put into a side's Go, Python and Node processes.
 // They record while the file "order" is in their folder. Each process makes PID.part when it sees the
 // order, PID.on once it records, and renames the first to PID.json when its answer is in it.
-type hooked struct{ folder *os.Root }
+type hooked struct {
+	folder *os.Root
+	// on lists the files of those that recorded from the start. A later one may be a program that a request
+	// runs, which ends without an answer.
+	on []string
+}
 
 // makeFolder makes the folder that a side's profilers write to. The service can write there too, so all
 // access goes through the root, which no link leads out of.
@@ -41,7 +46,7 @@ func makeFolder(path string) (*os.Root, error) {
 	return parent.OpenRoot(filepath.Base(path))
 }
 
-func (h hooked) start(ctx context.Context, m mode) error {
+func (h *hooked) start(ctx context.Context, m mode) error {
 	draft, err := h.folder.OpenFile("draft", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -52,22 +57,29 @@ func (h hooked) start(ctx context.Context, m mode) error {
 	}
 	ordered, patience := time.Now(), patienceOf(ctx)
 	return until(ctx, func() (bool, error) {
-		waited, on := time.Since(ordered), len(h.named(".on"))
+		waited := time.Since(ordered)
+		h.on = h.named(".on")
 		noticed := len(h.named(".part")) + len(h.named(".json"))
 		if noticed == 0 && waited > patience {
 			return false, errNoHook
 		}
-		return waited > noticeTime && noticed > 0 && on >= noticed, nil
+		return waited > noticeTime && noticed > 0 && len(h.on) >= noticed, nil
 	})
 }
 
-func (h hooked) stop(ctx context.Context) ([]recording, error) {
+func (h *hooked) stop(ctx context.Context) ([]recording, error) {
 	if err := h.folder.Remove("order"); err != nil {
 		return nil, err
 	}
 	// A profile that lacks one worker's share would understate its side's costs.
-	if err := until(ctx, func() (bool, error) { return len(h.named(".part")) == 0, nil }); err != nil {
-		return nil, err
+	for _, name := range h.on {
+		answered := func() (bool, error) {
+			_, err := h.folder.Lstat(strings.TrimSuffix(name, ".on") + ".json")
+			return err == nil, nil
+		}
+		if err := until(ctx, answered); err != nil {
+			return nil, err
+		}
 	}
 	var recordings []recording
 	room := int64(maxAnswerBytes)
@@ -86,7 +98,7 @@ func (h hooked) stop(ctx context.Context) ([]recording, error) {
 	return recordings, nil
 }
 
-func (h hooked) named(suffix string) []string {
+func (h *hooked) named(suffix string) []string {
 	names, _ := fs.Glob(h.folder.FS(), "*"+suffix)
 	return names
 }

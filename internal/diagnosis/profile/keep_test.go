@@ -94,11 +94,11 @@ func TestAFailingProfilerGivesItsReason(t *testing.T) {
 		return func(path string) error { return os.WriteFile(path+".json", []byte(text), 0o600) }
 	}
 	for want, answer := range map[string]func(path string) error{
-		"no profiler answered":                 nil,
-		"cpu profiling already in use":         write(`{"error": "cpu profiling already in use\nmore"}`),
-		"its answer cannot be read":            write(`{"samples": 1`),
-		"saw none of the repository's files":   write(`{"runtime": "Node"}`),
-		"the profiler's files cannot be used":  func(path string) error { return os.Symlink("/", path+".json") },
+		"no profiler answered":                nil,
+		"cpu profiling already in use":        write(`{"error": "cpu profiling already in use\nmore"}`),
+		"its answer cannot be read":           write(`{"samples": 1`),
+		"saw none of the repository's files":  write(`{"runtime": "Node"}`),
+		"the profiler's files cannot be used": func(path string) error { return os.Symlink("/", path+".json") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

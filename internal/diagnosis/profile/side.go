@@ -41,7 +41,7 @@ func (p *profiled) start(ctx context.Context, subject Subject, m mode) (err erro
 		}
 	}
 	if len(p.profilers) == 0 {
-		p.profilers = []profiler{hooked{p.folder}}
+		p.profilers = []profiler{&hooked{folder: p.folder}}
 	}
 	var starting errgroup.Group
 	for _, each := range p.profilers {

@@ -1,6 +1,10 @@
 import asyncio
 import hashlib
 import os
+import sys
+
+# A program that starts and ends during the profile must not be waited for.
+helpers: list[object] = []
 
 
 async def price() -> None:
@@ -12,6 +16,8 @@ async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     await reader.read(4096)
     if os.environ.get("FAULT"):
         await price()
+    if os.path.exists(os.environ["LOADGATE_PROFILE_DIR"] + "/order") and not helpers:
+        helpers.append(await asyncio.create_subprocess_exec(sys.executable, "-c", "import time; time.sleep(0.2)"))
     writer.write(b"HTTP/1.0 204 No Content\r\n\r\n")
     writer.close()
 
