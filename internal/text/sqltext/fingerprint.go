@@ -53,13 +53,21 @@ func Shorten(sql string) string {
 	}
 	start := cut(sql, 0, 80)
 	if tables := Tables(sql); len(tables) > 0 && tables[0].end > len(start) {
-		start = cut(sql, 0, 20) + " … " + cut(sql, tables[0].start, min(tables[0].end, tables[0].start+140))
+		start = cut(sql, 0, 20) + " … " + strings.ToValidUTF8(sql[tables[0].start:min(tables[0].end, tables[0].start+140)], "")
 	}
 	return start + " … " + cut(sql, len(sql)-(longest-len(start)-len(" … ")), len(sql))
 }
 
+// cut leaves out a word that the range would split, unless that is all it holds.
 func cut(text string, from, to int) string {
-	return strings.TrimSpace(strings.ToValidUTF8(text[from:to], ""))
+	part := text[from:to]
+	if space := strings.IndexByte(part, ' '); from > 0 && text[from-1] != ' ' && space >= 0 {
+		part = part[space:]
+	}
+	if space := strings.LastIndexByte(part, ' '); to < len(text) && text[to] != ' ' && space > 0 {
+		part = part[:space]
+	}
+	return strings.TrimSpace(strings.ToValidUTF8(part, ""))
 }
 
 // withoutColumns replaces what stands between each SELECT and its FROM, unless that holds a subquery.

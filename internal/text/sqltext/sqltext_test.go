@@ -69,6 +69,11 @@ func TestAShortenedStatementKeepsItsTable(t *testing.T) {
 		if len(got) > longest || slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(got, part) }) {
 			t.Errorf("got %q, want %q in it", got, want)
 		}
+		for word := range strings.FieldsSeq(got) {
+			if word != "…" && !strings.Contains(sql, "`") && !slices.Contains(strings.Fields(sql), word) {
+				t.Errorf("%q is cut in mid-word, at %q", got, word)
+			}
+		}
 	}
 }
 
