@@ -17,6 +17,7 @@ const leastShare = 0.3
 // blame is the code in which the profiles find head's added cost.
 type blame struct {
 	hotspot
+	// share is its part of the slowdown or the leak, and 0 when that is not known.
 	share float64
 	// places are the changed lines behind it, the costliest first. There may be none.
 	places []report.Location
@@ -57,7 +58,16 @@ func (in *inquiry) blame(change Change, lines []line, shows *sign) *blame {
 		return found
 	}
 	if in.row.Class == report.Memory {
-		return by(keptBytes, 0, 0.1*in.row.Leak)
+		if found := by(keptBytes, 0, 0.1*in.row.Leak); found != nil {
+			return found
+		}
+		// Of a buffer outside the heap, a profiler sees only the handle. That proves a line only if it is one that keeps things.
+		found := by(keptBytes, 0, 0)
+		if found == nil || citedAmong(retained.among(lines), found.places) == nil {
+			return nil
+		}
+		found.share = 0
+		return found
 	}
 	// Work that takes longer makes every other request wait, so its waits would point everywhere.
 	if in.has(moreCPU) && !in.has(outgrows, repeatedQuery, slowerQuery) {
@@ -180,7 +190,10 @@ func (b *blame) finding(in *inquiry) report.Finding {
 	}
 	text, unit := fmt.Sprintf("%s takes %s a request on head and %s on base: %s of the slowdown", subject, format.MS(b.head), onBase, share), "ms a request"
 	if in.row.Class == report.Memory {
-		text, unit = fmt.Sprintf("%s allocates memory that head never frees: %s of the leak", subject, share), "bytes a request"
+		text, unit = subject+" allocates memory that head never frees", "bytes a request"
+		if b.share > 0 {
+			text += ": " + share + " of the leak"
+		}
 	}
 	if len(b.places) > 0 && b.places[0] != at {
 		text += ", from the change at " + plainPlace(b.places[0])

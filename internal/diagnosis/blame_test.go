@@ -161,6 +161,11 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			files: files{"a.js": "function build() {\n-  return render(all);\n+  return render(all, 1);\n}\nfunction show() {\n  const body = build();\n+  seen.push(body);\n}\n"},
 			base:  stacks{}, head: stacks{"a.js:5:show > a.js:2:build": 32}, cited: "a.js:6",
 		},
+		"a leak outside the heap, by its handles": {
+			facts: factsOf(report.Memory, func(s *scene) { s.row.Leak = 1 << 20 }), sampleType: profile.Retained,
+			files: files{"a.js": "function show() {\n+  seen.push(Buffer.alloc(size));\n}\n", "b.js": "function f() {\n+  list.push(1);\n}\n"},
+			base:  stacks{}, head: stacks{"a.js:1:show": 0.5}, cited: "a.js:2", cause: "never frees, from the change at a.js:2.",
+		},
 		"the line behind an ORM's query": {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne, Clause: "runs more queries"})), sampleType: profile.Wait,
 			files: files{"a.py": "def show(o):\n+    return o.extras\ndef items():\n+    for item in all_items: pass\n"},

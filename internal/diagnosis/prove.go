@@ -40,12 +40,12 @@ func (in *inquiry) prove(h *hypothesis, lines []line, change Change) (*hypothesi
 // citesSchema reports whether the lines are those that drop an index. A profile would show only the
 // queries that miss it. h may be nil.
 func (h *hypothesis) citesSchema(places []report.Location) bool {
-	return h != nil && h.sign == indexDropped && h.signedAt(places) != nil
+	return h != nil && h.sign == indexDropped && citedAmong(h.signed, places) != nil
 }
 
-// signedAt is the first of the places, if it shows the cause's sign.
-func (h *hypothesis) signedAt(places []report.Location) *line {
-	for _, l := range h.signed {
+// citedAmong is the one of the lines that is the first of the places, or nil.
+func citedAmong(lines []line, places []report.Location) *line {
+	for _, l := range lines {
 		if len(places) > 0 && place(l.cited()) == place(places[0]) {
 			return &l
 		}
@@ -56,7 +56,7 @@ func (h *hypothesis) signedAt(places []report.Location) *line {
 // borneOut reports whether a cause that only the look of a line suggests can stand: the profiles lead to
 // that line, or the change has no other edit.
 func (h *hypothesis) borneOut(found *blame, places []report.Location, onlyEdit []line) bool {
-	return h.signedAt(places) != nil && (onlyEdit != nil || found != nil && slices.Equal(found.places, places))
+	return citedAmong(h.signed, places) != nil && (onlyEdit != nil || found != nil && slices.Equal(found.places, places))
 }
 
 // keepSignAt drops what the diff says of any line but the one that is cited.
@@ -65,7 +65,7 @@ func (h *hypothesis) keepSignAt(places []report.Location) {
 	if at < 0 {
 		return
 	}
-	if l := h.signedAt(places); l != nil {
+	if l := citedAmong(h.signed, places); l != nil {
 		h.evidence[at].Finding = h.sign.finding(*l, h.evidence[at].Endpoint)
 	} else {
 		h.evidence = slices.Delete(h.evidence, at, at+1)

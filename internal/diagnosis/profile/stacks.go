@@ -82,7 +82,7 @@ var (
 // Name is the function's own name, without its package or class. It is empty for an anonymous one.
 func (f Frame) Name() string {
 	name := closureSuffix.ReplaceAllString(f.Function, "")
-	name = javaLambda.ReplaceAllString(name[strings.LastIndexAny(name, ". ")+1:], "$1")
+	name = javaLambda.ReplaceAllString(name[strings.LastIndex(name, ".")+1:], "$1")
 	if !identifier.MatchString(name) {
 		return ""
 	}
