@@ -110,6 +110,8 @@ func (g *gallery) addResults() {
 	g.add("crash", g.newest("failure"), "Head answered 320 requests", "fatal: out of slots")
 	end(webtest.Scaling(t), asIs)
 	g.add("scaling", g.newest("failure"), "GET /items?limit=100", "Measured on 50,000 items", "Head's reply", "What was filled")
+	end(webtest.Facts(t), func(r *report.Report) { webtest.MakeSweep(r, 100) })
+	g.add("sweep", g.newest("failure"), "The sweep mapped 101 endpoints", "#41", "table, 101 endpoints", "regressed")
 	end(webtest.Large(t, 2, 30), asIs)
 	g.add("several-endpoints", g.newest("failure"), "things-11/{id}", "48 more")
 

@@ -71,7 +71,7 @@ func (s Site) isOperator(r *http.Request) bool {
 func (s Site) listed(runs []store.ListedRun, folder string) []listedRun {
 	rows := make([]listedRun, len(runs))
 	for i, run := range runs {
-		rows[i] = listedRun{run, statusBadge(run.Status), changeName(run.Number), folder + s.RunLink(run.ID)}
+		rows[i] = listedRun{run, statusBadge(run.Status), changeName(run.Number, run.Sweep), folder + s.RunLink(run.ID)}
 		if run.Status == store.Reported {
 			rows[i].Badge = verdictBadge(run.Verdict)
 		}

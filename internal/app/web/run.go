@@ -46,6 +46,7 @@ type runSource struct {
 	doing       string
 	live        string
 	historyLink func(memory.Endpoint) string
+	cloneURL    string
 }
 
 type runPage struct {
@@ -84,6 +85,9 @@ type runPage struct {
 	Logs    []serviceLogs
 	Verify  string
 }
+
+// PullURL is empty where the repository's address is not known.
+func (p runPage) PullURL(number int) string { return pullURL(p.cloneURL, number) }
 
 type pick struct {
 	state.Pick

@@ -159,7 +159,8 @@ func (s Site) run(w http.ResponseWriter, r *http.Request) {
 		s.unavailable(w, r, err)
 		return
 	}
-	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number)
+	source.Repository, source.Change = pull.Repository.FullName, changeName(pull.Number, run.Sweep)
+	source.cloneURL = pull.Repository.CloneURL
 	source.ChangeURL = pullURL(pull.Repository.CloneURL, pull.PullRequest())
 	if from == "" {
 		source.historyLink = func(e memory.Endpoint) string { return s.historyLink(run.ID, e) }
@@ -198,7 +199,10 @@ func statusBadge(status store.Status) badge {
 	}
 }
 
-func changeName(number int) string {
+func changeName(number int, sweep bool) string {
+	if sweep {
+		return "sweep"
+	}
 	if number == 0 {
 		return "merge queue"
 	}
