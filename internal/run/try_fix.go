@@ -56,7 +56,7 @@ func attemptsWithoutModel(ctx context.Context, facts *state.Run, w *sides.Worksp
 			defer cancel()
 			fix, err := try(limited)
 			if err != nil && limited.Err() != nil {
-				err = errors.New("the time for trying one ran out")
+				err = errors.New("the time for trying it ran out")
 			}
 			return fix, err
 		}

@@ -153,10 +153,14 @@ func (t *indexTrial) measure(ctx context.Context, measured *state.Service) (fixe
 				format.Quote(t.kept[0].String()), format.Quote(after.Method+" "+after.Path), after.Finding)
 		}
 	}
-	if len(fixed) == 0 {
+	switch {
+	case len(fixed) > 0:
+		return fixed, nil
+	case t.refused != nil:
+		return nil, fmt.Errorf("%w, and %w", refusal, t.refused)
+	default:
 		return nil, refusal
 	}
-	return fixed, nil
 }
 
 // helped needs the counts and the timing to agree. Where the timing is too noisy to tell, the counts decide.
