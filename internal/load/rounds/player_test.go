@@ -204,3 +204,59 @@ func TestPlayEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestIDsAreListedOnceForAllUsersAndTakeTurns(t *testing.T) {
+	t.Parallel()
+	var lists atomic.Int64
+	rig := roundstest.Serve(t, same(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && r.URL.Path == "/notes" {
+			lists.Add(1)
+		}
+		echo(w, r)
+	}, notes, ""))
+	player := rig.Start()
+	for _, together := range []bool{true, false, false} {
+		pair := play(t, player, rig.Operation("GET /notes/{id}"), rounds.Order{Together: together, Requests: 120, Bodies: rounds.AllBodies})
+		ids := slices.Compact(slices.Sorted(slices.Values(bodies(pair.Head))))
+		if !slices.Equal(bodies(pair.Base), bodies(pair.Head)) || len(pair.Head.Kept) != 120 || len(ids) != 3 {
+			t.Errorf("together = %v: base got %v, and head %v", together, bodies(pair.Base), bodies(pair.Head))
+		}
+	}
+	if lists.Load() != 2 {
+		t.Errorf("the two sides were asked for %d lists", lists.Load())
+	}
+}
+
+func TestRoundsThatGoTogetherOverlap(t *testing.T) {
+	t.Parallel()
+	var arrived sync.WaitGroup
+	arrived.Add(2)
+	rig := roundstest.Serve(t, same(func(http.ResponseWriter, *http.Request) {
+		arrived.Done()
+		arrived.Wait()
+	}, "/ping: {get: {responses: {200: {description: ok}}}}", ""))
+	pair := play(t, rig.Start(), rig.Operation("GET /ping"), rounds.Order{Together: true, Requests: 1})
+	if len(pair.Base.Latencies) != 1 || len(pair.Head.Latencies) != 1 {
+		t.Errorf("base: %+v; head: %+v", pair.Base, pair.Head)
+	}
+}
+
+func TestSupplyKeepsItsK6UntilClosed(t *testing.T) {
+	t.Parallel()
+	rig := roundstest.Serve(t, same(echo, notes, ""))
+	supply, seed, observer := rig.Supply(), rig.Options.Seed, &diary{}
+	for _, observers := range [][]rounds.Observer{{observer}, nil} {
+		player, err := supply.Player(t.Context(), observers...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		play(t, player, rig.Operation("GET /notes"), rounds.Order{Requests: 1})
+	}
+	if starts := rig.Options.Seed - seed; starts != 1 || len(observer.entries) != 4 {
+		t.Errorf("%d starts, and the first borrower's observer saw %v", starts, observer.entries)
+	}
+	supply.Close()
+	if _, err := supply.Player(t.Context()); err != nil || rig.Options.Seed != seed+2 {
+		t.Errorf("%d starts after a close: %v", rig.Options.Seed-seed, err)
+	}
+}
