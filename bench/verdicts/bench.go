@@ -88,7 +88,8 @@ func (b *bench) runLoadgate(ctx context.Context, c zoo.Case, r *result) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	var stdout, stderr bytes.Buffer
+	var stdout bytes.Buffer
+	var stderr progressLog
 	cmd := exec.CommandContext(ctx, b.program, "run", "--repo", repository, "--base", string(zoo.Base), "--head", string(zoo.Head), "--format", "json")
 	cmd.Env = append(os.Environ(), "LOADGATE_DATA_DIR="+b.data)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -105,10 +106,13 @@ func (b *bench) runLoadgate(ctx context.Context, c zoo.Case, r *result) error {
 	}
 	exit := cmd.Wait()
 	r.WallSeconds, r.PeakBytes = time.Since(began).Seconds(), peak()
+	if !stderr.verdictAt.IsZero() {
+		r.VerdictSeconds = stderr.verdictAt.Sub(began).Seconds()
+	}
 
 	switch {
 	case json.Unmarshal(stdout.Bytes(), &r.Report) != nil:
-		r.Miss = fmt.Sprintf("no report (%v): %q", exit, stderr.Bytes()[max(0, stderr.Len()-400):])
+		r.Miss = fmt.Sprintf("no report (%v): %q", exit, stderr.text[max(0, len(stderr.text)-400):])
 		r.CauseMiss = "no report"
 	case r.AskedSeconds == 0:
 		r.Miss, r.CauseMiss = c.Miss(r.Report), c.CauseMiss(r.Report)
@@ -116,6 +120,20 @@ func (b *bench) runLoadgate(ctx context.Context, c zoo.Case, r *result) error {
 		r.Miss = fmt.Sprintf("the load lasted %.1f s of %d", r.method().LoadSeconds, r.AskedSeconds)
 	}
 	return nil
+}
+
+// progressLog keeps what loadgate writes to the terminal, and notes when that is the verdict.
+type progressLog struct {
+	text      []byte
+	verdictAt time.Time
+}
+
+func (l *progressLog) Write(p []byte) (int, error) {
+	l.text = append(l.text, p...)
+	if l.verdictAt.IsZero() && bytes.Contains(l.text, []byte(" verdict: ")) {
+		l.verdictAt = time.Now()
+	}
+	return len(p), nil
 }
 
 // watchMemory samples one process until the function it returns is called for the peak. The

@@ -25,6 +25,8 @@ type result struct {
 	// CauseMiss says the same of the cause.
 	CauseMiss   string  `json:"cause_miss,omitempty"`
 	WallSeconds float64 `json:"wall_seconds"`
+	// VerdictSeconds is when the terminal gave the verdict, which is before any profile or diagnosis.
+	VerdictSeconds float64 `json:"verdict_seconds,omitempty"`
 	// Report is loadgate's. The baseline's holds only a verdict.
 	Report report.Report `json:"report"`
 
@@ -42,8 +44,10 @@ func (r result) method() report.Method {
 	return *r.Report.Method
 }
 
-// toVerdict is the time from services ready to verdict.
-func (r result) toVerdict() float64 { return r.WallSeconds - r.method().SetupSeconds }
+// toVerdict is the time until the verdict, less that of building and starting the services.
+func (r result) toVerdict() float64 {
+	return cmp.Or(r.VerdictSeconds, r.WallSeconds) - r.method().SetupSeconds
+}
 
 // overhead is the time outside building, starting and load. A restart counts as starting here,
 // but not in toVerdict.

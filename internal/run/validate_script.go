@@ -67,11 +67,22 @@ func validate(ctx context.Context, s *state.Service, pair *sides.Pair, plan *tra
 // validateFilled tries again what depends on the data, once the databases have been filled. The caller
 // holds the machine.
 func validateFilled(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+	return validateAgain(ctx, s, newValidator(s, pair, seed))
+}
+
+// validateFewRows is for a fill that is under way, and tries only what has not worked yet.
+func validateFewRows(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+	validator := newValidator(s, pair, seed)
+	validator.FewRows = true
+	return validateAgain(ctx, s, validator)
+}
+
+func validateAgain(ctx context.Context, s *state.Service, validator traffic.Validator) error {
 	if !s.Settled {
 		return nil // Head died in validation, and the measurement reports that.
 	}
 	defer noteHeadStalls(s)
-	return newValidator(s, pair, seed).Again(ctx, s.Plan)
+	return validator.Again(ctx, s.Plan)
 }
 
 // noteHeadStalls picks the endpoints that stalled head alone, which the restart would otherwise hide.
