@@ -21,6 +21,8 @@ owners: []
 retention: ""
 # How long a removed repository's memory, lessons and acceptances are kept. When empty, 30d.
 removalGrace: ""
+# How often a default branch that has moved is swept. "0" is never. When empty, 1d.
+sweepEvery: ""
 # The contents of LOADGATE_GRANTS_FILE, and the telemetry sources by name. Write secrets as ${NAME},
 # and supply those through env or envFrom.
 grants: {}

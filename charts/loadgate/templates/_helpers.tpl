@@ -124,6 +124,7 @@ volumeMounts:
   "LOADGATE_OWNERS" (join "," $values.owners)
   "LOADGATE_RETENTION" $values.retention
   "LOADGATE_REMOVAL_GRACE" $values.removalGrace
+  "LOADGATE_SWEEP_EVERY" $values.sweepEvery
   "LOADGATE_GRANTS_FILE" (ternary "" "/etc/loadgate/grants.yml" (empty $values.grants))
   "LOADGATE_SOURCES_FILE" (ternary "" "/etc/loadgate/sources.yml" (empty $values.sources)) }}
 {{- if $value }}

@@ -4,6 +4,7 @@ githubAPIURL: https://github.example.com/api/v3/
 owners: [acme, "1234"]
 retention: 14d
 removalGrace: 90d
+sweepEvery: 12h
 grants:
   repositories:
     acme/*: {secrets: {API_KEY: "${SHOP_KEY}"}}
