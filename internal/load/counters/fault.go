@@ -26,6 +26,8 @@ type Fault struct {
 	Clause string `json:"clause"`
 	// Statement is the fingerprint of the one that does the work. It is empty where statements cannot be seen.
 	Statement string `json:"statement"`
+	// NewNames are its names that no statement of base's has, with spaces between. They help to find its line.
+	NewNames string `json:"new_names,omitempty"`
 	// Base and Head are the count that grows, with much data, and Unit is its name in the plural.
 	Base float64 `json:"base"`
 	Head float64 `json:"head"`

@@ -185,6 +185,7 @@ func comparisonOf(operation int, small, large Pass) comparison {
 func (c comparison) finding(operation int, fault *Fault, changedTables []string, redact func(string) string) Finding {
 	f := Finding{Operation: operation, Counted: true, Base: c.base.large.total(all), Head: c.head.large.total(all), Fault: fault}
 	if f.Fault != nil {
+		f.Fault.NewNames = c.newNames(redact(f.Fault.Statement))
 		f.Fault.Statement, f.Fault.Clause = sqltext.Shorten(redact(f.Fault.Statement)), redact(f.Fault.Clause)
 	}
 	if added := c.suspects(calls); len(added) > 0 {
