@@ -145,7 +145,7 @@ func withinFillTime(ctx context.Context, rows int, step func(context.Context) (d
 // countSmall first admits the requests that needed a few rows, so that they are counted at both sizes.
 func (f *filling) countSmall(ctx context.Context) (err error) {
 	if len(f.s.Plan.Variants) > 0 || slices.ContainsFunc(f.s.Plan.Operations, func(op traffic.Operation) bool { return op.Problem != nil && !op.Problem.Final }) {
-		if err := validateFilled(ctx, f.s, f.pair, f.seed); err != nil {
+		if err := validateFewRows(ctx, f.s, f.pair, f.seed); err != nil {
 			return err
 		}
 	}
