@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -227,5 +228,23 @@ func TestWithNoProfileALineIsNotGuessed(t *testing.T) {
 		if citedIn(got) != "" || !strings.HasPrefix(got.Cause, c.cause) || slices.ContainsFunc(ledger.Findings, func(f report.Finding) bool { return f.Source == fromDiff }) {
 			t.Errorf("%s: got %q, %q, %+v", name, citedIn(got), got.Cause, ledger.Findings)
 		}
+	}
+}
+
+// BenchmarkBlame has as many changed lines as are read, and a profile of 2,000 stacks.
+func BenchmarkBlame(b *testing.B) {
+	var source strings.Builder
+	base, head := stacks{}, stacks{}
+	for i := range 750 {
+		fmt.Fprintf(&source, "def f%d(x):\n-    y = load(x, %[1]d)\n+    y = load(x, %[1]d, True)\n    return render(y)\n", i)
+	}
+	for i := range 2000 {
+		stack := fmt.Sprintf("a.py:3:f0 > a.py:6:f1 > a.py:%d:f > <lib>/t.py:%d:fill", 3*(i%750)+3, i)
+		base[stack], head[stack] = 0.01, 0.05
+	}
+	facts := factsOf(report.Latency, takes(15, 60), cpu(9))
+	facts.Profiles = profiletest.Capture(orders, profile.CPU, base, head)
+	for b.Loop() {
+		Diagnose(facts, changeOf(files{"a.py": source.String()}, nil), &Ledger{})
 	}
 }

@@ -16,22 +16,19 @@ const (
 // cache that is gone, and the hotspot that it is tied to. It is nil unless one edit is tied more
 // closely than all others.
 func (c Change) behind(hotspots []hotspot, lines []line, shows *sign) (cause *line, via hotspot, strength float64) {
-	suspects := make([]suspect, len(lines))
-	vias := map[site]hotspot{}
-	for i, l := range lines {
-		suspects[i].line = l
+	around := make([]surroundings, len(hotspots))
+	for i, h := range hotspots {
+		around[i] = c.surroundingsOf(h.call())
 	}
-	for _, h := range hotspots {
-		around := c.surroundingsOf(h.call())
-		for i, l := range lines {
-			if tie := around.tie(c, l); tie > suspects[i].proof {
-				suspects[i].proof, vias[l.at] = tie, h
+	suspects, vias := make([]suspect, len(lines)), map[site]hotspot{}
+	for i, l := range lines {
+		affects, closest := c.influenceOf(l), 0.0
+		for k, h := range hotspots {
+			if tie := around[k].tie(affects); tie > closest {
+				closest, vias[l.at] = tie, h
 			}
 		}
-	}
-	for i, s := range suspects {
-		suspects[i].proof += when(s.proof > 0 && shows.shows(s.line), 1)
-		suspects[i].leaning = when(!s.removed, 0.1)
+		suspects[i] = suspect{l, closest + when(closest > 0 && shows.shows(l), 1), when(!l.removed, 0.1)}
 	}
 	first := soleSuspect(suspects, nearby)
 	if first == nil {
@@ -76,19 +73,25 @@ func (c Change) surroundingsOf(k call) surroundings {
 // namesBehind holds the names in some code, and those in the file's top-level definitions of them, so that
 // a pool leads to the constant that sizes it.
 func (s *sourceFile) namesBehind(code []string) map[string]bool {
-	names, indirect := map[string]bool{}, []string{}
+	if s.topLevel == nil {
+		s.topLevel = map[string][]string{}
+		for i := range s.lines {
+			if s.depth(i) > 4 || s.function(i+1) > 0 {
+				continue
+			}
+			for _, name := range defines(s.lower(i)) {
+				s.topLevel[name] = append(s.topLevel[name], tokensOf(s.lower(i))...)
+			}
+		}
+	}
+	names := map[string]bool{}
 	for _, text := range code {
 		for _, name := range tokensOf(text) {
 			names[name] = true
+			for _, behind := range s.topLevel[name] {
+				names[behind] = true
+			}
 		}
-	}
-	for i := range s.lines {
-		if s.depth(i) <= 4 && anyOf(defines(s.lower(i)), names) && s.function(i+1) == 0 {
-			indirect = append(indirect, tokensOf(s.lower(i))...)
-		}
-	}
-	for _, name := range indirect {
-		names[name] = true
 	}
 	return names
 }
@@ -97,20 +100,37 @@ func anyOf(names []string, among map[string]bool) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return among[name] })
 }
 
-func (s surroundings) tie(c Change, l line) float64 {
+// influence is what a changed line can affect, as far as its text shows.
+type influence struct {
+	line
+	// statement is where its statement starts on head, and continues says that this is on an earlier line.
+	statement site
+	continues bool
+	// defined is the names that it or its statement sets, and functionName that of the function around it.
+	defined, functionName []string
+}
+
+func (c Change) influenceOf(l line) influence {
 	start := l.in.statement(l.index + 1)
-	names, statement := append(defines(l.lower), defines(l.in.lower(start-1))...), site{l.at.file, start}
+	of := influence{line: l, statement: site{l.at.file, start}, continues: start <= l.index, defined: append(defines(l.lower), defines(l.in.lower(start-1))...)}
 	if l.removed {
-		statement, _ = c.fromBase(site{l.was.file, start})
+		of.statement, _ = c.fromBase(site{l.was.file, start})
 	}
+	if function := l.in.function(l.index + 1); function > 0 {
+		of.functionName = defines(l.in.lower(function - 1))
+	}
+	return of
+}
+
+func (s surroundings) tie(l influence) float64 {
 	switch {
-	case statement.line > 0 && statement == s.statement, !l.inFunction() && anyOf(names, s.used), !l.removed && slices.Contains(s.openers, l.at):
+	case l.statement.line > 0 && l.statement == s.statement, !l.inFunction() && anyOf(l.defined, s.used), !l.removed && slices.Contains(s.openers, l.at):
 		return decides
 	case !l.inFunction():
-		return when(anyOf(names, s.usedByFunction), feeds)
+		return when(anyOf(l.defined, s.usedByFunction), feeds)
 	case l.function != s.function:
-		return when(anyOf(defines(l.in.lower(l.in.function(l.index+1)-1)), s.used), nearby)
-	case (!l.removed || start <= l.index) && anyOf(names, s.used):
+		return when(anyOf(l.functionName, s.used), nearby)
+	case (!l.removed || l.continues) && anyOf(l.defined, s.used):
 		return feeds + 0.5
 	case l.removed && l.twin.line == 0:
 		return feeds

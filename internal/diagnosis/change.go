@@ -113,11 +113,9 @@ func (c Change) linesOf(change git.Change, firstEdit int) []line {
 	before := c.onBase(change.OldPath)
 	for _, removed := range change.Removed {
 		begins := placeOnHead(removed.First, change)
+		near := site{file, after.codeNear(begins)}
 		for number := removed.First; number <= min(removed.Last, len(before.lines), removed.First+mostLines); number++ {
-			add(line{
-				at: site{file, after.codeNear(begins)}, was: site{change.OldPath, number}, edit: editAt(begins),
-				in: before, index: number - 1, removed: true,
-			})
+			add(line{at: near, was: site{change.OldPath, number}, edit: editAt(begins), in: before, index: number - 1, removed: true})
 		}
 	}
 	return lines

@@ -53,7 +53,10 @@ func soleSuspect(suspects []suspect, least float64) *suspect {
 // onlyEdit is the change's one small edit, which is then the cause since nothing else can be. New
 // declarations that the edit uses count as part of it. It is nil when there is more.
 func (c Change) onlyEdit(lines []line) []line {
-	const mostLines = 12
+	const mostInEdit, mostWithDeclarations = 12, 100
+	if c.partial || len(lines) > mostWithDeclarations {
+		return nil
+	}
 	serves := map[int]bool{}
 	for i, l := range lines {
 		if i > 0 && lines[i-1].edit == l.edit || l.inFunction() && l.function != l.at {
@@ -66,7 +69,7 @@ func (c Change) onlyEdit(lines []line) []line {
 		})
 	}
 	rest := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return serves[l.edit] })
-	if c.partial || len(rest) == 0 || len(rest) > mostLines || slices.ContainsFunc(rest, func(l line) bool { return !l.together(rest[0]) }) {
+	if len(rest) == 0 || len(rest) > mostInEdit || slices.ContainsFunc(rest, func(l line) bool { return !l.together(rest[0]) }) {
 		return nil
 	}
 	return rest

@@ -11,6 +11,8 @@ type sourceFile struct {
 	redact func(string) string
 	// functions remembers the answers of function, which a profile asks for again and again.
 	functions map[int]int
+	// topLevel has the names in each definition outside a function. It is filled when first needed.
+	topLevel map[string][]string
 }
 
 // lower is a line in lower case, without its indentation.
