@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/loadgate/loadgate/internal/diagnosis/probe"
+	"github.com/loadgate/loadgate/internal/diagnosis/profile"
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/run/state"
 	"github.com/loadgate/loadgate/pipeline"
@@ -28,6 +29,7 @@ func diagnosed(t *testing.T, verdict report.Verdict) report.Report {
 	s.Evidence = &probe.Evidence{Postgres: true, Endpoints: []probe.Endpoint{
 		{Name: "GET /orders", Counted: &probe.Queries{Calls: calls, Statements: []probe.Statement{{Text: "SELECT ?", Calls: calls}}}},
 	}}
+	s.Profiles = &profile.Capture{Missing: "base does not have this endpoint"}
 	facts.Services = []*state.Service{s}
 	for _, action := range []pipeline.Action{pipeline.DetectAnomalies, pipeline.Analyze, pipeline.Screen} {
 		facts = perform(t, driver, facts, action, pipeline.Inputs{})
@@ -40,6 +42,9 @@ func TestTheCauseNamesTheChangedLineAndCitesItsFindings(t *testing.T) {
 	text := strings.Join(strings.Fields(rep.Text()), " ")
 	if !strings.HasPrefix(rep.Cause, "Head runs 51 queries a request where base runs 2, from orders.py:4.") || strings.Contains(text, "replaced") {
 		t.Fatal(rep.Text())
+	}
+	if strings.Count(text, "There is no profile, since base does not have this endpoint.") != 1 {
+		t.Errorf("the report does not say once why there is no profile:\n%s", text)
 	}
 	if first := rep.Findings[0]; first.ID != "F1" || first.Kind != "anomaly" || *first.At != 1 {
 		t.Errorf("the timeline starts with %+v", first)
