@@ -85,7 +85,10 @@ func TestRemovedRepositoryIsDeletedAfterTheGracePeriod(t *testing.T) {
 	if mirrors, _ := filepath.Glob(filepath.Join(tm.dataDir, "mirrors", "*.git")); len(mirrors) > 0 {
 		t.Errorf("the code is still in %s", mirrors)
 	}
-	for rows, want := range map[string]int{"acceptances": 0, "runs": 0, "journal": 0, "memory_edges": 0, "memory_nodes": 1} {
+	for rows, want := range map[string]int{
+		"acceptances": 0, "runs": 0, "journal": 0, "memory_edges": 0,
+		"memory_nodes WHERE repository_id <> 7": 0, "memory_nodes WHERE kind = 'lesson'": 1,
+	} {
 		if got := tm.count(rows); got != want {
 			t.Errorf("%s has %d rows, want %d", rows, got, want)
 		}
