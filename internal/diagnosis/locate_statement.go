@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,14 +31,41 @@ func (in *inquiry) statementScorer(h *hypothesis) func(line) float64 {
 	index, table, columns := in.namesOf(h)
 	// An ORM's class or attribute often lacks the prefix of its table, as `tags` does for `bookmarks_tags`.
 	lastWord := table[strings.LastIndexAny(table, "_.")+1:]
+	var fresh []string
+	if fault := in.counted.Fault; fault != nil && h.sign == queryChanged {
+		fresh = tokensOf(fault.NewNames)
+	}
 	return func(l line) float64 {
+		named := when(len(index) > 7 && strings.Contains(l.lower, strings.ToLower(index)), quoted)
+		// A line that is gone issues nothing, and nor does one that only handles the table's rows.
+		callees := strings.Join(callee.FindAllString(l.lower, -1), " ")
+		if !h.sign.shows(l) && (l.removed || callees == "" && !sqlText.MatchString(l.lower)) {
+			return named
+		}
 		around := l.at.file + " " + strings.Join(l.enclosing(), " ")
-		return sum(
-			when(len(index) > 7 && strings.Contains(l.lower, strings.ToLower(index)), quoted),
+		return named + l.introduces(fresh) + sum(
 			when(mentions(l.lower, table), 1), when(mentions(l.lower, lastWord), pointed), when(mentions(around, lastWord), 0.5),
+			when(mentions(callees, lastWord), 0.5),
 			when(slices.ContainsFunc(columns, func(column string) bool { return mentions(l.lower, column) }), pointed),
 		)
 	}
+}
+
+// callee is the name of a function that a line calls, with its owners.
+var callee = regexp.MustCompile(`[\w.]+\(`)
+
+// introduces rates an added line by the names that it, and the lines that continue it, bring into a statement.
+// That finds an ORM's query, whose text is not in the source.
+func (l line) introduces(names []string) float64 {
+	if l.removed || len(names) == 0 || !slices.ContainsFunc(tokensOf(l.lower), func(word string) bool { return slices.Contains(names, word) }) {
+		return 0
+	}
+	words := tokensOf(l.lower)
+	for i := l.index + 1; i < len(l.in.lines) && l.in.depth(i) >= l.in.depth(l.index) && l.in.statement(i+1) == l.in.statement(l.index+1); i++ {
+		words = append(words, tokensOf(l.in.lower(i))...)
+	}
+	found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(words, name) })
+	return min(1.5*float64(len(found)), quoted)
 }
 
 var databaseKinds = []data.Kind{data.Postgres, data.MySQL, data.SQLite}

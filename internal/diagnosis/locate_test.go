@@ -90,6 +90,17 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne})), want: "b.go:3",
 			files: map[string]string{"a.go": plain, "b.go": "for _, o := range orders {\n+\ttotal += o.Price\n+\to.Name = s.loadItem(o)\n}\n"},
 		},
+		"that calls for the table, not one that handles its rows": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.SlowQuery})), want: "b.go:2",
+			files: map[string]string{"a.go": plain, "b.go": "func f() {\n-\tif all == nil {\n-\t\tout.Items = wrap([]Item{})\n-\t}\n+\tall := s.ListItems(id)\n+\tout.Items = all\n}\n"},
+		},
+		"of an ORM's query, by the names that are new in the statement": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.SlowQuery, NewNames: "count tag_count tag_string"})), want: "q.py:3",
+			files: map[string]string{
+				"m.py": "class Mark:\n+    tag_count = 0\n+    tag_string = str()\n",
+				"q.py": "def all():\n+    return Mark.all \\\n+        .annotate(tag_count=Count('tags'),\n+                  tag_string=Concat('tags__name'))\n",
+			},
+		},
 		"for the database that was used": {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList})), want: "db/sqlite/items.go:2 (deleted)",
 			files: map[string]string{"db/mysql/items.go": "q := all\n-q += limit\n", "db/sqlite/items.go": "q := all\n-q += limit\n"},
