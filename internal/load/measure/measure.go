@@ -179,7 +179,7 @@ func (m *measurement) runPhases(ctx context.Context) error {
 // when none of them shows again.
 func (m *measurement) compare(ctx context.Context, s *session) error {
 	for err := s.run(ctx); ; err = s.resume(ctx) {
-		interrupted := err == nil && !s.decided && s.regressions > 0 && s.hasTime()
+		interrupted := err == nil && !s.decided && s.regressions > 0
 		if !interrupted {
 			s.finish()
 		}
@@ -190,7 +190,7 @@ func (m *measurement) compare(ctx context.Context, s *session) error {
 			return err
 		}
 		if err != nil || m.failed() {
-			s.finish()
+			s.abandon()
 			return err
 		}
 	}

@@ -73,28 +73,6 @@ func (s *session) stepWhile(ctx context.Context, t *trial, more func() bool) err
 
 func (s *session) hasTime() bool { return s.spent < s.budget }
 
-// wants reports whether the trial is to get another pair. Soon after the run has failed only suspects
-// do, and only until a few have been named.
-func (s *session) wants(t *trial) bool {
-	const enoughNamed = 3
-	return !t.settled && s.hasTime() && (!s.closing() || t.suspect() && s.regressions < enoughNamed)
-}
-
-// closing reports whether a regression has been found, and the other trials have had a while since.
-func (s *session) closing() bool { return s.closesAt > 0 && s.spent >= s.closesAt }
-
-// closeSoon notes a regression. A repeat goes on, since each of its trials is a regression in doubt.
-func (s *session) closeSoon() {
-	const least = 5 * time.Second
-	switch {
-	case s.repeat:
-	case s.regressions >= fewTrials:
-		s.closesAt = s.spent
-	case s.closesAt == 0:
-		s.closesAt = s.spent + max(least, s.spent/2)
-	}
-}
-
 // fund adds the trial's share to the session's time, unless the config fixes that. The share is what
 // a noisy operation of its speed needs. Most need a tenth of it, and the run ends when all are settled.
 func (s *session) fund(t *trial) {

@@ -67,34 +67,6 @@ func (s *session) run(ctx context.Context) error {
 	return err
 }
 
-// resume takes up the trials that were left for a regression which did not show again, on the new processes.
-func (s *session) resume(ctx context.Context) error {
-	s.resumed, s.regressions, s.closesAt = true, 0, 0
-	s.coolDown()
-	return s.run(ctx)
-}
-
-// finish gives the trials that are still open their last look. Those that it leaves in doubt were cut
-// short, if the session had time for more.
-func (s *session) finish() {
-	s.passPool(true)
-	for _, t := range s.open() {
-		s.lookLast(t)
-		t.cutShort = s.closing() && s.hasTime() && t.judgement.Verdict == report.Inconclusive
-	}
-}
-
-// lookLast accepts a wide pass, where the run has failed anyway or the operation's queries were counted
-// and showed no fault. A busy database makes latency too uneven for a usual one in any time worth waiting.
-func (s *session) lookLast(t *trial) {
-	t.look(s.rules(true))
-	if t.judgement.Verdict == report.Inconclusive && (s.closing() || len(t.Tables) > 0 && !t.Faulty) {
-		if j, passes := t.series.PassWidely(s.rules(true), s.noise); passes {
-			t.judgement = j
-		}
-	}
-}
-
 // measure begins by watching the operations under most suspicion. Where that is not all of them, it
 // ends by watching those that seem to hold on to memory.
 func (s *session) measure(ctx context.Context) error {

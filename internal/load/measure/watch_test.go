@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestLeakIsBlamedOnItsEndpoint(t *testing.T) {
@@ -43,5 +44,19 @@ func TestSmallLeakMustShowOnNewProcessesToo(t *testing.T) {
 		if got := unpassed(s.run(t)); got != want || s.restarts != 1 {
 			t.Errorf("lasting = %v: %q after %d restarts", lasting, got, s.restarts)
 		}
+	}
+}
+
+func TestLeakIsWatchedForWhenASlowdownIsNotConfirmedAndTimeIsUp(t *testing.T) {
+	s := newSimulator(1, calm, alike(30, 5)...).broadly()
+	s.limitTo(5 * time.Second)
+	s.head.handle = func(p *simulatedProcess, r *request) {
+		if r.operation == 2 && s.restarts == 0 {
+			r.ms *= 3
+		}
+		p.memory += 32 << 10
+	}
+	if got := unpassed(s.run(t)); !strings.Contains(got, "regression memory") {
+		t.Error(got)
 	}
 }
