@@ -69,15 +69,23 @@ var (
 		`^(export )?(const|let|var) \w+[^=]*= (async )?(function\b|\(.*=>|\w+ =>)`,
 		`^[\w.]+\(["'`+"`"+`](\w+ )?/.*(=>|function|func\()`,
 	)
+	// method starts a function where it stands directly in a class.
+	method      = regexp.MustCompile(`^[^=@]*\w\((.*[({,])?$`)
+	classStart  = regexp.MustCompile(`^(\w+ )*(class|interface|enum) `)
 	controlFlow = regexp.MustCompile(`^(\} )?(if|else|for|while|switch|catch|try|return|new|synchronized ?\(|(public )?record)\b`)
 	// opensBlock is any other line that statements stand under.
-	opensBlock = pattern(`:$`, `(\)|=>|->) ?\{$`, `\b(class|do|finally|select|static)\b.*\{$`, `^(const|var) \($`)
+	opensBlock = pattern(`:$`, `(\)|=>|->) ?\{$`, classStart.String(), `\b(do|finally|select|static) \{$`, `^(const|var) \($`)
 	// callbackStart counts as a function only where no named one is around it.
 	callbackStart = regexp.MustCompile(`=>|->|\bfunc(tion)? ?\(`)
 )
 
 func (s *sourceFile) startsFunction(index int) bool {
-	return functionStart.MatchString(s.lower(index)) && !controlFlow.MatchString(s.lower(index))
+	text := s.lower(index)
+	if !method.MatchString(text) || functionStart.MatchString(text) {
+		return functionStart.MatchString(text) && !controlFlow.MatchString(text)
+	}
+	openers := s.openers(index)
+	return len(openers) > 0 && classStart.MatchString(s.lower(openers[0]))
 }
 
 // function is the number of the line that starts the function around a line, or that it decorates. It
