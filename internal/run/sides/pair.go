@@ -40,6 +40,9 @@ type Pair struct {
 	// baseBuilt is closed when base's first build has ended.
 	baseBuilt chan struct{}
 
+	// Refill is set for a service that cannot be restarted on its data. Restart then calls it, on empty sides.
+	Refill func(context.Context) error
+
 	// guessing is set while a config is searched for.
 	guessing bool
 
@@ -159,5 +162,5 @@ func (p *Pair) Close() {
 	}
 	closing.Wait()
 	p.urls.Close()
-	p.BaseSide, p.HeadSide, p.urls = nil, nil, nil
+	p.BaseSide, p.HeadSide, p.urls, p.Refill = nil, nil, nil, nil
 }
