@@ -101,7 +101,7 @@ func (c Change) linesOf(change git.Change, firstEdit int) []line {
 		return edits[number]
 	}
 	add := func(l line) {
-		if l.lower = l.in.lower(l.index); !trivia.MatchString(l.lower) {
+		if l.lower = l.in.lower(l.index); l.in.code[l.index] {
 			lines = append(lines, l)
 		}
 	}
@@ -139,7 +139,7 @@ func (c Change) read(files fs.FS, known map[string]*sourceFile, name string) *so
 	}
 	if data, err := fs.ReadFile(files, name); err == nil {
 		// Git numbered the lines of these very bytes, so they are not decoded.
-		read.lines = strings.Split(strings.TrimSuffix(strings.TrimPrefix(string(data), "\ufeff"), "\n"), "\n")
+		read.setText(name, strings.TrimSuffix(strings.TrimPrefix(string(data), "\ufeff"), "\n"))
 	}
 	return read
 }

@@ -64,6 +64,12 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			facts: factsOf(report.Latency, waits), want: "z.go:3",
 			files: map[string]string{"a_test.go": sleep, "README.md": sleep, "z.go": "func f() {\n+\t// time.Sleep(1)\n+\task()\n}\n"},
 		},
+		"not the inside of a long comment": {
+			facts: factsOf(report.Latency, waits), want: "z.py:6",
+			files: map[string]string{
+				"a.go": "/*\n+Never call time.Sleep(1) here.\n*/\n", "z.py": "def f():\n    \"\"\"Asks.\n\n+    It may sleep(1).\n    \"\"\"\n+    ask()\n",
+			},
+		},
 		"of the statement": {
 			facts: factsOf(report.Latency, waits, counted(probe.Statement{Calls: pair(1, 1), MS: pair(0.1, 9)})), want: "b.go:2",
 			files: map[string]string{"a.go": "+q = `SELECT total FROM orders`\n", "b.go": "x\r\n+q = `SELECT name FROM items WHERE id = $1`\r\n"},

@@ -7,7 +7,9 @@ import (
 
 // sourceFile is one version of a file. Its structure is read from indentation, which serves every language.
 type sourceFile struct {
-	lines  []string
+	lines []string
+	// code marks the lines that are more than a comment, an import or punctuation.
+	code   []bool
 	redact func(string) string
 	// functions remembers the answers of function, which a profile asks for again and again.
 	functions map[int]int
@@ -30,8 +32,44 @@ func (s *sourceFile) depth(index int) int {
 	return len(text) - len(strings.TrimLeft(text, " \t"))
 }
 
+var (
+	// privateField is how a member of a JavaScript class may start, where other languages have a comment.
+	privateField = regexp.MustCompile(`^#\w`)
+	javaScript   = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
+	// blockComments has the end of each comment that can span lines.
+	blockComments = map[string]string{"/*": "*/", "<!--": "-->", `"""`: `"""`, "'''": "'''"}
+)
+
+func (s *sourceFile) setText(name, text string) {
+	s.lines = strings.Split(text, "\n")
+	s.code = make([]bool, len(s.lines))
+	var awaited, previous string
+	for i := range s.lines {
+		text := s.lower(i)
+		if awaited != "" {
+			if strings.Contains(s.lines[i], awaited) {
+				awaited = ""
+			}
+			continue
+		}
+		s.code[i] = !trivia.MatchString(text) || privateField.MatchString(text) && javaScript.MatchString(name)
+		// Python's quotes start a docstring only at the top of a file or a block. Elsewhere they may hold SQL.
+		docstring := previous == "" || strings.HasSuffix(previous, ":")
+		for start, end := range blockComments {
+			if rest, starts := strings.CutPrefix(strings.TrimSpace(s.lines[i]), start); starts && (start != end || docstring) {
+				if s.code[i] = false; !strings.Contains(rest, end) {
+					awaited = end
+				}
+			}
+		}
+		if text != "" && !strings.HasPrefix(text, "#") {
+			previous = text
+		}
+	}
+}
+
 // trivia is a comment, an import, or a line of punctuation.
-var trivia = regexp.MustCompile(`^(//|#|/\*|\*(\s|/|$)|--(\s|$)|"""|<!--|(import|from|package|using)\s[^=]*$|"[\w./-]+"$|(const|let|var) .*= require\(|[^a-z0-9]*$)`)
+var trivia = regexp.MustCompile(`^(//|#|/\*|--(\s|$)|<!--|(import|from|package|using)\s[^=]*$|"[\w./-]+"$|(const|let|var) .*= require\(|[^a-z0-9]*$)`)
 
 // reach bounds how far a line's surroundings are read.
 const reach = 400
@@ -40,7 +78,7 @@ const reach = 400
 func (s *sourceFile) codeNear(number int) int {
 	for distance := range reach {
 		for _, near := range []int{number + distance, number - distance} {
-			if near >= 1 && near <= len(s.lines) && !trivia.MatchString(s.lower(near-1)) {
+			if near >= 1 && near <= len(s.lines) && s.code[near-1] {
 				return near
 			}
 		}
@@ -54,7 +92,7 @@ func (s *sourceFile) openers(index int) []int {
 	depth := s.depth(index)
 	for i := index - 1; i >= max(index-reach, 0) && depth > 0; i-- {
 		// A line that starts with ")" only ends a long signature.
-		if d := s.depth(i); d >= 0 && d < depth && !trivia.MatchString(s.lower(i)) && !strings.HasPrefix(s.lower(i), ")") {
+		if d := s.depth(i); d >= 0 && d < depth && s.code[i] && !strings.HasPrefix(s.lower(i), ")") {
 			openers, depth = append(openers, i), d
 		}
 	}
@@ -137,7 +175,7 @@ func (s *sourceFile) body(start int) []string {
 	var body []string
 	for i := start - 1; start > 0 && i < min(start+reach, len(s.lines)); i++ {
 		text := s.lower(i)
-		if trivia.MatchString(text) {
+		if !s.code[i] {
 			continue
 		}
 		if i >= start && s.depth(i) <= s.depth(start-1) && !strings.HasPrefix(text, ")") {

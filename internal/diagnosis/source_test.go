@@ -16,18 +16,21 @@ func TestStructureIsReadInEveryLanguage(t *testing.T) {
 		"func main() {\n\tmux.HandleFunc(\"GET /a\", func(w http.ResponseWriter, r *http.Request) { F\n\t\twork() SX\n\t})\n}",
 		"const (\n\tsize = 3 SX\n)",
 		"export class Service {\n  find( F\n    query = {},\n  ): Item[] {\n    items.forEach((item) => {\n      work(item) SX\n    })\n  }\n}",
+		"class Service {\n  #get(name: string): Item { F\n    return all[name] SX\n  }\n}",
 		"router.get('/a', auth, async (req, res) => { F\n  const rows = await Item.findAll({ S\n    limit: 3, X\n  });\n});",
 		"class Owners {\n\t@GetMapping(\"/a\")\n\tPage<Owner> find(@Param(value = \"1\") int page, F\n\t\t\tModel model) {\n\t\ttry {\n\t\t\twork(); SX\n\t\t}\n\t}\n}",
 		"public class Owners {\n\tprivate static final int SIZE = compute(3); SX\n}",
 	} {
 		file, marked := &sourceFile{functions: map[int]int{}}, map[rune]int{}
+		var lines []string
 		for i, text := range strings.Split(source, "\n") {
 			code := strings.TrimRight(text, "FSX")
 			for _, mark := range text[len(code):] {
 				marked[mark] = i + 1
 			}
-			file.lines = append(file.lines, code)
+			lines = append(lines, code)
 		}
+		file.setText("a.ts", strings.Join(lines, "\n"))
 		if function, statement := file.function(marked['X']), file.statement(marked['X']); function != marked['F'] || statement != marked['S'] {
 			t.Errorf("the function starts at %d and the statement at %d in:\n%s", function, statement, source)
 		}
