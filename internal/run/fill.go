@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/data"
-	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/run/sides"
@@ -107,14 +106,36 @@ func (f *filling) fillUntilHarmless(ctx context.Context) error {
 	}
 }
 
+// fill restarts the sides on the rows, to clear their caches. A service that wipes its tables at every start,
+// or cannot start on tables that exist, is filled while it runs, and again after each restart.
 func (f *filling) fill(ctx context.Context) (data.Result, error) {
-	rows := f.pair.Change.Settings.Data.Rows
-	f.pair.Progress("filling the database with " + format.Count(rows, "row"))
-	if err := f.createRows(ctx); err != nil {
+	f.pair.Progress("filling the database with " + format.Count(f.pair.Change.Settings.Data.Rows, "row"))
+	filler, filled, err := f.addRows(ctx)
+	if err != nil {
 		return nil, err
 	}
-	var filler *data.Filler
-	_, err := withinFillTime(ctx, 0, func(ctx context.Context) (_ data.Result, err error) {
+	if f.s.Fill.WhileRunning {
+		f.pair.Refill = func(ctx context.Context) error {
+			_, _, err := f.addRows(ctx)
+			return err
+		}
+		return filled, nil
+	}
+	if f.pair.Snapshot(ctx) == nil && filler.StillThere(ctx) {
+		return filled, nil
+	}
+	f.s.Fill.WhileRunning = true
+	if err := f.pair.Reset(ctx); err != nil {
+		return nil, err
+	}
+	return f.fill(ctx)
+}
+
+func (f *filling) addRows(ctx context.Context) (filler *data.Filler, _ data.Result, _ error) {
+	if err := f.createRows(ctx); err != nil {
+		return nil, nil, err
+	}
+	few, err := withinFillTime(ctx, 0, func(ctx context.Context) (_ data.Result, err error) {
 		options := data.Options{Seed: uint64(f.seed), Now: time.Now(), Logins: logins(f.pair.Auth, f.pair.HeadSide.Lookup)}
 		if filler, err = data.Prepare(ctx, f.databases, options); err != nil {
 			return nil, err
@@ -123,17 +144,16 @@ func (f *filling) fill(ctx context.Context) (data.Result, error) {
 	})
 	if err == nil && f.stale {
 		err = f.countSmall(ctx)
+		f.limitWholeReads(few)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	rows := f.pair.Change.Settings.Data.Rows
 	filled, err := withinFillTime(ctx, rows, func(ctx context.Context) (data.Result, error) {
 		return filler.Large(ctx, data.Size{Rows: rows, Focus: slices.Concat(slices.Collect(maps.Values(f.uses))...), Restraints: f.restraints})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return filled, f.pair.Snapshot(ctx)
+	return filler, filled, err
 }
 
 func withinFillTime(ctx context.Context, rows int, step func(context.Context) (data.Result, error)) (data.Result, error) {
@@ -155,51 +175,7 @@ func (f *filling) countSmall(ctx context.Context) (err error) {
 	for index, work := range f.small.Base.Work {
 		f.before[index] = trial{works: true, took: work.Took, size: int(work.ReplyBytes)}
 	}
-	for _, read := range f.small.WholeReads() {
-		for table, rows := range read.Limits {
-			f.restraints.Limit(table, rows)
-		}
-	}
 	return err
-}
-
-// learnTables counts again on the unfilled sides, for operations that failed too soon to show their tables.
-func (f *filling) learnTables(ctx context.Context, harms []harm) error {
-	var unknown []rounds.Operation
-	for _, h := range harms {
-		op := &f.s.Plan.Operations[h.operation]
-		op.Problem = nil // any came from the rows that have now gone
-		if len(f.uses[h.operation]) == 0 && isCountable(*op) {
-			unknown = append(unknown, rounds.Operation{Endpoint: op.Endpoint, Index: h.operation})
-		}
-	}
-	pass, err := countSome(ctx, f.s.Plan, f.pair, nextSeed(f.s, f.seed), counters.Test{Operations: unknown})
-	maps.Copy(f.uses, pass.Tables())
-	return err
-}
-
-// restrain holds back the tables of each harmed operation, or else all, and reports whether any was left to hold back.
-func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
-	for _, h := range harms {
-		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
-		holdBack := func(suspects data.Result) []string {
-			if h.failed {
-				f.stale = true
-				return f.restraints.Distrust(suspects)
-			}
-			f.excesses[h.operation] = h.excess
-			return f.restraints.Shrink(suspects, shrinkMargin*h.excess)
-		}
-		tables := holdBack(own)
-		if len(tables) == 0 && !changed {
-			tables = holdBack(filled)
-		}
-		if len(tables) > 0 {
-			changed = true
-			f.s.Fill.Setbacks = append(f.s.Fill.Setbacks, state.Setback{Endpoint: f.s.Plan.Operations[h.operation].String(), Failed: h.failed, Tables: tables})
-		}
-	}
-	return changed
 }
 
 func (f *filling) journal(filled data.Result) {

@@ -104,6 +104,19 @@ func TestHeavyRowsThatBreakAnEndpointAreTakenBack(t *testing.T) {
 	}
 }
 
+func TestHeavyAServiceThatWipesItsDatabaseAsItStartsIsFilledAllTheSame(t *testing.T) {
+	t.Parallel()
+	// Head also reads a table of one row, which is no fault however many rows the others get.
+	c := deskChange("service: {start: rm -f desk.db*; python3 server.py}\n", joinedPage, `
+		db.execute("SELECT visits FROM tally").fetchall()`+joinedPage)
+	for _, side := range []files{c.base, c.head} {
+		side["app.py"] = strings.Replace(side["app.py"], "INSERT OR IGNORE", "CREATE TABLE tally AS SELECT 0 AS visits; INSERT OR IGNORE", 1)
+	}
+	if on := c.expect(t, report.Pass, "added while the service ran").Endpoints[0].MeasuredOn; !strings.Contains(on, ",") {
+		t.Errorf("measured on %q, want thousands of tickets", on)
+	}
+}
+
 func TestHeavyTheFillCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
 	result := harmless(deskStart+"data: {fill: false}\n", joinedPage).expect(t, report.Pass)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/text/sqltext"
@@ -31,12 +32,14 @@ const (
 	childrenEach = 4
 )
 
-// WholeRead is an operation that fetches every row of a table.
+// WholeRead is an operation that fetches, or updates, every row of a table.
 type WholeRead struct {
 	Operation int
 	Table     string
 	// OnBase is false when head alone does.
 	OnBase bool
+	// Listed says that the reply has as many items as the table has rows.
+	Listed bool
 	// Limits has the most rows that the table, and those that are fetched along with it, should get.
 	Limits map[string]int
 }
@@ -75,11 +78,12 @@ func (s sizes) wholeRead(limit int) (read WholeRead, found bool) {
 			continue
 		}
 		rows := float64(s.catalog.Table(tables[0]).Rows)
-		if rows < fewest || cost.Rows < rows*cost.Calls {
+		updatesAll := sqltext.Verb(fingerprint) == "update" && !strings.Contains(strings.ToLower(fingerprint), " where ")
+		if rows < fewest || cost.Rows < rows*cost.Calls && !updatesAll {
 			continue
 		}
-		read = WholeRead{Table: tables[0], Limits: map[string]int{}}
-		if s.large.ReplyItems >= rows {
+		read = WholeRead{Table: tables[0], Listed: s.large.ReplyItems >= rows, Limits: map[string]int{}}
+		if read.Listed {
 			for _, table := range s.unpagedTables() {
 				read.Limits[table] = childrenEach * limit
 			}

@@ -13,14 +13,17 @@ func TestATableThatIsReadWholeIsKeptSmall(t *testing.T) {
 		base, head version
 		want       string
 	}{
-		"on base":             {runs(3, everything), runs(3, everything, tagsOfOne), "[{0 tickets true map[tickets:1000]}]"},
-		"on head alone":       {runs(3, onePage), runs(3, everything), "[{0 tickets false map[tickets:5000]}]"},
-		"through a limit":     {runs(3, whole("SELECT * FROM tickets LIMIT ?")), runs(3, onePage), "[]"},
-		"all of one tenant's": {runs(3, whole("SELECT * FROM tickets WHERE tickets.shop_id = ?")), runs(3, onePage), "[]"},
-		"some of its rows":    {runs(3, costs(everything.sql, allMine.small, allMine.large)), runs(3, onePage), "[]"},
-		"with a lost index":   {runs(3, everything).with("code"), runs(3, everything), "[]"},
+		"on base":                   {runs(3, everything), runs(3, everything, tagsOfOne), "[{0 tickets true false map[tickets:1000]}]"},
+		"on head alone":             {runs(3, onePage), runs(3, everything), "[{0 tickets false false map[tickets:5000]}]"},
+		"listed, with its children": {runs(10, everything, tagsOfAll), runs(3, onePage), "[{0 tickets true true map[tags:4000 tickets:1000]}]"},
+		"updated":                   {runs(0, lookup("UPDATE tags SET code = code + ?", 1)), runs(0), "[{0 tags true false map[tags:1000]}]"},
+		"through a limit":           {runs(3, whole("SELECT * FROM tickets LIMIT ?")), runs(3, onePage), "[]"},
+		"all of one tenant's":       {runs(3, whole("SELECT * FROM tickets WHERE tickets.shop_id = ?")), runs(3, onePage), "[]"},
+		"some of its rows":          {runs(3, costs(everything.sql, allMine.small, allMine.large)), runs(3, onePage), "[]"},
+		"with a lost index":         {runs(3, everything).with("code"), runs(3, everything), "[]"},
 	} {
 		small, _ := passes(c.base, c.head)
+		small.Base.Work[0] = Work{Usage: small.Base.Work[0].Usage, ReplyItems: c.base.items}
 		if got := fmt.Sprint(small.WholeReads()); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}

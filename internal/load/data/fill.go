@@ -39,6 +39,8 @@ type Filled struct {
 	Cloned bool
 	// Plain says that it was restrained to plain copies.
 	Plain bool
+	// Lone says that it held a single row, and neither refers to a table nor is referred to.
+	Lone bool
 	// LeftAlone says what the table holds, when it gets no rows on purpose.
 	LeftAlone string
 	// Refusal says why it could not be filled.
@@ -103,9 +105,46 @@ func (f *Filler) Small(ctx context.Context, restraints Restraints) (Result, erro
 // Large adds the bulk of the rows. It may follow Small, and each may be called once.
 func (f *Filler) Large(ctx context.Context, size Size) (Result, error) { return f.fill(ctx, size) }
 
-func (f *Filler) fill(ctx context.Context, size Size) (result Result, _ error) {
+// StillThere reports whether the sides have kept the rows, judging by the table that got most.
+func (f *Filler) StillThere(ctx context.Context) bool {
+	if f.reconnect(ctx) != nil {
+		return false
+	}
+	for _, g := range f.groups {
+		if len(g.tables) == 0 {
+			continue
+		}
+		largest := slices.MaxFunc(g.tables, func(a, b *table) int { return a.size.total() - b.size.total() })
+		for _, s := range g.sides {
+			rows := 0
+			// A service may prune some old rows as it starts.
+			if own := s.catalog.Table(largest.name); own != nil && (oneRow(ctx, s.DB, "SELECT count(*) FROM "+own.SQL, &rows) != nil || rows < largest.size.total()/20) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (f *Filler) reconnect(ctx context.Context) error {
 	databases, err := f.list(ctx)
 	if err != nil {
+		return err
+	}
+	for _, g := range f.groups {
+		for _, s := range g.sides {
+			at := slices.IndexFunc(databases[s.position], s.is)
+			if at < 0 {
+				return fmt.Errorf("the database %s is no longer there", s.Name)
+			}
+			s.Database = databases[s.position][at]
+		}
+	}
+	return nil
+}
+
+func (f *Filler) fill(ctx context.Context, size Size) (result Result, _ error) {
+	if err := f.reconnect(ctx); err != nil {
 		return nil, err
 	}
 	// A database that the measured endpoints do not use, such as a cache, needs few rows.
@@ -113,13 +152,6 @@ func (f *Filler) fill(ctx context.Context, size Size) (result Result, _ error) {
 		return len(size.Focus) > 0 && !slices.ContainsFunc(g.tables, func(t *table) bool { return slices.Contains(size.Focus, t.name) })
 	})
 	for _, g := range f.groups {
-		for _, s := range g.sides {
-			at := slices.IndexFunc(databases[s.position], s.is)
-			if at < 0 {
-				return nil, fmt.Errorf("the database %s is no longer there", s.Name)
-			}
-			s.Database = databases[s.position][at]
-		}
 		share := size
 		if share.Rows /= max(len(inUse), 1); len(inUse) > 0 && !slices.Contains(inUse, g) {
 			share.Rows /= focusWeight

@@ -9,18 +9,21 @@ import (
 
 // Restart gives both sides new processes, on the data of the snapshot or, before there is one, on
 // what the build and the seed give.
-func (p *Pair) Restart(ctx context.Context) error { return p.restart(ctx, (*service.Side).Restart) }
-
-// RestartProcesses gives both sides new processes on the data that they have, and so clears their caches.
-func (p *Pair) RestartProcesses(ctx context.Context) error {
-	return p.restart(ctx, (*service.Side).RestartProcess)
+func (p *Pair) Restart(ctx context.Context) error {
+	if err := p.restart(ctx, (*service.Side).Restart); err != nil || p.Refill == nil {
+		return err
+	}
+	return p.Refill(ctx)
 }
 
 // Snapshot saves both sides' data for Restart, and gives them new processes.
 func (p *Pair) Snapshot(ctx context.Context) error { return p.restart(ctx, (*service.Side).Snapshot) }
 
 // Reset forgets the snapshot, and restarts both sides on what the build and the seed give.
-func (p *Pair) Reset(ctx context.Context) error { return p.restart(ctx, (*service.Side).Reset) }
+func (p *Pair) Reset(ctx context.Context) error {
+	p.Refill = nil
+	return p.restart(ctx, (*service.Side).Reset)
+}
 
 func (p *Pair) restart(ctx context.Context, how func(*service.Side, context.Context) error) error {
 	began := time.Now()

@@ -22,6 +22,8 @@ type Fill struct {
 	Setbacks []Setback `json:"setbacks,omitempty"`
 	// EmptyLists are the operations, by index, of the endpoints that still list nothing.
 	EmptyLists []int `json:"empty_lists,omitempty"`
+	// WhileRunning says that the service did not start on the rows, or wiped them as it started.
+	WhileRunning bool `json:"while_running,omitempty"`
 	// Problem says, in a clause, why the databases were left as they were.
 	Problem string `json:"problem,omitempty"`
 }
@@ -75,6 +77,9 @@ func (f *Fill) notes() []string {
 	}
 	if tables > 0 {
 		notes = append(notes, fmt.Sprintf("Each side got %s in %s.", format.Count(rows, "made-up row"), format.Count(tables, "table")))
+	}
+	if f.WhileRunning {
+		notes = append(notes, "The rows were added while the service ran, since it does not keep them over a restart. What it had cached by then may have hidden them.")
 	}
 	if len(refusals) > 0 {
 		notes = append(notes, "Could not fill "+firstFew(refusals)+".")

@@ -1,0 +1,64 @@
+package run
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/loadgate/loadgate/internal/load/counters"
+	"github.com/loadgate/loadgate/internal/load/data"
+	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/run/state"
+)
+
+// limitWholeReads keeps small the tables that a request reads or changes whole. few is the fill so far.
+func (f *filling) limitWholeReads(few data.Result) {
+	for _, read := range f.small.WholeReads() {
+		for table, rows := range read.Limits {
+			f.restraints.Limit(table, rows)
+		}
+		// The service counts on there being one row, as of totals, so more would raise a false alarm.
+		if (!read.OnBase || !read.Listed) && slices.ContainsFunc(few, func(table data.Filled) bool { return table.Table == read.Table && table.Lone }) {
+			f.restraints.Limit(read.Table, 0)
+		}
+	}
+}
+
+// learnTables counts again on the unfilled sides, for operations that failed too soon to show their tables.
+func (f *filling) learnTables(ctx context.Context, harms []harm) error {
+	var unknown []rounds.Operation
+	for _, h := range harms {
+		op := &f.s.Plan.Operations[h.operation]
+		op.Problem = nil // any came from the rows that have now gone
+		if len(f.uses[h.operation]) == 0 && isCountable(*op) {
+			unknown = append(unknown, rounds.Operation{Endpoint: op.Endpoint, Index: h.operation})
+		}
+	}
+	pass, err := countSome(ctx, f.s.Plan, f.pair, nextSeed(f.s, f.seed), counters.Test{Operations: unknown})
+	maps.Copy(f.uses, pass.Tables())
+	return err
+}
+
+// restrain holds back the tables of each harmed operation, or else all, and reports whether any was left to hold back.
+func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
+	for _, h := range harms {
+		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
+		holdBack := func(suspects data.Result) []string {
+			if h.failed {
+				f.stale = true
+				return f.restraints.Distrust(suspects)
+			}
+			f.excesses[h.operation] = h.excess
+			return f.restraints.Shrink(suspects, shrinkMargin*h.excess)
+		}
+		tables := holdBack(own)
+		if len(tables) == 0 && !changed {
+			tables = holdBack(filled)
+		}
+		if len(tables) > 0 {
+			changed = true
+			f.s.Fill.Setbacks = append(f.s.Fill.Setbacks, state.Setback{Endpoint: f.s.Plan.Operations[h.operation].String(), Failed: h.failed, Tables: tables})
+		}
+	}
+	return changed
+}
