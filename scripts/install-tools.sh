@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-tools.sh TOOL...    where TOOL is k6, postgres, mysql, bubblewrap or golangci-lint
+# Usage: install-tools.sh TOOL...    where TOOL is k6, postgres, mysql, redis, bubblewrap or golangci-lint
 # Installs those that are missing, by the first means that works. It asks nothing, and writes
 # nothing to the checkout.
 set -euo pipefail
@@ -12,6 +12,8 @@ LINTER_VERSION=2.12.2
 source "$(dirname "${BASH_SOURCE[0]}")/installer.sh"
 
 has_k6() { "${LOADGATE_K6:-k6}" version 2>/dev/null | grep -E '^k6[^ ]* v[1-9]' >/dev/null; }
+
+has_redis() { redis-server --version >/dev/null 2>&1; }
 
 # Only Linux has a sandbox.
 has_bubblewrap() { [ "$(uname -s)" != Linux ] || bwrap --version >/dev/null 2>&1; }
@@ -95,6 +97,10 @@ install_mysql() {
     { from_conda mysql-server mysqld && from_conda mysql-client mysql; }
 }
 
+install_redis() {
+  from_conda redis-server redis-server || from_brew redis redis-server || from_apt redis-server
+}
+
 install_bubblewrap() {
   from_apt bubblewrap || from_conda bubblewrap bwrap || from_brew bubblewrap bwrap
 }
@@ -112,10 +118,11 @@ for tool in "$@"; do
     k6) ensure k6 k6 "It is a separate program from Grafana Labs, under the AGPL-3.0." ;;
     postgres) ensure postgres Postgres "loadgate starts its own throwaway servers with it." ;;
     mysql) ensure mysql "MariaDB or MySQL" "It is a separate program under the GPL-2.0, for services with mysql: true." ;;
+    redis) ensure redis Redis "It is a separate program under its own licence, for services that name redis-server under needs." ;;
     bubblewrap) ensure bubblewrap bubblewrap "The server runs pull requests' code in it." ;;
     golangci-lint) ensure linter golangci-lint "This can take a few minutes." ;;
     *)
-      echo "Unknown tool $tool; expected k6, postgres, mysql, bubblewrap or golangci-lint." >&2
+      echo "Unknown tool $tool; expected k6, postgres, mysql, redis, bubblewrap or golangci-lint." >&2
       exit 2
       ;;
   esac
