@@ -77,7 +77,10 @@ func takeProfiles(ctx context.Context, focus measure.Measured, pair *sides.Pair,
 	job := profile.Job{
 		Base:  profile.Subject{PIDs: pair.BaseSide.PIDs(), ProfileDir: service.ProfileDir(pair.BaseSide), Tree: base, Checkout: pair.BaseSide.Dir(), ServiceDir: pair.Base.Dir},
 		Head:  profile.Subject{PIDs: pair.HeadSide.PIDs(), ProfileDir: service.ProfileDir(pair.HeadSide), Tree: head, Checkout: pair.HeadSide.Dir(), ServiceDir: pair.Head.Dir},
-		Users: pair.Change.Settings.Load.VUs, Leak: focus.Class == report.Memory, Redactor: pair.Redactor,
+		Users: pair.Change.Settings.Load.VUs, Redactor: pair.Redactor,
+	}
+	if focus.Class == report.Memory {
+		job.Leak = max(focus.Leak, 1)
 	}
 	if focus.Latency != nil {
 		job.Slowdown = focus.Latency.Estimate

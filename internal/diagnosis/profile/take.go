@@ -21,7 +21,9 @@ const (
 	// The load goes on for enoughTime and enoughRequests, unless the deadline is near.
 	enoughTime     = 2200 * time.Millisecond
 	enoughRequests = 20
-	roundTime      = 150 * time.Millisecond
+	// enoughLeaked ends it sooner, since a profiler takes long to report on many objects.
+	enoughLeaked = 16 << 20
+	roundTime    = 150 * time.Millisecond
 )
 
 // Job describes a capture.
@@ -30,8 +32,8 @@ type Job struct {
 	// Play sends the endpoint's requests. Users is the most that it can send at once.
 	Play  func(context.Context, rounds.Order) (rounds.Pair, error)
 	Users int
-	// Leak asks for the memory that is kept, in place of the time.
-	Leak bool
+	// Leak is the bytes that head keeps of each request. Unless zero, memory is profiled in place of time.
+	Leak float64
 	// Slowdown is the measured one, as a fraction.
 	Slowdown float64
 	Redactor *redact.Redactor
@@ -73,7 +75,7 @@ func (j Job) take(ctx context.Context) (Capture, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m, users := forMemory, j.Users
-	if !j.Leak {
+	if j.Leak == 0 {
 		var err error
 		m = forTime
 		if users, err = j.usersNeeded(ctx); err != nil {
@@ -164,7 +166,9 @@ func (j Job) load(ctx context.Context, users int, sides *[2]profiled) error {
 			}
 		}
 		each, spent := time.Since(turn)/time.Duration(perUser), time.Since(began)
-		if spent+each > window || spent > enoughTime && sides[1].requests >= enoughRequests {
+		served := sides[1].requests
+		leakedEnough := j.Leak*float64(served) > enoughLeaked && served >= 3*enoughRequests
+		if spent+each > window || leakedEnough || spent > enoughTime && served >= enoughRequests {
 			return nil
 		}
 		perUser = min(max(int(min(roundTime, window-spent)/each), 1), 8*perUser)

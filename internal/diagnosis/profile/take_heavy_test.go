@@ -121,7 +121,10 @@ func captureOf(t *testing.T, recipe config.Service, leak bool) Capture {
 		urls[name] = side.URL()
 		return Subject{PIDs: side.PIDs(), ProfileDir: service.ProfileDir(side), Tree: fixtures, Checkout: side.Dir(), ServiceDir: recipe.Dir}
 	}
-	job := Job{Base: start(rounds.Base), Head: start(rounds.Head, "FAULT=1"), Users: 1, Leak: leak, Redactor: redact.New()}
+	job := Job{Base: start(rounds.Base), Head: start(rounds.Head, "FAULT=1"), Users: 1, Redactor: redact.New()}
+	if leak {
+		job.Leak = 100 << 10
+	}
 	job.Play = func(_ context.Context, order rounds.Order) (pair rounds.Pair, _ error) {
 		for _, side := range order.Sides {
 			for range order.Requests {

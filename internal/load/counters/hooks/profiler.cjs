@@ -209,11 +209,10 @@ async function profileTime(sites, run) {
 /** @param {CallSites} sites @param {() => Promise<void>} run @returns {Promise<Sample[]>} */
 async function profileMemory(sites, run) {
   await post('HeapProfiler.enable');
-  await post('HeapProfiler.startSampling', { samplingInterval: 256 });
+  await post('HeapProfiler.startSampling', { samplingInterval: 512 });
   const outsideBefore = process.memoryUsage().arrayBuffers;
   await run();
-  await post('HeapProfiler.collectGarbage');
-  const { profile } = await post('HeapProfiler.stopSampling');
+  const { profile } = await post('HeapProfiler.stopSampling'); // It collects the garbage first.
   const counts = new Map();
   profile.samples.forEach(({ nodeId }) => counts.set(nodeId, (counts.get(nodeId) || 0) + 1));
   const samples = [];
