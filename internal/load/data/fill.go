@@ -39,7 +39,7 @@ type Filled struct {
 	Cloned bool
 	// Plain says that it was restrained to plain copies.
 	Plain bool
-	// Lone says that it held a single row, and neither refers to a table nor is referred to.
+	// Lone says that it held a single row, which nothing refers to, and which has no id or no parent.
 	Lone bool
 	// LeftAlone says what the table holds, when it gets no rows on purpose.
 	LeftAlone string

@@ -188,7 +188,7 @@ func (g *group) result(size Size) Result {
 				filled.Rows = own.Rows
 			}
 		}
-		filled.Lone = filled.Rows-filled.Added == 1 && t.role == ordinary && len(t.references)+len(t.children) == 0
+		filled.Lone = filled.Rows-filled.Added == 1 && t.role == ordinary && len(t.children) == 0 && (len(t.references) == 0 || t.soleKey() == nil)
 		switch parent := t.missingParent(); {
 		case filled.Added > 0:
 			t.numbered += t.size.span()
