@@ -16,13 +16,13 @@ FROM mambaorg/micromamba:2.3.2 AS micromamba
 FROM debian:trixie-slim
 # Postgres serves `service.postgres`, and the server itself when it is given no database. Its
 # major version is named, since another one cannot open the data folder. MariaDB serves
-# `service.mysql`. The compilers and headers are for cgo and for native modules.
+# `service.mysql`, and Redis a service's `needs`. The compilers and headers are for cgo and for native modules.
 RUN mkdir -p /etc/postgresql-common/createcluster.d \
     && echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/none.conf \
     && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates curl git openssh-client tini unzip \
-        postgresql-17 mariadb-server-core mariadb-client-core \
+        postgresql-17 mariadb-server-core mariadb-client-core redis-server \
         build-essential pkg-config libpq-dev libmariadb-dev \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 loadgate \

@@ -53,6 +53,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" install
       env:
         ACTION_DATABASES: ${{ steps.fetch.outputs.databases }}
+        ACTION_GUESSES: ${{ steps.fetch.outputs.guesses }}
     - id: run
       name: Run loadgate
       shell: bash

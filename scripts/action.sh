@@ -50,11 +50,13 @@ databases_of() { # COMMIT
   if config=$(git show "$1:.loadgate.yml" 2>/dev/null | LC_ALL=C tr -cd '[:print:]\n' | sed -E 's/(^| )#.*//'); then
     if grep -qiE "(^|[^a-z_])mysql$yes" <<<"$config"; then echo mysql; fi
     if grep -qiE "(^|[^a-z_])postgres$yes" <<<"$config"; then echo postgres; fi
+    if grep -q redis-server <<<"$config"; then echo redis; fi
   else
     local says=('*compose*.y*ml' '.github/workflows/*' '*go.mod' '*package.json' '*requirements*.txt' '*pyproject.toml' '*Pipfile'
       '*pom.xml' '*build.gradle*' '*Cargo.toml' '*Gemfile' '*.env.example' '*.env.sample')
     if git grep -qiE 'mysql|mariadb' "$1" -- "${says[@]}"; then echo mysql; fi
     if git grep -qiE "postgres|postgis|pgvector|psycopg|asyncpg|jackc/pgx|lib/pq|[\"']pg[\"']" "$1" -- "${says[@]}"; then echo postgres; fi
+    if git grep -qiE 'redis|valkey' "$1" -- "${says[@]}"; then echo redis; fi
   fi
 }
 
@@ -76,6 +78,7 @@ fetch() {
   head=$(resolve "$ACTION_HEAD") || fail "The head $ACTION_HEAD is no branch, tag or commit of this repository."
   output base "$base"
   output head "$head"
+  git cat-file -e "$base:.loadgate.yml" 2>/dev/null || git cat-file -e "$head:.loadgate.yml" 2>/dev/null || output guesses true
   output databases "$({ databases_of "$base" && databases_of "$head"; } | sort -u | xargs)"
 }
 
@@ -89,6 +92,8 @@ install() {
   fi
   read -ra tools <<<"k6 $ACTION_DATABASES"
   bash "$GITHUB_ACTION_PATH/scripts/install-tools.sh" "${tools[@]}"
+  # A guessed service runs on a private network wherever one can be had.
+  if [ "$ACTION_GUESSES" = true ]; then bash "$GITHUB_ACTION_PATH/scripts/install-tools.sh" bubblewrap || true; fi
   output program "$program"
 }
 

@@ -122,7 +122,7 @@ func TestActionInstallsTheDatabaseThatIsAskedFor(t *testing.T) {
 		"block":   {".loadgate.yml", "service:\r\n  mysql:  True\r\n  # postgres: true\r\n", "mysql"},
 		"UTF-16":  {".loadgate.yml", "\xff\xfe" + strings.Join(strings.Split("service: {postgres: true, mysql: false}", ""), "\x00") + "\x00", "postgres"},
 		"compose": {"docker-compose.yml", "services:\n  db: {image: 'mariadb:11'}", "mysql"},
-		"driver":  {"api/package.json", `{"dependencies": {"pg": "8"}}`, "postgres"},
+		"driver":  {"api/package.json", `{"dependencies": {"pg": "8", "ioredis": "5"}}`, "postgres redis"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,6 +134,9 @@ func TestActionInstallsTheDatabaseThatIsAskedFor(t *testing.T) {
 			j.env = []string{"PATH=" + filepath.Join(root, "test/deploy/testdata/bin") + ":" + os.Getenv("PATH"), "GITHUB_ACTION_PATH=" + copied}
 			j.expectCommits(j.tip, j.head)
 			expectParts(t, j.log, "installing: k6 "+c.want+".")
+			if guesses := c.file != ".loadgate.yml"; strings.Contains(j.log, "installing: bubblewrap.") != guesses {
+				t.Errorf("only a guess needs the sandbox:\n%s", j.log)
+			}
 		})
 	}
 }

@@ -29,7 +29,7 @@ var (
 	otherDialect = map[string]*regexp.Regexp{postgres: regexp.MustCompile(`mysql|maria|sqlite`), mysql: regexp.MustCompile(`postgres|sqlite`)}
 	sqlClients   = map[string]string{
 		postgres: "psql -q -v ON_ERROR_STOP=1",
-		mysql:    `MYSQL_PWD=$MYSQL_PASSWORD mysql -h $MYSQL_HOST -P $MYSQL_PORT -u $MYSQL_USER $MYSQL_DATABASE`,
+		mysql:    `MYSQL_PWD=$MYSQL_PASSWORD $(command -v mariadb || echo mysql) -h $MYSQL_HOST -P $MYSQL_PORT -u $MYSQL_USER $MYSQL_DATABASE`,
 	}
 )
 
