@@ -7,6 +7,8 @@ const LONGEST_PAUSE_MS = 600;
 const RENEWAL_PAUSE_MS = 1000;
 // How many timeouts the set-up requests of one step of prepare may take together.
 const SET_UP_TIMEOUTS = 3;
+// A read of listed rows comes round again after so many requests, which is twice through the most rows.
+const READ_CYCLE = 2 * POOL_SIZE;
 
 /** Ends a preparation that is taking too long. It says nothing about the request that it stopped. */
 class OutOfTime extends Error {}
@@ -44,6 +46,8 @@ class Client {
     /** @type {Map<string, number>} */
     this.offsets = new Map();
     this.memory = newMemory();
+    /** The reads of listed rows that have been made, by operation and place in their cycle. @type {Request[][]} */
+    this.reads = [];
     /** @type {Map<string, Memory>} */
     this.underParents = new Map();
     /** The replies of set-ups that have never given a value. @type {Map<string, Entry>} */
@@ -80,8 +84,19 @@ class Client {
       this.beginSetUp();
       const stream = String(operation);
       const active = [nameOf(PLAN.recipes[index])];
+      const reads = (this.reads[operation] ??= []);
       while (requests.length < count) {
-        const request = this.request(index, newContext(this, stream, serial + requests.length, active));
+        const next = serial + requests.length;
+        // Making a request takes k6 half as long as sending it.
+        if (reads[next % READ_CYCLE]) {
+          requests.push(reads[next % READ_CYCLE]);
+          continue;
+        }
+        const context = newContext(this, stream, next, active);
+        let request = this.request(index, context);
+        if (context.entries.length > 0 && this.templateOf(index).byIdOnly && context.entries.every(({ source }) => source.way === 'list' && !source.then)) {
+          request = reads[next % READ_CYCLE] = this.request(index, newContext(this, stream, next % READ_CYCLE, active));
+        }
         if (request.serial === undefined && !PLAN.recipes[index].login && this.templateOf(index).constant) return new Array(count).fill(request);
         requests.push(request);
       }
@@ -109,6 +124,7 @@ class Client {
   }
 
   forgetLists() {
+    this.reads = [];
     for (const { listings, choices } of [this.memory, ...this.underParents.values()]) {
       listings.clear();
       choices.clear();

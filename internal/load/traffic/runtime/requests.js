@@ -5,7 +5,7 @@
  * parameters for k6 that are made from it.
  * @typedef {{recipe: Recipe, headers: Texts, ownHeaders: Texts, cookies: Texts, dressed?: Dressed}} Envelope
  * @typedef {{envelope: Envelope, method: string, url: string, body: string | ArrayBuffer | null, serial?: number, unique?: string, values?: Object<string, Json>}} Request
- * @typedef {{tuning: Tuning | undefined, lists: Source[], slots: string[], make: (context: Context) => Request, constant: boolean}} Template
+ * @typedef {{tuning: Tuning | undefined, lists: Source[], slots: string[], make: (context: Context) => Request, constant: boolean, byIdOnly: boolean}} Template
  */
 
 /** @param {Recipe} recipe @param {Tuning} tuning @returns {Body | undefined} */
@@ -60,7 +60,9 @@ function compileRecipe(recipe, session) {
     return { envelope: makeEnvelope(context), method: recipe.method, url, body: bytes, values };
   };
   const isConstant = makeBody.constant && parameters.every((p) => p.make.constant);
-  return { tuning: recipe.tuning, lists: compiler.lists, slots: compiler.slots, make, constant: Boolean(isConstant) };
+  const isId = (/** @type {typeof parameters[number]} */ p) => p.in === 'path' && p.node.reference && !p.node.varied;
+  const byIdOnly = isSafe(recipe) && !recipe.function && Boolean(makeBody.constant) && parameters.every((p) => p.make.constant || isId(p));
+  return { tuning: recipe.tuning, byIdOnly, lists: compiler.lists, slots: compiler.slots, make, constant: Boolean(isConstant) };
 }
 
 /**
