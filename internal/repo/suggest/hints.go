@@ -59,8 +59,26 @@ func (p *project) variables() names {
 	for _, h := range p.searchAll(upperName) {
 		found = append(found, h.value)
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return p.withPrefix(found)
+}
+
+// settingsPrefix is what pydantic and Go's libraries for settings put before each variable's name.
+var settingsPrefix = regexp.MustCompile(`env_prefix *= *["']([A-Za-z]\w*)_["']|(?:\benv\.New\(|\bPrefix: *)"([A-Z]+)_"|envconfig\.(?:Must)?Process\("(\w+)"`)
+
+// withPrefix sorts the names, and adds those that matter to a guess as such a library would read them.
+func (p *project) withPrefix(found names) names {
+	if declared, ok := p.search(settingsPrefix); ok {
+		prefix := strings.ToUpper(declared.value) + "_"
+		for _, name := range found {
+			matters := slices.ContainsFunc([]*regexp.Regexp{anyPortVariable, databaseURL, databasePart, redisPart, ownSecret}, func(pattern *regexp.Regexp) bool {
+				return pattern.MatchString(name)
+			})
+			if matters && !strings.HasPrefix(name, prefix) {
+				found = append(found, prefix+name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
 func (n names) find(pattern *regexp.Regexp) string {

@@ -90,3 +90,13 @@ func TestPythonsPackagesStayInAnEnvironmentOfTheRightVersion(t *testing.T) {
 		t.Errorf("the build is %q", guess.build)
 	}
 }
+
+func TestVariablesGetThePrefixThatALibraryReadsThemWith(t *testing.T) {
+	t.Parallel()
+	got := Suggest(t.Context(), repoOf(map[string]string{
+		"requirements.txt": "asyncpg", "a.py": "app = FastAPI()\nclass Settings:\n    env_prefix = 'shop_'\n    database_url: str",
+	})).YAML()
+	if !strings.Contains(got, `SHOP_DATABASE_URL: "${DATABASE_URL}"`) {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -99,7 +99,7 @@ func (s *Guess) editPort(number, words string) string {
 		}
 		var declare string
 		if path.Ext(file) == ".go" {
-			edit += ` and s/^const /var /`
+			edit += " and " + unconst(s.project.read(file), match[0])
 			declare = fmt.Sprintf(`echo 'package %s; import ("os"; "strconv"); var loadgatePortText = os.Getenv("PORT"); var loadgatePort, _ = strconv.Atoi(loadgatePortText)' >%s`,
 				capture(goPackage, s.project.read(file)), shellWord(path.Join(path.Dir(file), "loadgate_port.go")))
 		}
@@ -113,6 +113,15 @@ func (s *Guess) editPort(number, words string) string {
 		return file
 	}
 	return ""
+}
+
+// unconst is an edit that makes a variable of a Go constant on the line, alone or in a block.
+func unconst(source, line string) string {
+	before, _, _ := strings.Cut(source, line)
+	if strings.LastIndex(before, "const (") > strings.LastIndex(before, "\n)") {
+		return `s{^([^/\r\n]*)}{); var \1; const (}`
+	}
+	return `s/^const /var /`
 }
 
 // addDatabasePort is for JavaScript that takes its database's host from a variable, and leaves the port to its driver.

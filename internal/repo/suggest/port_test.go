@@ -14,6 +14,7 @@ func TestAPortInTheCodeIsEditedAndNothingElse(t *testing.T) {
 		"a.ts":   {"const wait = f(3000);\nawait app.listen(3000, done);", "const wait = f(3000);\nawait app.listen(Number(process.env.PORT), done);"},
 		"a.js":   {"// listen(4000)\nlog('serve at: 5000');\napp.listen('3000')", "// listen(4000)\nlog('serve at: 5000');\napp.listen((\"\"+process.env.PORT))"},
 		"a.go":   {"package web\nconst listenAt = \"127.0.0.1:8585\"", "package web\nvar listenAt = \"127.0.0.1:\"+loadgatePortText"},
+		"b.go":   {"package web\nconst (\n\tlistenOn = 8080 // c\n)", "package web\nconst (\n); var \tlistenOn = loadgatePort ; const (// c\n)"},
 		"a.rs":   {`s.bind(("::1", 8080))`, `s.bind(("::1", std::env::var("PORT").unwrap().parse::<u16>().unwrap()))`},
 		"A.java": {"app.start(7070);", `app.start(Integer.parseInt(System.getenv("PORT")));`},
 	} {
@@ -27,7 +28,7 @@ func TestAPortInTheCodeIsEditedAndNothingElse(t *testing.T) {
 		output, err := build.CombinedOutput()
 		edited, _ := os.ReadFile(filepath.Join(build.Dir, file))
 		declared, _ := os.ReadFile(filepath.Join(build.Dir, "loadgate_port.go"))
-		if err != nil || string(edited) != c.want || strings.HasPrefix(string(declared), "package web;") != (file == "a.go") {
+		if err != nil || string(edited) != c.want || strings.HasPrefix(string(declared), "package web;") != (filepath.Ext(file) == ".go") {
 			t.Errorf("%s: %v %s\n%s\n%s", build, err, output, edited, declared)
 		}
 	}

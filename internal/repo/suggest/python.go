@@ -45,7 +45,7 @@ func pythonServices(p *project) []Guess {
 	if env.mentions("dj.database.url|django.environ") {
 		read = append(read, "DATABASE_URL")
 	}
-	s.read = read
+	s.read = p.withPrefix(read)
 	s.addDrivers(env.mentions("psycopg2?|asyncpg|pg8000"), env.mentions("mysqlclient|pymysql|aiomysql|asyncmy"))
 	if s.stack == "Python (Django)" {
 		s.chooseDjangoSettings(p)
