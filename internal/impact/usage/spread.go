@@ -2,8 +2,11 @@ package usage
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
+	"github.com/loadgate/loadgate/internal/text/stem"
 )
 
 // Changed is an endpoint that runs changed code.
@@ -25,15 +28,17 @@ type Sharer struct {
 const fewestForPlumbing = 5
 
 // Spread lists the endpoints that share a table which a changed endpoint writes, or a service which it
-// calls. The edges are one service's. No changed line need look like a query or a call, since
-// any may decide what is sent. The exception is plumbing, such as a session table that most endpoints
-// write: it would make every change pick everything, so there a changed line must hold a query or a call.
+// calls. The edges are one service's. No changed line need look like a query or a call, since any may
+// decide what is sent. The exception is plumbing: a table that many reads write, such as one of sessions,
+// or a service that most endpoints call. It would make every change pick everything.
 func Spread(edges []Edge, changed []Changed) []Sharer {
 	byEndpoint, byThing, users := map[string][]Edge{}, map[Use][]Edge{}, map[Use]int{}
 	for _, e := range edges {
 		byEndpoint[e.Key()] = append(byEndpoint[e.Key()], e)
 		byThing[e.asWritten()] = append(byThing[e.asWritten()], e)
-		users[e.Use]++
+		if e.Safe() || !e.OfTable() {
+			users[e.Use]++
+		}
 	}
 	taken := map[string]bool{}
 	for _, c := range changed {
@@ -42,8 +47,8 @@ func Spread(edges []Edge, changed []Changed) []Sharer {
 	var sharers []Sharer
 	for _, c := range changed {
 		for _, own := range byEndpoint[c.Key()] {
-			plumbing := users[own.Use] >= fewestForPlumbing && 2*users[own.Use] > len(byEndpoint)
-			if own.OfTable() && !c.Writes || plumbing && !c.touches(own.Use) {
+			plumbing := users[own.Use] >= fewestForPlumbing && (own.OfTable() || 2*users[own.Use] > len(byEndpoint))
+			if own.OfTable() && !c.Writes || plumbing && !c.isAbout(own.Use, byEndpoint[c.Key()]) {
 				continue
 			}
 			// A read is no key of byThing, so it spreads nowhere.
@@ -67,11 +72,18 @@ func (u Use) asWritten() Use {
 	return u
 }
 
-func (c Changed) touches(u Use) bool {
-	if u.OfTable() {
-		return c.Query
+// isAbout reports whether the change concerns that piece of plumbing itself. For a table, the endpoint's
+// path names it, or a query changed and the endpoint writes no other.
+func (c Changed) isAbout(u Use, own []Edge) bool {
+	if !u.OfTable() {
+		return c.Call
 	}
-	return c.Call
+	lastWord := u.Name[strings.LastIndexAny(u.Name, "._")+1:]
+	names := func(segment string) bool {
+		return stem.Of(strings.ToLower(segment)) == stem.Of(strings.ToLower(lastWord))
+	}
+	writesOther := slices.ContainsFunc(own, func(e Edge) bool { return e.Kind == Writes && e.Name != u.Name })
+	return slices.ContainsFunc(strings.Split(c.Path, "/"), names) || c.Query && !writesOther
 }
 
 func reason(changed, other Edge) string {

@@ -53,6 +53,7 @@ func TestChangeSpreadsOverWhatItWritesOrCalls(t *testing.T) {
 	for i := range 6 {
 		plumbing = append(plumbing, edges(fmt.Sprintf("GET /%d writes sessions", i))...)
 	}
+	withOwn := append(edges("POST /notes writes notes", "POST /notes writes sessions", "PUT /session writes sessions"), plumbing...)
 	changed := func(method, path string, query bool) Changed {
 		return Changed{Endpoint: endpoint.Endpoint{Method: method, Path: path}, Writes: true, Query: query}
 	}
@@ -66,6 +67,8 @@ func TestChangeSpreadsOverWhatItWritesOrCalls(t *testing.T) {
 		{known, Changed{Endpoint: known[0].Endpoint, Query: true}, nil},
 		{known, changed("GET", "/quote", false), []string{"GET /offer"}},
 		{plumbing, changed("GET", "/0", false), nil},
+		{withOwn, changed("POST", "/notes", true), nil},
+		{withOwn, changed("PUT", "/session", false), []string{"POST /notes", "GET /0", "GET /1", "GET /2", "GET /3", "GET /4", "GET /5"}},
 		{plumbing, changed("GET", "/0", true), []string{"GET /1", "GET /2", "GET /3", "GET /4", "GET /5"}},
 	} {
 		var got []string
