@@ -14,10 +14,6 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-func extractEndpoints(ctx context.Context, facts *state.Run, w *sides.Workspace, alsoIntent string) {
-	pickChanged(ctx, facts, w, alsoIntent, usage.Map{})
-}
-
 // pickChanged picks the endpoints that the diff reaches, those that share a table or a service with
 // them, and those that alsoIntent describes.
 func pickChanged(ctx context.Context, facts *state.Run, w *sides.Workspace, alsoIntent string, known usage.Map) {
