@@ -28,7 +28,8 @@ func (s *Service) ApplyCounts() {
 		found := s.Counts.Of(row.Operation)
 		row.MeasuredOn = found.MeasuredOn
 		switch {
-		case found.Fault != nil && row.Verdict != report.Regression:
+		// Growth in time is often a slow spell, and is not measured again where the counts have a fault.
+		case found.Fault != nil && (row.Verdict != report.Regression || row.Class == report.Growth):
 			row.Verdict, row.Class, row.Finding = report.Regression, report.Scaling, found.Fault.Clause
 			row.Improved, row.CausedByHead, row.Obstacle = false, false, ""
 		case found.Eased && isModestSlowdown(row):

@@ -24,16 +24,17 @@ func TestTheCountsAmendTheTimingsVerdict(t *testing.T) {
 		verdict                      report.Verdict
 		wantClass, wantWords         string
 	}{
-		"a fault within the threshold": {timed: report.Pass, found: faulty, verdict: report.Regression, wantClass: "scaling", wantWords: "runs more"},
-		"a fault in the noise":         {timed: report.Inconclusive, found: faulty, verdict: report.Regression, wantClass: "scaling"},
-		"an earlier class":             {timed: report.Regression, class: report.Latency, found: faulty, verdict: report.Regression, wantClass: "latency"},
-		"a changed query on no data":   {timed: report.Pass, found: empty, touchesQuery: true, verdict: report.Inconclusive, wantWords: "only 2 tickets"},
-		"a lost index on no data":      {timed: report.Pass, found: empty, lostIndexOn: "tickets", verdict: report.Inconclusive},
-		"another change on no data":    {timed: report.Pass, found: empty, lostIndexOn: "users", verdict: report.Pass},
-		"counters that broke":          {timed: report.Pass, problem: "the connection ended", verdict: report.Inconclusive, wantWords: "could not be counted"},
-		"other work, not counted":      {timed: report.Pass, found: counters.Finding{Missed: true, Differs: true}, verdict: report.Inconclusive, wantWords: "could not be counted"},
-		"a flaky endpoint's same work": {timed: report.Pass, found: counters.Finding{Missed: true}, verdict: report.Pass},
-		"a database that is not used":  {timed: report.Pass, unused: "Postgres", verdict: report.Inconclusive, wantWords: "never used the Postgres"},
+		"a fault within the threshold":    {timed: report.Pass, found: faulty, verdict: report.Regression, wantClass: "scaling", wantWords: "runs more"},
+		"a fault in the noise":            {timed: report.Inconclusive, found: faulty, verdict: report.Regression, wantClass: "scaling"},
+		"growth that no repeat confirmed": {timed: report.Regression, class: report.Growth, found: faulty, verdict: report.Regression, wantClass: "scaling"},
+		"an earlier class":                {timed: report.Regression, class: report.Latency, found: faulty, verdict: report.Regression, wantClass: "latency"},
+		"a changed query on no data":      {timed: report.Pass, found: empty, touchesQuery: true, verdict: report.Inconclusive, wantWords: "only 2 tickets"},
+		"a lost index on no data":         {timed: report.Pass, found: empty, lostIndexOn: "tickets", verdict: report.Inconclusive},
+		"another change on no data":       {timed: report.Pass, found: empty, lostIndexOn: "users", verdict: report.Pass},
+		"counters that broke":             {timed: report.Pass, problem: "the connection ended", verdict: report.Inconclusive, wantWords: "could not be counted"},
+		"other work, not counted":         {timed: report.Pass, found: counters.Finding{Missed: true, Differs: true}, verdict: report.Inconclusive, wantWords: "could not be counted"},
+		"a flaky endpoint's same work":    {timed: report.Pass, found: counters.Finding{Missed: true}, verdict: report.Pass},
+		"a database that is not used":     {timed: report.Pass, unused: "Postgres", verdict: report.Inconclusive, wantWords: "never used the Postgres"},
 	} {
 		s := Service{Picks: []Pick{{Endpoint: tickets, TouchesQuery: c.touchesQuery}}}
 		s.Counting = Counting{&counters.Result{Findings: []counters.Finding{c.found}, Problem: c.problem}, c.unused}
