@@ -11,7 +11,7 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
-// leastShare is how much of the slowdown some code must explain to be named.
+// leastShare is how much of the profiles' difference some code must explain to be named.
 const leastShare = 0.3
 
 // blame is the code in which the profiles find head's added cost.
@@ -50,8 +50,9 @@ func (in *inquiry) blame(change Change, lines []line, shows *sign) *blame {
 	// whole is the least that the slowdown is taken to be, and least what a cause must add to explain it.
 	by := func(of metric, whole, least float64) *blame {
 		joined := change.costsOf(base, head, of)
+		// A sampler misses a good part of short waits, so less is asked of what only the clock saw.
+		found := joined.blame(change, lines, shows, max(least, leastShare*joined.total.added(), leastShare/2*whole))
 		whole = max(whole, joined.total.added())
-		found := joined.blame(change, lines, shows, max(least, leastShare*whole))
 		if found != nil {
 			found.share = min(found.added()/max(whole, 1e-9), 1)
 		}

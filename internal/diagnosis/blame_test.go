@@ -204,6 +204,18 @@ func TestCostsAreComparedPerRequest(t *testing.T) {
 	}
 }
 
+func TestTheShareIsOfTheSlowdownThatTheClockSaw(t *testing.T) {
+	t.Parallel()
+	for latency, want := range map[float64]string{10: "20% of the slowdown", 40: "Head spends"} {
+		facts := factsOf(report.Latency, waits)
+		facts.Profiles = profiletest.Capture(orders, profile.Wait, stacks{}, stacks{"a.py:14:show > a.py:7:price": 2})
+		facts.Profiles.Head.Latency = latency
+		if got := Diagnose(facts, changeOf(files{"a.py": alike}, nil), &Ledger{}); !strings.Contains(got.Cause, want) {
+			t.Errorf("%v ms: %s", latency, got.Cause)
+		}
+	}
+}
+
 func TestWithNoProfileALineIsNotGuessed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
