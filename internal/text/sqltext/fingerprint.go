@@ -12,7 +12,9 @@ var (
 	valueList  = regexp.MustCompile(valuePattern + `(?: ?, ?` + valuePattern + `)+`)
 	listOfOne  = regexp.MustCompile(`(?i)(\bin ?)\( ?` + valuePattern + ` ?\)`)
 	quotedName = regexp.MustCompile("\"(\\w+)\"|`(\\w+)`")
-	rowList    = regexp.MustCompile(`(\(\?(?:, …)?\))(?: ?, ?\(\?(?:, …)?\))+`)
+	// gluedName has only its closing quote between it and the next word.
+	gluedName = regexp.MustCompile("(\"\\w+\"|`\\w+`)\\b")
+	rowList   = regexp.MustCompile(`(\(\?(?:, …)?\))(?: ?, ?\(\?(?:, …)?\))+`)
 )
 
 // Fingerprint puts a statement on one line, without its comments and its values. Lists of values of
@@ -44,7 +46,7 @@ const longest = 240
 // Shorten fits a fingerprint into a sentence. It drops needless quotes, then the lists of columns, and
 // then the middle, but keeps the table that the statement is about and the end of its conditions.
 func Shorten(sql string) string {
-	sql = quotedName.ReplaceAllString(sql, "$1$2")
+	sql = quotedName.ReplaceAllString(gluedName.ReplaceAllString(sql, "$0 "), "$1$2")
 	if len(sql) > longest {
 		sql = withoutColumns(sql)
 	}

@@ -63,6 +63,7 @@ func TestAShortenedStatementKeepsItsTable(t *testing.T) {
 		"SELECT " + columns + "id FROM tickets WHERE " + conditions + "owner = ?":        {"FROM tickets", "owner = ?"},
 		"SELECT " + columns + "(SELECT ?) FROM tickets WHERE " + conditions + "last = ?": {"FROM tickets", "last = ?"},
 		"SELECT `t`.`id` FROM \"tickets\" `t`":                                           {"SELECT t.id FROM tickets t"},
+		"SELECT `id`FROM `tickets`":                                                      {"SELECT id FROM tickets"},
 		"UPDATE tickets SET " + columns + " WHERE id = ?":                                {"UPDATE tickets", "WHERE id = ?"},
 	} {
 		got := Shorten(sql)
