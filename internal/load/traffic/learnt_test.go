@@ -154,3 +154,22 @@ func TestALargeBodyStartsWithItsEverydayFieldsAndSparesTheAccount(t *testing.T) 
 		}
 	}
 }
+
+func TestWithNoSpecAUserIsMadeToFollow(t *testing.T) {
+	t.Parallel()
+	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method + " " + r.URL.Path {
+		case "POST /users":
+			reply(w, 201, object{"user": object{"username": "ann"}})
+		case "POST /profiles/ann/follow", "DELETE /profiles/ann/follow":
+			reply(w, 200, object{})
+		default:
+			reply(w, 404, nil)
+		}
+	})
+	rig{picks: picks(t, "POST /profiles/{username}/follow", "DELETE /profiles/{username}/follow"), base: service, head: service, adjust: func(in *traffic.Input) {
+		for _, route := range append(picks(t, "POST /users"), in.Picks...) {
+			in.Routes = append(in.Routes, route.Endpoint)
+		}
+	}}.validated(t).succeeds()
+}

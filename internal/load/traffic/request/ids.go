@@ -174,11 +174,18 @@ func (c *Catalog) pathSupply(r *Recipe, parameter string, path []string) supply 
 	if len(s.creates) == 0 && (r.Method != "DELETE" || !strings.Contains(slot(home), "{") || len(direct) == 0) {
 		s.creates = sources(r, namesakes, values.Create)
 	}
-	if len(s.creates) == 0 {
+	// A collection that is only guessed may well not exist.
+	if !slices.ContainsFunc(s.creates, c.isKnown) {
 		s.kin = sources(r, kin, values.Create)
 	}
 	s.account = slices.Contains(accounts, s.noun) || slices.ContainsFunc(kin, func(k collection) bool { return slices.Contains(accounts, k.noun) })
 	return s
+}
+
+func (c *Catalog) isKnown(source values.Source) bool {
+	method, path, _ := strings.Cut(source.Request, " ")
+	_, known := c.serves(endpoint.Endpoint{Method: method, Path: path})
+	return known
 }
 
 // isLookup recognises the middle of /users/by-name/{name}.
