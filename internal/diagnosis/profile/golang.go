@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,16 +33,46 @@ func (g goProfiles) samples() ([]sample, error) {
 	for i := range cpu {
 		cpu[i].Value = cpu[i].Count * (g.CPUTime / max(count, 1))
 	}
-	all, err := samplesOf(g.Heap, Allocated)
-	if err == nil && g.CPU == nil {
-		var retained []sample
+	allocated, err := samplesOf(g.Heap, Allocated)
+	if err != nil {
+		return nil, err
+	}
+	var retained []sample
+	if g.CPU == nil {
 		retained, err = samplesOf(g.Heap, Retained)
-		all = append(all, retained...)
 	}
 	isHook := func(f frame) bool {
 		return strings.HasSuffix(f.File, "/loadgate_hook.go") || strings.HasPrefix(f.Function, "runtime/pprof.")
 	}
-	return slices.DeleteFunc(append(all, cpu...), func(s sample) bool { return slices.ContainsFunc(s.Stack, isHook) }), err
+	all := slices.Concat(chargeCollection(cpu, allocated), allocated, retained)
+	return slices.DeleteFunc(all, func(s sample) bool { return slices.ContainsFunc(s.Stack, isHook) }), err
+}
+
+// collector matches the background work that garbage causes. The sweeper yields all the time.
+var collector = regexp.MustCompile(`^runtime\.(gcBgMarkWorker|bgsweep|bgscavenge|gosched_m|_GC)`)
+
+// chargeCollection moves the collector's time to the code that made the garbage, by the bytes that it allocated.
+func chargeCollection(cpu, allocated []sample) []sample {
+	var total, nanoseconds, count float64
+	for _, each := range allocated {
+		total += float64(each.Value)
+	}
+	if total <= 0 {
+		return cpu
+	}
+	cpu = slices.DeleteFunc(cpu, func(s sample) bool {
+		collects := slices.ContainsFunc(s.Stack, func(f frame) bool { return collector.MatchString(f.Function) })
+		if collects {
+			nanoseconds, count = nanoseconds+float64(s.Value), count+float64(s.Count)
+		}
+		return collects
+	})
+	for _, each := range allocated {
+		share := float64(each.Value) / total
+		stack := slices.Concat([]frame{{File: "runtime", Function: "(garbage collection)"}}, each.Stack)
+		cpu = append(cpu, sample{Kind: CPU, Value: int64(share * nanoseconds), Count: max(int64(share*count), 1), Stack: stack})
+	}
+	return cpu
 }
 
 // samplesOf reads one sample type out of a gzipped pprof file, which may be absent.

@@ -141,3 +141,17 @@ func TestTheDeadlineEndsARequestThatHangs(t *testing.T) {
 		t.Errorf("missing: %q", capture.Missing)
 	}
 }
+
+func TestGosCollectorIsChargedToWhatAllocates(t *testing.T) {
+	t.Parallel()
+	at := func(function string, value int64) sample {
+		return sample{Kind: CPU, Value: value, Count: 1, Stack: []frame{{Function: function}}}
+	}
+	got := map[string]int64{}
+	for _, each := range chargeCollection([]sample{at("runtime.gcBgMarkWorker", 80), at("price", 5)}, []sample{at("price", 3000), at("render", 1000)}) {
+		got[each.Stack[len(each.Stack)-1].Function] += each.Value
+	}
+	if len(got) != 2 || got["price"] != 65 || got["render"] != 20 {
+		t.Errorf("charged %v", got)
+	}
+}

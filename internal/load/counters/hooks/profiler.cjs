@@ -208,6 +208,9 @@ async function profileTime(sites, run) {
 
 /** @param {CallSites} sites @param {() => Promise<void>} run @returns {Promise<Sample[]>} */
 async function profileMemory(sites, run) {
+  // The heap profiler misses a function that was inlined. Counting calls undoes all such optimization.
+  await post('Profiler.enable');
+  await post('Profiler.startPreciseCoverage', { callCount: true });
   await post('HeapProfiler.enable');
   await post('HeapProfiler.startSampling', { samplingInterval: 512 });
   const outsideBefore = process.memoryUsage().arrayBuffers;
