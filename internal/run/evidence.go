@@ -51,7 +51,7 @@ func keepEvidence(s *state.Service, pair *sides.Pair, observer *probe.Probe) {
 
 // keepTraces journals the sides' spans, and what the operator's sources may know the sides by.
 func keepTraces(ctx context.Context, facts *state.Run, s *state.Service, pair *sides.Pair) {
-	found := pair.Traces(ctx, facts.Query(s))
+	found := pair.Traces.Read(ctx, facts.Query(s))
 	s.Traces, s.TraceCounts = found.Statuses, found.Counts
 	s.AddReadings(found.Findings)
 	var traced string

@@ -24,7 +24,7 @@ import (
 func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o *Options) (*change.Change, error) {
 	*facts = state.Run{
 		Repo: inputs.RepoPath, Intent: inputs.Intent, SplunkIndex: inputs.SplunkIndex,
-		Seed: o.seed(), Served: o.served(), Policy: published(config.DefaultPolicy()),
+		Seed: o.seed(), Served: o.served(), Policy: Published(config.DefaultPolicy()),
 	}
 	if o.Sweep {
 		facts.Sweep = &report.Sweep{}
@@ -37,7 +37,7 @@ func selectMode(ctx context.Context, facts *state.Run, inputs pipeline.Inputs, o
 		return nil, err
 	}
 	settings, err := loadSettings(ctx, repo, facts, *o)
-	facts.Policy = published(settings.Policy)
+	facts.Policy = Published(settings.Policy)
 	if errors.Is(err, policy.ErrNoConfig) {
 		if err = findConfig(ctx, facts, repo, o); err == nil {
 			settings, err = loadSettings(ctx, repo, facts, *o)
@@ -57,7 +57,8 @@ func loadSettings(ctx context.Context, repo *git.Repo, facts *state.Run, o Optio
 
 func (o Options) seed() uint32 { return cmp.Or(o.Seed, 1+rand.Uint32N(1<<30)) }
 
-func published(policy config.Policy) report.Policy {
+// Published is the part of a policy that decides a check and a comment.
+func Published(policy config.Policy) report.Policy {
 	return report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges}
 }
 

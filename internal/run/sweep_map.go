@@ -145,7 +145,7 @@ func (v *survey) readTraces(ctx context.Context, began time.Time) error {
 	for _, p := range v.Picks {
 		query.Endpoints = append(query.Endpoints, p.Endpoint)
 	}
-	calls, err := sides.TracedCalls(ctx, v.pair, query)
+	calls, err := v.pair.Traces.Calls(ctx, query)
 	for _, e := range query.Endpoints {
 		v.add(e, usage.Calls, slices.DeleteFunc(calls[e.String()], isLocal))
 	}

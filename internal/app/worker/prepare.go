@@ -15,7 +15,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/git"
 	"github.com/loadgate/loadgate/internal/repo/policy"
-	"github.com/loadgate/loadgate/report"
+	"github.com/loadgate/loadgate/internal/run"
 )
 
 // errQueueUnknown hands a merge group back, since the event of the group ahead of it may be late.
@@ -144,7 +144,7 @@ func (p Pool) readInputs(ctx context.Context, f fetched, present github.PullRequ
 	policy, _ := policy.Load(ctx, policy.Request{Repo: f.mirror, Commits: commits, Parse: config.Parse})
 	inputs := &store.Inputs{
 		Base: tip, BaseBranch: present.BaseBranch, Draft: present.Draft, Labels: present.Labels, SkipLabels: policy.Skip.Labels,
-		Policy:  report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges},
+		Policy:  run.Published(policy.Policy),
 		Members: present.Members, Fork: present.Fork,
 	}
 	if f.pull.Group == nil {

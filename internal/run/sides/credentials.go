@@ -10,7 +10,14 @@ import (
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/repo/policy"
 )
+
+// credentials fills in one service's auth section from the run's secrets.
+type credentials struct {
+	workspace *Workspace
+	unit      *policy.Unit
+}
 
 func (w *Workspace) secret(name string) (string, bool) {
 	if w.Secret == nil {
@@ -26,26 +33,26 @@ func (w *Workspace) hiddenSecret(name string) (string, bool) {
 	return value, ok
 }
 
-// checkSecrets finds a ${NAME} under auth that nothing will fill in, and a token URL that is not
+// check finds a ${NAME} under auth that nothing will fill in, and a token URL that is not
 // allowed. The run's own variables have no values yet, so any will do for them.
-func (p *Pair) checkSecrets() error {
-	auth, err := p.Auth.Expand(func(name string) (string, bool) {
-		if value, ok := p.workspace.secret(name); ok {
+func (c credentials) check() error {
+	auth, err := c.unit.Auth.Expand(func(name string) (string, bool) {
+		if value, ok := c.workspace.secret(name); ok {
 			return value, true
 		}
-		_, inEnv := p.Head.Env[name]
-		return "1", p.Change.Settings.Target == nil && (inEnv || service.Sets(p.Head, name))
+		_, inEnv := c.unit.Head.Env[name]
+		return "1", c.workspace.Change.Settings.Target == nil && (inEnv || service.Sets(c.unit.Head, name))
 	})
 	if err != nil {
 		return fmt.Errorf("`auth`: %w", err)
 	}
 	// A program under `needs`, such as a stand-in for the identity provider, is on loopback.
-	if auth.OAuth2 != nil && strings.Contains(auth.OAuth2.TokenURL, "://") && !p.onOwnPort(p.Auth.OAuth2.TokenURL) {
-		if p.workspace.Sandbox != nil && p.Change.Settings.Target == nil {
+	if auth.OAuth2 != nil && strings.Contains(auth.OAuth2.TokenURL, "://") && !c.onOwnPort(c.unit.Auth.OAuth2.TokenURL) {
+		if c.workspace.Sandbox != nil && c.workspace.Change.Settings.Target == nil {
 			return errors.New("`auth.oauth2.token_url` names another host, which the server's sandbox keeps out of reach: " +
 				"start a stand-in for it under `needs`, and write http://127.0.0.1:${NAME_PORT}/…")
 		}
-		if err := p.workspace.checkHost(auth.OAuth2.TokenURL); err != nil {
+		if err := c.workspace.checkHost(auth.OAuth2.TokenURL); err != nil {
 			return fmt.Errorf("`auth.oauth2.token_url`: %w", err)
 		}
 	}
@@ -53,14 +60,14 @@ func (p *Pair) checkSecrets() error {
 }
 
 // onOwnPort reports whether an unexpanded URL names a program that the run itself starts.
-func (p *Pair) onOwnPort(address string) bool {
+func (c credentials) onOwnPort(address string) bool {
 	variables := []string{"PORT"}
-	for _, need := range p.Head.Needs {
+	for _, need := range c.unit.Head.Needs {
 		variables = append(variables, need.PortVariable())
 	}
 	for _, variable := range variables {
 		for _, host := range []string{"127.0.0.1", "localhost"} {
-			if p.Change.Settings.Target == nil && strings.HasPrefix(address, "http://"+host+":${"+variable+"}/") {
+			if c.workspace.Change.Settings.Target == nil && strings.HasPrefix(address, "http://"+host+":${"+variable+"}/") {
 				return true
 			}
 		}
@@ -68,36 +75,23 @@ func (p *Pair) onOwnPort(address string) bool {
 	return false
 }
 
-// trafficSides gives each side's address and credentials, and makes the latter known as secrets.
-func (p *Pair) trafficSides() (base, head traffic.Side, err error) {
-	baseURL, headURL := p.URLs()
-	if base, err = p.trafficSide(baseURL, p.BaseSide); err != nil {
-		return base, head, err
-	}
-	head, err = p.trafficSide(headURL, p.HeadSide)
-	return base, head, err
-}
-
 // lookup answers ${NAME} for a side, which is nil when it is deployed.
-func (p *Pair) lookup(side *service.Side) func(name string) (string, bool) {
+func (c credentials) lookup(side *service.Side) func(name string) (string, bool) {
 	if side == nil {
-		return p.workspace.hiddenSecret
+		return c.workspace.hiddenSecret
 	}
 	return side.Lookup
 }
 
-func (p *Pair) trafficSide(url string, side *service.Side) (traffic.Side, error) {
-	lookup := p.lookup(side)
-	auth, err := p.Auth.Expand(lookup)
+// forSide gives a side's address and credentials, and makes the latter known as secrets.
+func (c credentials) forSide(url string, side *service.Side) (traffic.Side, error) {
+	lookup := c.lookup(side)
+	auth, err := c.unit.Auth.Expand(lookup)
 	if err != nil {
 		return traffic.Side{}, fmt.Errorf("`auth`: %w", err)
 	}
-	p.Redactor.Add(auth.Secrets()...)
-	result := traffic.Side{URL: url, Auth: auth, Lookup: lookup}
-	if p.urls != nil {
-		result.Listener = p.urls.URL
-	}
-	return result, nil
+	c.workspace.Redactor.Add(auth.Secrets()...)
+	return traffic.Side{URL: url, Auth: auth, Lookup: lookup}, nil
 }
 
 // fixedHeaders are the credentials that need no login, for a service that guards its spec.

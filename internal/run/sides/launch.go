@@ -97,6 +97,6 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
 		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
 		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
-		ExtraEnv: p.telemetryEnv(ctx, name), Taps: taps,
+		ExtraEnv: p.Traces.env(ctx, name), Taps: taps,
 	})
 }

@@ -24,9 +24,10 @@ type Pair struct {
 	Change   *change.Change
 	Redactor *redact.Redactor
 	// Progress tells the user what the run is doing.
-	Progress  func(line string)
-	workspace *Workspace
-	receivers
+	Progress    func(line string)
+	workspace   *Workspace
+	credentials credentials
+	Traces      *Traces
 
 	// BaseSide and HeadSide are nil until up, and for deployed sides. A service that head added has
 	// head on both.
@@ -59,7 +60,7 @@ func (p *Pair) Up(ctx context.Context) error {
 	if _, err := p.workspace.K6(ctx); err != nil {
 		return err
 	}
-	if err := p.checkSecrets(); err != nil {
+	if err := p.credentials.check(); err != nil {
 		return err
 	}
 	began := time.Now()

@@ -26,6 +26,19 @@ func (p *Pair) WriteScript(plan *traffic.Plan) (dir string, env []string, err er
 	return dir, plan.Env(base, head), plan.Write(dir)
 }
 
+// trafficSides says how requests reach each side.
+func (p *Pair) trafficSides() (base, head traffic.Side, err error) {
+	baseURL, headURL := p.URLs()
+	if base, err = p.credentials.forSide(baseURL, p.BaseSide); err != nil {
+		return base, head, err
+	}
+	head, err = p.credentials.forSide(headURL, p.HeadSide)
+	if p.urls != nil {
+		base.Listener, head.Listener = p.urls.URL, p.urls.URL
+	}
+	return base, head, err
+}
+
 // Drain waits until both sides have worked off the requests that k6 gave up on, and reports whether
 // they did. It relies on a busy server taking requests in order of arrival.
 func (p *Pair) Drain(ctx context.Context) bool {
@@ -38,5 +51,5 @@ func (p *Pair) Drain(ctx context.Context) bool {
 
 // probe asks a side whether it is ready. side is nil for a deployed one.
 func (p *Pair) probe(recipe config.Service, side *service.Side) service.Probe {
-	return service.Probe{Route: recipe.Ready, Host: service.HostIn(p.Auth.Headers, p.lookup(side)), Redactor: p.Redactor}
+	return service.Probe{Route: recipe.Ready, Host: service.HostIn(p.Auth.Headers, p.credentials.lookup(side)), Redactor: p.Redactor}
 }

@@ -7,17 +7,23 @@ import (
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/otlp"
 	"github.com/loadgate/loadgate/internal/diagnosis/telemetry/source"
+	"github.com/loadgate/loadgate/internal/repo/policy"
 )
 
-// receivers take the sides' traces. Each is nil unless its side is pointed at it.
-type receivers struct{ baseTraces, headTraces *otlp.Receiver }
+// Traces receives the spans of one service's sides.
+type Traces struct {
+	workspace *Workspace
+	unit      *policy.Unit
+	// Each receiver is nil unless its side is pointed at it.
+	base, head *otlp.Receiver
+}
 
-// telemetryEnv tells a side which one it is, for any source to record, and points it at a receiver
+// env tells a side which one it is, for any source to record, and points it at a receiver
 // of its own. Both sides call it at once.
-func (p *Pair) telemetryEnv(ctx context.Context, side string) []string {
-	commit, receiver := p.Change.Head, &p.headTraces
+func (t *Traces) env(ctx context.Context, side string) []string {
+	commit, receiver := t.workspace.Change.Head, &t.head
 	if side == source.Base {
-		commit, receiver = p.Change.Base, &p.baseTraces
+		commit, receiver = t.workspace.Change.Base, &t.base
 	}
 	env := []string{
 		"LOADGATE_SIDE=" + side, "LOADGATE_COMMIT=" + commit,
@@ -26,21 +32,21 @@ func (p *Pair) telemetryEnv(ctx context.Context, side string) []string {
 	(*receiver).Close()
 	*receiver = nil
 	// Both sides or neither, or one alone would pay for exporting here.
-	if p.Change.Settings.Telemetry.NoOTLP || p.setsEndpoint("") || p.setsEndpoint("TRACES_") {
+	if t.workspace.Change.Settings.Telemetry.NoOTLP || t.setsEndpoint("") || t.setsEndpoint("TRACES_") {
 		return env
 	}
-	dir, err := p.workspace.scratch("traces")
+	dir, err := t.workspace.scratch("traces")
 	if err != nil {
 		return env
 	}
-	listener, err := p.workspace.Listen(ctx)
+	listener, err := t.workspace.Listen(ctx)
 	if err != nil {
 		return env
 	}
 	*receiver = otlp.Listen(listener, dir)
 	// The receiver would discard these, so the sides are spared making them.
 	for _, signal := range []string{"METRICS_", "LOGS_"} {
-		if !p.setsEndpoint(signal) {
+		if !t.setsEndpoint(signal) {
 			env = append(env, "OTEL_"+signal+"EXPORTER=none")
 		}
 	}
@@ -48,30 +54,30 @@ func (p *Pair) telemetryEnv(ctx context.Context, side string) []string {
 }
 
 // setsEndpoint reports whether either side has a collector of its own for a signal, or with "" for all.
-func (p *Pair) setsEndpoint(signal string) bool {
+func (t *Traces) setsEndpoint(signal string) bool {
 	name := "OTEL_EXPORTER_OTLP_" + signal + "ENDPOINT"
-	_, base := p.Base.Env[name]
-	_, head := p.Head.Env[name]
+	_, base := t.unit.Base.Env[name]
+	_, head := t.unit.Head.Env[name]
 	return base || head
 }
 
-// Traces reads the spans that the sides sent. It finds nothing when they were not pointed at a receiver.
-func (p *Pair) Traces(ctx context.Context, query source.Query) telemetry.Correlation {
-	if p.headTraces == nil {
+// Read reads the spans that the sides sent. It finds nothing when they were not pointed at a receiver.
+func (t *Traces) Read(ctx context.Context, query source.Query) telemetry.Correlation {
+	if t.head == nil {
 		return telemetry.Correlation{}
 	}
-	return telemetry.Traced(ctx, otlp.New(p.baseTraces, p.headTraces, p.Redactor), query)
+	return telemetry.Traced(ctx, otlp.New(t.base, t.head, t.workspace.Redactor), query)
 }
 
-// TracedCalls lists what head's spans show each endpoint to call, by the endpoint's name.
-func TracedCalls(ctx context.Context, p *Pair, query source.Query) (map[string][]string, error) {
-	if p.headTraces == nil {
+// Calls lists what head's spans show each endpoint to call, by the endpoint's name.
+func (t *Traces) Calls(ctx context.Context, query source.Query) (map[string][]string, error) {
+	if t.head == nil {
 		return nil, nil
 	}
-	return otlp.New(nil, p.headTraces, p.Redactor).Calls(ctx, query)
+	return otlp.New(nil, t.head, t.workspace.Redactor).Calls(ctx, query)
 }
 
-func (p *Pair) closeTelemetry() {
-	p.baseTraces.Close()
-	p.headTraces.Close()
+func (t *Traces) close() {
+	t.base.Close()
+	t.head.Close()
 }

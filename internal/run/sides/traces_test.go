@@ -31,7 +31,7 @@ func variable(env []string, name string) string {
 func TestAServiceKeepsItsProtocolAndItsOwnMetrics(t *testing.T) {
 	p := idlePair(t)
 	p.Head.Env = map[string]string{"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc", "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": "http://127.0.0.1:1"}
-	env := p.telemetryEnv(t.Context(), "base")
+	env := p.Traces.env(t.Context(), "base")
 	if all := fmt.Sprint(env); variable(env, "OTEL_EXPORTER_OTLP_ENDPOINT") == "" || variable(env, "OTEL_LOGS_EXPORTER") != "none" ||
 		strings.Contains(all, "PROTOCOL") || strings.Contains(all, "METRICS") {
 		t.Errorf("base gets %v", env)
@@ -51,7 +51,7 @@ func TestNeitherSideGetsAReceiverWhenOneExportsElsewhere(t *testing.T) {
 		p := idlePair(t)
 		set(p)
 		for _, side := range []string{"base", "head"} {
-			if env := p.telemetryEnv(t.Context(), side); variable(env, "LOADGATE_SIDE") != side || strings.Contains(fmt.Sprint(env), "OTEL_EXPORTER") {
+			if env := p.Traces.env(t.Context(), side); variable(env, "LOADGATE_SIDE") != side || strings.Contains(fmt.Sprint(env), "OTEL_EXPORTER") {
 				t.Errorf("%s: %s gets %v", name, side, env)
 			}
 		}
@@ -60,9 +60,9 @@ func TestNeitherSideGetsAReceiverWhenOneExportsElsewhere(t *testing.T) {
 
 func TestSpansThatASideSendsAreRead(t *testing.T) {
 	p, query := idlePair(t), sourcetest.NewQuery(time.Unix(1_700_000_000, 0))
-	p.telemetryEnv(t.Context(), "base")
-	endpoint := variable(p.telemetryEnv(t.Context(), "head"), "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-	if found := p.Traces(t.Context(), query); len(found.Statuses)+len(found.Findings) > 0 {
+	p.Traces.env(t.Context(), "base")
+	endpoint := variable(p.Traces.env(t.Context(), "head"), "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+	if found := p.Traces.Read(t.Context(), query); len(found.Statuses)+len(found.Findings) > 0 {
 		t.Errorf("with no span: %+v", found)
 	}
 	response, err := http.Post(endpoint, "application/json", strings.NewReader(
@@ -71,7 +71,7 @@ func TestSpansThatASideSendsAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	response.Body.Close()
-	found := p.Traces(t.Context(), query)
+	found := p.Traces.Read(t.Context(), query)
 	checks := fmt.Sprint(telemetry.CrossCheck(query, found.Counts))
 	if len(found.Statuses) != 1 || found.Statuses[0].Name != "otlp" || found.Statuses[0].Problem != "" || !strings.Contains(checks, "`otlp` counted 1 request to head") {
 		t.Errorf("statuses %+v, and checks %s", found.Statuses, checks)

@@ -76,7 +76,9 @@ func (w *Workspace) WithHead(commit string) *Workspace {
 // Pair is the sides of the service with that name. They need not be up.
 func (w *Workspace) Pair(name string) *Pair {
 	if w.pairs[name] == nil {
-		w.pairs[name] = &Pair{Unit: w.Change.Unit(name), Change: w.Change, Redactor: w.Redactor, Progress: w.Progress, workspace: w}
+		p := &Pair{Unit: w.Change.Unit(name), Change: w.Change, Redactor: w.Redactor, Progress: w.Progress, workspace: w}
+		p.credentials, p.Traces = credentials{w, &p.Unit}, &Traces{workspace: w, unit: &p.Unit}
+		w.pairs[name] = p
 	}
 	return w.pairs[name]
 }
@@ -171,7 +173,7 @@ func (w *Workspace) commandEnviron() []string {
 func (w *Workspace) Close() {
 	for _, pair := range w.pairs {
 		pair.Close()
-		pair.closeTelemetry()
+		pair.Traces.close()
 	}
 	w.confined.Close()
 	if w.dir != nil {
