@@ -40,8 +40,8 @@ type Policy struct {
 	Strict     bool
 	// CommentOnChanges is `comment: changes`.
 	CommentOnChanges bool
-	// Fix lets a run try a patch for a regression.
-	Fix bool
+	// Fix is `fix: true`, which also has a model's patch tried. FixesOff is `fix: false`, which has no fix tried.
+	Fix, FixesOff bool
 	// Runbooks is the repository's folder of runbooks. Empty: look for it.
 	Runbooks  string
 	Telemetry Telemetry

@@ -14,7 +14,8 @@ const (
 )
 
 func readPolicy(top *section) Policy {
-	script := top.get("script")
+	script, fix := top.get("script"), top.get("fix")
+	fixes := fix.flag(false)
 	return Policy{
 		Auth:             readAuth(top.get("auth").section()),
 		Endpoints:        readEndpoints(top.get("endpoints").section()),
@@ -28,7 +29,8 @@ func readPolicy(top *section) Policy {
 		Gate:             top.get("gate").flag(true),
 		Strict:           top.get("strict").flag(false),
 		CommentOnChanges: top.get("comment").choice("always", "changes") == "changes",
-		Fix:              top.get("fix").flag(false),
+		Fix:              fixes,
+		FixesOff:         fix.given() && !fixes,
 		Runbooks:         top.get("runbooks").file(""),
 		Telemetry:        readTelemetry(top.get("telemetry").section()),
 	}

@@ -99,7 +99,7 @@ func (p Policy) Differences(other Policy) []string {
 		{"gate", p.Gate == other.Gate},
 		{"strict", p.Strict == other.Strict},
 		{"comment", p.CommentOnChanges == other.CommentOnChanges},
-		{"fix", p.Fix == other.Fix},
+		{"fix", p.Fix == other.Fix && p.FixesOff == other.FixesOff},
 		{"runbooks", p.Runbooks == other.Runbooks},
 		{"telemetry", reflect.DeepEqual(p.Telemetry, other.Telemetry)},
 	} {

@@ -57,6 +57,6 @@ func TestDifferencesCoversEveryField(t *testing.T) {
 			fields++
 		}
 	}
-	const sameKey = 1 // MaxDuration and MaxDurationSet
+	const sameKey = 2 // MaxDuration and MaxDurationSet; Fix and FixesOff
 	equal(t, fields-sameKey, len(full.Differences(DefaultPolicy())))
 }
