@@ -176,6 +176,8 @@ type Policy struct {
 	Strict bool `json:"strict"`
 	// CommentOnChanges holds the comment back until something regresses or improves.
 	CommentOnChanges bool `json:"comment_on_changes"`
+	// FixesOff is set when no fix is tried unless one is asked for.
+	FixesOff bool `json:"fixes_off,omitempty"`
 }
 
 // Method records how the endpoints were measured.

@@ -59,7 +59,7 @@ func (o Options) seed() uint32 { return cmp.Or(o.Seed, 1+rand.Uint32N(1<<30)) }
 
 // Published is the part of a policy that decides a check and a comment.
 func Published(policy config.Policy) report.Policy {
-	return report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges}
+	return report.Policy{Gate: policy.Gate, Strict: policy.Strict, CommentOnChanges: policy.CommentOnChanges, FixesOff: policy.FixesOff}
 }
 
 func skipPullRequest(skip config.Skip, o Options) error {
