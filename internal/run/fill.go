@@ -60,6 +60,10 @@ func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uin
 		return fillCounts{}, nil
 	}
 	s.Fill = &state.Fill{}
+	if err == nil && data.Uneven(ctx, databases) {
+		// A write that only one side took in validation has left it with rows that the other lacks.
+		err = pair.Reset(ctx)
+	}
 	if err == nil {
 		err = f.fillUntilHarmless(ctx)
 	}
@@ -164,10 +168,10 @@ func withinFillTime(ctx context.Context, rows int, step func(context.Context) (d
 
 // countSmall first admits the requests that needed a few rows, so that they are counted at both sizes.
 func (f *filling) countSmall(ctx context.Context) (err error) {
-	if len(f.s.Plan.Variants) > 0 || slices.ContainsFunc(f.s.Plan.Operations, func(op traffic.Operation) bool { return op.Problem != nil && !op.Problem.Final }) {
-		if err := validateFewRows(ctx, f.s, f.pair, f.seed); err != nil {
-			return err
-		}
+	resume := postponeFailedWrites(f.s.Plan)
+	err = validateFewRows(ctx, f.s, f.pair, f.seed)
+	if resume(); err != nil {
+		return err
 	}
 	f.small, err = countSides(ctx, f.s, f.pair, nextSeed(f.s, f.seed))
 	f.stale = false
@@ -176,6 +180,25 @@ func (f *filling) countSmall(ctx context.Context) (err error) {
 		f.before[index] = trial{works: true, took: work.Took, size: int(work.ReplyBytes)}
 	}
 	return err
+}
+
+// postponeFailedWrites keeps a validation from trying them until resume is called, if they are many. Each
+// search for a repair takes seconds, and a run that the counts fail never needs them.
+func postponeFailedWrites(plan *traffic.Plan) (resume func()) {
+	const few = 4
+	var failed []*traffic.Problem
+	for _, op := range plan.Operations {
+		if op.Problem != nil && !op.Problem.Final && !op.Safe() {
+			failed = append(failed, op.Problem)
+		}
+	}
+	setFinal := func(final bool) {
+		for _, problem := range failed {
+			problem.Final = final
+		}
+	}
+	setFinal(len(failed) > few)
+	return func() { setFinal(false) }
 }
 
 func (f *filling) journal(filled data.Result) {

@@ -36,3 +36,24 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		}
 	}
 }
+
+func TestManyFailedWritesWaitForTheFullTables(t *testing.T) {
+	t.Parallel()
+	for writes, postponed := range map[int]bool{2: false, 9: true} {
+		failed := func(method string) traffic.Operation {
+			return traffic.Operation{Endpoint: endpoint.Endpoint{Method: method}, Problem: &traffic.Problem{}}
+		}
+		plan := &traffic.Plan{Operations: []traffic.Operation{failed("GET")}}
+		for range writes {
+			plan.Operations = append(plan.Operations, failed("POST"))
+		}
+		read, write := plan.Operations[0].Problem, plan.Operations[1].Problem
+		resume := postponeFailedWrites(plan)
+		if read.Final || write.Final != postponed {
+			t.Errorf("%d writes: passes over the read %v, and the write %v", writes, read.Final, write.Final)
+		}
+		if resume(); write.Final {
+			t.Errorf("%d writes: never tried again", writes)
+		}
+	}
+}
