@@ -32,6 +32,8 @@ type Guess struct {
 	dotenvs, before, folders []string
 	// mode holds assignments for the start alone, since a build in production mode lacks its tools.
 	mode string
+	// addPackage is the command that installs one more Python package.
+	addPackage string
 	// createUser is a command that makes the first users, after the seed, and userSeeds are others that may.
 	createUser string
 	userSeeds  []string

@@ -33,7 +33,7 @@ const (
 // Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
 func (s *Guess) Mend(t Trouble) string {
 	for _, mend := range []func(Trouble) string{
-		s.movePort, s.installTool, s.choosePython, s.emptyDotenv, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
+		s.movePort, s.installTool, s.choosePython, s.addPythonPackage, s.emptyDotenv, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
 	} {
 		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
 			s.mended = append(s.mended, change)
@@ -90,7 +90,7 @@ func (s *Guess) installTool(t Trouble) string {
 	case tool == "uv" || tool == "poetry" || tool == "pipenv":
 		s.before = append(s.before, "python3 -m venv .tools && .tools/bin/pip install -q "+tool)
 		word := regexp.MustCompile(`(^|\s)` + tool + ` `)
-		commands := []*string{&s.build, &s.start, &s.seed, &s.createUser}
+		commands := []*string{&s.build, &s.start, &s.seed, &s.createUser, &s.addPackage}
 		for _, others := range [][]string{s.otherBuilds, s.otherStarts, s.otherSeeds, s.userSeeds} {
 			for i := range others {
 				commands = append(commands, &others[i])

@@ -89,6 +89,10 @@ func TestPythonsPackagesStayInAnEnvironmentOfTheRightVersion(t *testing.T) {
 	if !strings.HasPrefix(guess.build, "uv venv ") {
 		t.Errorf("the build is %q", guess.build)
 	}
+	guess.Mend(Trouble{Step: Seeding, Output: "No module named 'psycopg2'\nNo module named 'anyones'"})
+	if !strings.HasSuffix(guess.build, "pip install -q psycopg2-binary") {
+		t.Errorf("the build is %q", guess.build)
+	}
 }
 
 func TestVariablesGetThePrefixThatALibraryReadsThemWith(t *testing.T) {

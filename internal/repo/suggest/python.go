@@ -3,6 +3,7 @@ package suggest
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,7 @@ func pythonServices(p *project) []Guess {
 		return nil
 	}
 	s.seed = pythonMigration(p, env)
+	s.addPackage = env.add
 	s.userSeeds = pythonUserSeeds(p, env)
 	read := p.variables()
 	for _, setting := range p.searchAll(lowerSetting) {
@@ -213,4 +215,25 @@ func (s *Guess) choosePython(t Trouble) string {
 	}
 	s.build = strings.Replace(s.build, makeVenv, "uv venv --seed .venv", 1)
 	return "with the Python that it asks for"
+}
+
+var (
+	missingModule = regexp.MustCompile(`No module named '(\w+)'|Error loading (\w+) (?:or psycopg )?module`)
+	// optionalPackages gives the package of each module that projects leave to an extra or to their image. No
+	// other name is installed, since a module's name on the index may be anyone's.
+	optionalPackages = map[string]string{
+		"psycopg2": "psycopg2-binary", "psycopg": "'psycopg[binary]'", "asyncpg": "asyncpg", "MySQLdb": "mysqlclient",
+		"pymysql": "pymysql", "aiosqlite": "aiosqlite", "greenlet": "greenlet", "pkg_resources": "'setuptools<81'",
+	}
+)
+
+func (s *Guess) addPythonPackage(t Trouble) string {
+	for _, match := range slices.Backward(missingModule.FindAllStringSubmatch(t.Output, -1)) {
+		name := optionalPackages[match[1]+match[2]]
+		if step := s.addPackage + " " + name; name != "" && s.addPackage != "" && !strings.Contains(s.build, step) {
+			s.build = andThen(s.build, step)
+			return "installing " + name
+		}
+	}
+	return ""
 }

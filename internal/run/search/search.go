@@ -225,7 +225,7 @@ var errorWords = regexp.MustCompile(`(?i)\w*(error|exception)\b.*\w|\b(fatal|pan
 var inCheckout = regexp.MustCompile(`/\S*/checkout/`)
 
 // wrapperNoise is what a package manager or a stack trace says after the error itself.
-var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))`)
+var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))|\[ERROR\] (Worker|Shutting down|Reason: Worker)`)
 
 // summary is a failure on one line.
 func summary(failure *service.Failure) string {
