@@ -88,7 +88,9 @@ func (c costs) blame(change Change, lines []line, shows *sign, least float64) *b
 			return nil
 		}
 		found := &blame{hotspot: unchanged[0]}
-		if cause, via, _ := change.behind(unchanged, lines, shows); cause != nil {
+		if within := change.editsWithin(found.call(), lines); len(within) > 0 {
+			found.places = soleLine(within, shows)
+		} else if cause, via, _ := change.behind(unchanged, lines, shows); cause != nil {
 			found.hotspot, found.places = via, []report.Location{cause.cited()}
 		}
 		return found
@@ -104,15 +106,31 @@ func (c costs) blame(change Change, lines []line, shows *sign, least float64) *b
 	for _, h := range edited {
 		found.places = append(found.places, h.call().at.location())
 	}
-	// Some profilers know only the function. And what an older line allocates is leaked by the new one that keeps it.
-	if k := found.call(); k.at == k.function || k.existed && shows == retained {
-		for _, caller := range found.calls {
-			if at := slices.IndexFunc(lines, func(l line) bool { return l.function == caller.function && shows.shows(l) }); at >= 0 {
-				found.places[0] = lines[at].cited()
-			}
+	switch k := found.call(); {
+	case k.frame.Rough:
+		found.places = soleLine(change.editsWithin(k, lines), shows)
+	case k.existed && shows == retained:
+		// What an older line allocates is leaked by the new one that keeps it.
+		onRoute := slices.DeleteFunc(shows.among(lines), func(l line) bool {
+			return !slices.ContainsFunc(found.calls, func(caller call) bool { return caller.function == l.function })
+		})
+		if keeper := soleLine(onRoute, nil); keeper != nil {
+			found.places = keeper
 		}
 	}
 	return found
+}
+
+// editsWithin lists the changed lines that a frame with no line may stand for: those of its function, and of
+// the functions that it names, which the runtime may have inlined. It is empty for a frame that has a line.
+func (c Change) editsWithin(k call, lines []line) []line {
+	if !k.frame.Rough {
+		return nil
+	}
+	named := c.surroundingsOf(k).usedByFunction
+	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool {
+		return !l.inFunction() || l.in.startsFunction(l.index) || l.function != k.function && !anyOf(c.influenceOf(l).functionName, named)
+	})
 }
 
 // editedHotspots has the dearest changed line of each function whose changes cost that much more, the
@@ -182,6 +200,9 @@ func (b *blame) direct() bool { return b != nil && b.call().changed }
 func (b *blame) finding(in *inquiry) report.Finding {
 	at := b.call().at.location()
 	subject := "the line " + plainPlace(at)
+	if b.call().frame.Rough {
+		subject = "the function at " + plainPlace(at)
+	}
 	if name := b.name(); name != "" {
 		subject = format.Quote(name+"()") + " at " + plainPlace(at)
 	}

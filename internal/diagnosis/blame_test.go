@@ -56,6 +56,12 @@ def show(items):
     return best
 `
 
+// inlined has an edited handler that calls a new function.
+var inlined = files{
+	"a.js": "-app.get('/orders', (req, res) => {\n+app.get('/orders', async (req, res) => {\n+  label(res);\n+  remember(req);\n  send();\n});\n",
+	"b.js": "+function remember(req) {\n+  const key = req.url.trim();\n+  history.push(copy(key));\n+}\n",
+}
+
 func TestTheProfilesNameTheChangedLine(t *testing.T) {
 	t.Parallel()
 	computes := factsOf(report.Latency, takes(15, 60), cpu(9))
@@ -165,7 +171,14 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 		"a leak outside the heap, by its handles": {
 			facts: factsOf(report.Memory, func(s *scene) { s.row.Leak = 1 << 20 }), sampleType: profile.Retained,
 			files: files{"a.js": "function show() {\n+  seen.push(Buffer.alloc(size));\n}\n", "b.js": "function f() {\n+  list.push(1);\n}\n"},
-			base:  stacks{}, head: stacks{"a.js:1:show": 0.5}, cited: "a.js:2", cause: "never frees, from the change at a.js:2.",
+			base:  stacks{}, head: stacks{"a.js:~1:show": 0.5}, cited: "a.js:2", cause: "never frees, from the change at a.js:2.",
+		},
+		"a line of an inlined function, when the profiler knows only its caller": {
+			facts: factsOf(report.Memory), sampleType: profile.Retained, files: inlined,
+			base: stacks{}, head: stacks{"a.js:~1:": 32}, cited: "b.js:3", cause: "^The function at a.js:1 allocates",
+		},
+		"no line of several in a function that is all the profiler knows": {
+			facts: computes, files: inlined, base: stacks{"a.js:~1:": 1}, head: stacks{"a.js:~1:": 9}, cause: "^The function at a.js:1 takes 9.0 ms",
 		},
 		"the line behind an ORM's query": {
 			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.NPlusOne, Clause: "runs more queries"})), sampleType: profile.Wait,
@@ -223,8 +236,11 @@ func TestWithNoProfileALineIsNotGuessed(t *testing.T) {
 		files files
 		cause string
 	}{
-		"three changed alike": {factsOf(report.Latency, takes(15, 60), cpu(9)), files{"a.py": alike}, "Head uses"},
-		"two sleeps":          {factsOf(report.Latency, waits), files{"a.go": sleep, "b.go": sleep}, "Head spends"},
+		"three changed alike":        {factsOf(report.Latency, takes(15, 60), cpu(9)), files{"a.py": alike}, "Head uses"},
+		"two sleeps":                 {factsOf(report.Latency, waits), files{"a.go": sleep, "b.go": sleep}, "Head spends"},
+		"two sleeps in one function": {factsOf(report.Latency, waits), files{"a.go": "func f() {\n+\ttime.Sleep(a)\n+\ttime.Sleep(b)\n}\n"}, "Head spends"},
+		"one edit of several calls":  {factsOf(report.Latency, takes(15, 60), cpu(9)), files{"a.go": "func f() {\n+\tlabel(w)\n+\tcheck(r)\n}\n"}, "Head uses"},
+		"a call of a new function":   {factsOf(report.Latency, takes(15, 60), cpu(9)), inlined, "Head uses"},
 		"a sort among other edits": {
 			factsOf(report.Latency, takes(15, 60), cpu(9)), files{"a.go": "func f() {\n+\tsort.Ints(x)\n}\n", "b.go": plain}, "Head uses",
 		},

@@ -28,7 +28,7 @@ func (c Change) behind(hotspots []hotspot, lines []line, shows *sign) (cause *li
 				closest, vias[l.at] = tie, h
 			}
 		}
-		suspects[i] = suspect{l, closest + when(closest > 0 && shows.shows(l), 1), when(!l.removed, 0.1)}
+		suspects[i] = suspect{l, closest + when(closest > 0 && shows.shows(l), 1), when(!l.removed, 0.1), false}
 	}
 	first := soleSuspect(suspects, nearby)
 	if first == nil {

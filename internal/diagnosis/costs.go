@@ -87,6 +87,10 @@ func (c *costs) add(s profile.Stack, amount cost, place func(site) call) {
 			continue
 		}
 		next := place(site{frame.File, frame.Line})
+		// That a signature was edited says nothing of the code in its function.
+		if frame.Rough && (next.existed || amount.base > 0 && next.at.line > 0) {
+			next.changed = false
+		}
 		if next.frame = frame; i+1 < len(s.Frames) {
 			next.callee = s.Frames[i+1].Function
 		}

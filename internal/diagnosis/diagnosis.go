@@ -175,9 +175,7 @@ func (in *inquiry) unknown(nearest *hypothesis, onlyEdit []line, ledger *Ledger)
 			d.Missing = []string{in.remedy(nearest.needs)}
 		}
 	}
-	if onlyEdit != nil {
-		d.Locations = []report.Location{in.rank(&hypothesis{rule: &rule{}}, onlyEdit, nil)[0].cited()}
-	}
+	d.Locations = soleLine(onlyEdit, nil)
 	for _, s := range in.blindSpots() {
 		if remedy := in.remedy(s); !slices.Contains(d.Missing, remedy) {
 			d.Missing = append(d.Missing, remedy)

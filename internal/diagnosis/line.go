@@ -60,6 +60,14 @@ func (l line) together(other line) bool {
 	return l.edit == other.edit || l.inFunction() && l.function == other.function
 }
 
+// partOf reports whether two lines make one change: they are of one statement, or one edit deleted one of them.
+func (l line) partOf(other line) bool {
+	if l.removed || other.removed {
+		return l.edit == other.edit || l.cited() == other.cited()
+	}
+	return l.in == other.in && l.in.statement(l.index+1) == other.in.statement(other.index+1)
+}
+
 // enclosing lists the lines that open the blocks around this one, the innermost first.
 func (l line) enclosing() []string {
 	var openers []string

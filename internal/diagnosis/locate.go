@@ -19,39 +19,54 @@ const (
 
 type suspect struct {
 	line
-	// proof is what ties the line to the cause. leaning only chooses among the lines of one edit or function.
+	// proof is what ties the line to the cause. leaning only chooses among lines that belong together.
 	proof, leaning float64
+	// named says that the line holds the cause's own words, as several lines that build one query do.
+	named bool
 }
 
 // locate gives the line that the text of the diff ties to the cause, where that leaves no doubt.
 func (in *inquiry) locate(h *hypothesis, lines []line, change Change) []report.Location {
-	suspects := in.rank(h, lines, change.traced(in.frames(change)))
-	first := soleSuspect(suspects, enough)
-	if only := change.onlyEdit(lines); first == nil && only != nil {
-		first = &in.rank(h, only, nil)[0]
+	if first := soleSuspect(in.rank(h, lines, change.traced(in.frames(change))), enough); first != nil {
+		return []report.Location{first.cited()}
 	}
-	if first == nil {
-		return nil
+	only := change.onlyEdit(lines)
+	if found := soleLine(only, h.sign); found != nil {
+		return found
 	}
-	return []report.Location{first.cited()}
+	return soleLine(only, h.points)
+}
+
+// soleLine is the one statement among the lines, or else the one that shows the sign, which may be nil.
+func soleLine(lines []line, shows *sign) []report.Location {
+	for _, among := range [][]line{lines, shows.among(lines)} {
+		if len(among) > 0 && !slices.ContainsFunc(among, func(l line) bool { return !l.partOf(among[0]) }) {
+			return []report.Location{among[0].cited()}
+		}
+	}
+	return nil
 }
 
 func sortSuspects(suspects []suspect) {
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.proof+b.leaning, a.proof+a.leaning) })
 }
 
-// soleSuspect is the line with the most proof. It is nil if that is too little, or if a line elsewhere has about as much.
+// soleSuspect is the line with the most proof. It is nil if that is too little, or if another has about as much.
 func soleSuspect(suspects []suspect, least float64) *suspect {
 	suspects = slices.DeleteFunc(slices.Clone(suspects), func(s suspect) bool { return s.proof < least })
 	sortSuspects(suspects)
-	if len(suspects) == 0 || slices.ContainsFunc(suspects, func(s suspect) bool { return s.proof > suspects[0].proof-0.5 && !s.together(suspects[0].line) }) {
+	rival := func(s suspect) bool {
+		first := suspects[0]
+		return s.proof > first.proof-0.5 && !s.partOf(first.line) && (!first.named || !s.together(first.line))
+	}
+	if len(suspects) == 0 || slices.ContainsFunc(suspects, rival) {
 		return nil
 	}
 	return &suspects[0]
 }
 
 // onlyEdit is the change's one small edit, which is then the cause since nothing else can be. New
-// declarations that the edit uses count as part of it. It is nil when there is more.
+// variables that the edit uses count as part of it. It is nil when there is more.
 func (c Change) onlyEdit(lines []line) []line {
 	const mostInEdit, mostWithDeclarations = 12, 100
 	if c.partial || len(lines) > mostWithDeclarations {
@@ -59,12 +74,12 @@ func (c Change) onlyEdit(lines []line) []line {
 	}
 	serves := map[int]bool{}
 	for i, l := range lines {
-		if i > 0 && lines[i-1].edit == l.edit || l.inFunction() && l.function != l.at {
+		if i > 0 && lines[i-1].edit == l.edit {
 			continue
 		}
 		names := defines(l.lower)
-		isNew := !slices.ContainsFunc(lines, func(other line) bool { return other.edit == l.edit && other.removed })
-		serves[l.edit] = isNew && slices.ContainsFunc(lines, func(other line) bool {
+		declares := !slices.ContainsFunc(lines, func(other line) bool { return other.edit == l.edit && (other.removed || other.inFunction()) })
+		serves[l.edit] = declares && slices.ContainsFunc(lines, func(other line) bool {
 			return other.edit != l.edit && slices.ContainsFunc(tokensOf(other.lower), func(name string) bool { return slices.Contains(names, name) })
 		})
 	}
@@ -78,6 +93,9 @@ func (c Change) onlyEdit(lines []line) []line {
 // rank orders the lines by how well each fits the cause. frames are those of an error's stack trace.
 func (in *inquiry) rank(h *hypothesis, lines []line, frames []call) []suspect {
 	var subjects string
+	if in.fails() {
+		subjects = strings.ToLower(in.clues[newChatter].Subject) + "\n" // A last word before a death need not look like an error.
+	}
 	for _, e := range h.evidence {
 		if e.Source != fromDiff {
 			subjects += strings.ToLower(e.Subject) + "\n"
@@ -91,12 +109,15 @@ func (in *inquiry) rank(h *hypothesis, lines []line, frames []call) []suspect {
 	for i, l := range lines {
 		shows := slices.ContainsFunc(h.signed, func(s line) bool { return s.in == l.in && s.index == l.index })
 		hinted := h.points.shows(l) || shows && h.sign.vague
-		proof := issues(l) + traceScore(l, frames) + sum(when(spells(l, subjects), quoted), when(shows && !h.sign.vague, signed))
+		naming := issues(l) + when(spells(l, subjects), quoted)
+		proof := naming + traceScore(l, frames) + when(shows && !h.sign.vague, signed)
+		// The line that takes a lock outweighs those that stand under it.
+		proof += when(shows && lockTaken.MatchString(l.lower), 1)
 		// A hint or the tracer's word proves nothing, but adds to what does.
 		if proof >= pointed {
 			proof += when(hinted, pointed)
 		}
-		suspects[i] = suspect{l, proof + when(proof >= enough && l.reached, reached), when(hinted, 0.2) + l.leaning()}
+		suspects[i] = suspect{l, proof + when(proof >= enough && l.reached, reached), when(hinted, 0.2) + l.leaning(), naming >= pointed}
 	}
 	sortSuspects(suspects)
 	return suspects

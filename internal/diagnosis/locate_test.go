@@ -78,6 +78,10 @@ func TestTheCausePointsToTheLine(t *testing.T) {
 			facts: failing(logLines("saving 7: the stock is gone")), want: "b.go:1",
 			files: map[string]string{"a.go": "+return errors.New(\"something else\")\n", "b.go": "+report(\"saving %d: the stock is gone\", id)\n"},
 		},
+		"of the last words before a death": {
+			facts: factsOf(report.Crash, dies, logLines("the journal is full"), func(s *scene) { s.seen.Lines[0].Alarming = false }), want: "a.go:3",
+			files: map[string]string{"a.go": "func f() {\n+\tif id > 500 {\n+\t\tlog.Fatal(\"the journal is full\")\n+\t}\n}\n"},
+		},
 		"of a Java frame": {
 			facts: failing(logLines("NullPointerException", logs.Frame{File: "shop/Util.java", Line: 1}, logs.Frame{File: "shop/Store.java", Line: 3})),
 			files: map[string]string{"src/main/java/shop/Api.java": "+throw x;\n", "src/main/java/shop/Store.java": "+a();\nb();\n+c();\n", "src/main/java/shop/Util.java": "u();\n"},

@@ -141,7 +141,7 @@ func downloadOf(name string, side profile.Side) download {
 func shownFrames(frames []profile.Frame) []profile.Frame {
 	var shown []profile.Frame
 	for i, frame := range frames {
-		if frame.Line = 0; profile.IsOwn(frame.File) || i > 0 && profile.IsOwn(frames[i-1].File) || i == len(frames)-1 {
+		if frame.Line, frame.Rough = 0, false; profile.IsOwn(frame.File) || i > 0 && profile.IsOwn(frames[i-1].File) || i == len(frames)-1 {
 			shown = append(shown, frame)
 		}
 	}

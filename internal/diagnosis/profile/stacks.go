@@ -13,8 +13,9 @@ import (
 // Frame is one call of a stack.
 type Frame struct {
 	Function, File string
-	// Line is where the function starts, when the profiler knows no better.
-	Line int
+	Line           int
+	// Rough says that the profiler knew only the function, so that Line is where that starts.
+	Rough bool
 }
 
 // Stack is one sample, with what it costs each request.
@@ -64,7 +65,7 @@ func callsOf(sample *pprof.Sample) []Frame {
 	for _, location := range sample.Location {
 		for _, l := range location.Line {
 			if l.Function != nil {
-				frames = append(frames, Frame{l.Function.Name, l.Function.Filename, int(cmp.Or(l.Line, l.Function.StartLine))})
+				frames = append(frames, Frame{l.Function.Name, l.Function.Filename, int(cmp.Or(l.Line, l.Function.StartLine)), l.Line == 0})
 			}
 		}
 	}

@@ -17,7 +17,8 @@ import (
 const Requests = 100
 
 // Stacks holds what each stack costs a request, in milliseconds or kilobytes. A stack is its frames with
-// the outermost first, as in "app.py:3:show > <lib>/json.py:9:dumps".
+// the outermost first, as in "app.py:3:show > <lib>/json.py:9:dumps". A line such as ~2 is only where
+// the function starts.
 type Stacks map[string]float64
 
 // Side has one observation for each millisecond or kilobyte, of the given sample type.
@@ -34,9 +35,13 @@ func Side(sampleType string, stacks Stacks) profile.Side {
 		sample.Value[0], sample.Value[slices.Index(types, sampleType)] = int64(stacks[stack]*Requests), int64(stacks[stack]*Requests*unit)
 		for _, frame := range slices.Backward(strings.Split(stack, " > ")) {
 			parts := strings.SplitN(frame, ":", 3)
-			line, _ := strconv.ParseInt(parts[1], 10, 64) // A frame may have no line.
+			number, rough := strings.CutPrefix(parts[1], "~")
+			line, _ := strconv.ParseInt(number, 10, 64) // A frame may have no line.
 			id := uint64(len(p.Function) + 1)
 			function := &pprof.Function{ID: id, Name: parts[2], Filename: parts[0]}
+			if rough {
+				function.StartLine, line = line, 0
+			}
 			location := &pprof.Location{ID: id, Line: []pprof.Line{{Function: function, Line: line}}}
 			p.Function, p.Location, sample.Location = append(p.Function, function), append(p.Location, location), append(sample.Location, location)
 		}
