@@ -304,3 +304,13 @@ func TestNoFixIsTriedWithoutAModel(t *testing.T) {
 	tm.command(1, "/loadtest fix", "none is configured", "LOADGATE_MODEL_URL")
 	tm.expectChecks("failure")
 }
+
+func TestAFixThatTheConfigTurnedOffIsTriedOnRequestWithoutAModel(t *testing.T) {
+	w := scripted(t)
+	w.open().finish(report.Regression, func(r *report.Report) { r.Policy.FixesOff = true })
+	w.expectChecks("failure")
+	w.say(githubtest.Writer, "/loadtest fix")
+	if !w.nextWalk().Fix {
+		t.Error("the run was not asked for a fix")
+	}
+}

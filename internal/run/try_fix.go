@@ -24,11 +24,11 @@ const fixTime = 5 * time.Minute
 // attempt is one way to mend a regression.
 type attempt func(context.Context) (report.Fix, error)
 
-// hasFixToTry reports whether try_fix is to run. An index or a limit is tried by default, and a model's patch only
-// when it is asked for. Where a fix was asked for and none can be tried, the report says why.
+// hasFixToTry reports whether try_fix is to run. An index or a limit is tried unless the config says no, and a
+// model's patch only when it is asked for. Where a fix was asked for and none can be tried, the report says why.
 func hasFixToTry(ctx context.Context, facts *state.Run, w *sides.Workspace, models llm.Models, asked bool) bool {
 	asked = asked || w.Change.Settings.Fix
-	if facts.Sweep != nil || facts.Assemble().Verdict != report.Regression {
+	if w.Change.Settings.FixesOff && !asked || facts.Sweep != nil || facts.Assemble().Verdict != report.Regression {
 		return false
 	}
 	refusal := "deployed sides cannot be patched, so none could be measured"

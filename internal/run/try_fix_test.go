@@ -5,10 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadgate/loadgate/internal/llm"
 	"github.com/loadgate/loadgate/internal/llm/fix"
 	"github.com/loadgate/loadgate/internal/llm/llmtest"
 	"github.com/loadgate/loadgate/internal/load/measure"
+	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/run/state"
+	"github.com/loadgate/loadgate/internal/text/redact"
+	"github.com/loadgate/loadgate/pipeline"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -84,5 +89,45 @@ func TestJudgeFix(t *testing.T) {
 		if c.refusal == "" && (err != nil || len(fixed) != 1) || c.refusal != "" && !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%s: %+v, %v", name, fixed, err)
 		}
+	}
+}
+
+func TestATrialCannotChangeTheRunsPlan(t *testing.T) {
+	t.Parallel()
+	s := &state.Service{Script: state.Script{Plan: &traffic.Plan{Operations: []traffic.Operation{{}, {Problem: &traffic.Problem{Message: "refused"}}}}}}
+	scratch, err := scratchCopy(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	scratch.Plan.Operations[0].Problem = &traffic.Problem{Message: "the patch broke it"}
+	scratch.Plan.Operations[1].Problem.Message = "mended"
+	if ops := s.Plan.Operations; ops[0].Problem != nil || ops[1].Problem.Message != "refused" {
+		t.Errorf("the run's operations became %+v", ops)
+	}
+}
+
+func TestFixFalseTurnsOffTheDefaultTries(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		setting      string
+		asked, tried bool
+	}{{"", false, true}, {"fix: false", false, false}, {"fix: false", true, true}, {"fix: true", false, true}} {
+		cfg := "service: {start: ./app}\n" + c.setting
+		options := committed(t, files{config.FileName: cfg, "app.ini": "workers = 8\n"}, files{"app.ini": "workers = 1\n"})
+		facts, driver := &state.Run{}, &Driver{options: options, redactor: redact.New()}
+		if err := driver.act(t.Context(), pipeline.SelectMode, pipeline.Inputs{Ref: options.Base}, false, facts); err != nil {
+			t.Fatal(err)
+		}
+		slow := measure.Measured{Endpoint: report.Endpoint{Method: "GET", Path: "/orders", Verdict: report.Regression, Class: report.Latency}}
+		s := &state.Service{}
+		s.Plan, s.Result = &traffic.Plan{Operations: []traffic.Operation{{}}}, &measure.Result{Endpoints: []measure.Measured{slow}}
+		facts.Services = append(facts.Services, s)
+		if tried := hasFixToTry(t.Context(), facts, driver.workspace, llm.Models{}, c.asked); tried != c.tried {
+			t.Errorf("%+v: tried is %t", c, tried)
+		}
+		if off := facts.Assemble().Policy.FixesOff; off != (c.setting == "fix: false") {
+			t.Errorf("%+v: the report's FixesOff is %t", c, off)
+		}
+		driver.workspace.Close()
 	}
 }

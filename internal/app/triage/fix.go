@@ -22,8 +22,9 @@ func (f facts) onFix() Decision {
 		return reply("No fix was tried: `%.7s` has no result yet. `/loadtest` measures it.", f.present.Head)
 	case result.Report.Verdict != report.Regression || result.Report.Fix != nil:
 		decision.Errand.RunID = result.ID
-	case f.noModel:
-		return reply("No fix was tried: a model proposes it, and none is configured. The server's operator can set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`.")
+	case f.noModel && !result.Report.Policy.FixesOff:
+		return reply("No fix is offered: no index or limit mended the regression. Any other fix takes a model, and none is configured. " +
+			"The server's operator can set `LOADGATE_MODEL_URL` and `LOADGATE_MODEL`.")
 	default:
 		decision.Start = f.start(result.AlsoIntent).Start
 		decision.Start.Fix = true
