@@ -1,12 +1,17 @@
 package app
 
 import (
+	"context"
+	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/app/worker"
 	"github.com/loadgate/loadgate/internal/impact/usage"
+	"github.com/loadgate/loadgate/internal/load/k6"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -115,6 +120,72 @@ func TestSweepWaitsBehindPullRequestsAndMakesWayForThem(t *testing.T) {
 	if resumed := w.nextSweep(); resumed.RunID != sweep.RunID {
 		t.Errorf("the sweep %s went on as %s", sweep.RunID, resumed.RunID)
 	}
+}
+
+func TestSweepEndsOnAServerThatIsNeverIdle(t *testing.T) {
+	w := scripted(t, "LOADGATE_WORKERS=1")
+	w.open().finish(report.Pass)
+	w.expectChecks("success")
+	w.another()
+	busy := w.nextWalk()
+	waitSevenHours := func() {
+		w.aDayPasses()
+		w.await("a queued sweep", func() bool { return w.count(`runs WHERE sweep AND status = 'queued'`) == 1 })
+		w.exec(`UPDATE runs SET created_at = now() - interval '7 hours' WHERE sweep AND status = 'queued'`)
+	}
+	waitSevenHours()
+	w.another()
+	w.another()
+	w.expectChecks("success", "in_progress", "queued", "queued")
+	busy.finish(report.Pass)
+	sweep := w.nextSweep()
+	time.Sleep(time.Second) // A sweep that makes way does so within four beats.
+	if sweep.ctx.Err() != nil {
+		t.Fatal("the overdue sweep made way")
+	}
+	sweep.finish(report.Pass)
+
+	busy = w.nextWalk()
+	w.commit("main", map[string]string{"a.go": "package main\n"})
+	waitSevenHours()
+	busy.finish(report.Pass)
+	if w.nextWalk().Sweep {
+		t.Error("two sweeps went ahead of the pull requests within an hour")
+	}
+}
+
+func TestSweepOfAWorkerThatTakesOneRunMakesWayWhenNoOtherStarts(t *testing.T) {
+	w := scripted(t, "LOADGATE_ROLE=receiver", "LOADGATE_WORKER_TOKEN="+workerToken)
+	takeOne := func() <-chan error {
+		ended, s := make(chan error, 1), w.onceWorker(t.TempDir(), w.scriptedWalk)
+		s.beat = 100 * time.Millisecond
+		go func() { ended <- s.Run(t.Context()) }()
+		return ended
+	}
+	w.another()
+	w.expectChecks("queued")
+	ended := takeOne()
+	w.nextWalk().finish(report.Pass)
+	w.check(<-ended)
+	w.aDayPasses()
+	w.await("a queued sweep", func() bool { return w.count(`runs WHERE sweep`) == 1 })
+	ended = takeOne()
+	sweep := w.nextSweep()
+	w.another()
+	w.expectChecks("success", "queued")
+	w.exec(`UPDATE runs SET available_at = now() - interval '5 minutes' WHERE status = 'queued'`)
+	w.await("the sweep to stop", func() bool { return sweep.ctx.Err() != nil })
+	w.check(<-ended)
+}
+
+// onceWorker is a `serve --once` that works for the world's receiver, and has yet to start.
+func (w *world) onceWorker(dataDir string, walk worker.Walk) *Server {
+	w.t.Helper()
+	settings, err := ReadSettings(asWorker(w.environ, w.url), dataDir)
+	w.check(errors.Join(err, settings.Once()))
+	s := New(settings, slog.New(slog.DiscardHandler))
+	s.walk, s.findK6 = walk, func(context.Context) (k6.Program, error) { return k6.Program{}, nil }
+	return s
 }
 
 func TestSweepMakesWayOnTheMachine(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 // Queue hands runs to workers, under leases.
 type Queue struct{ *database }
 
-// line orders the queued runs. Sweeps come last, and cost nobody a turn. Of the rest, interrupted ones
-// come first. After them the owners take turns, and within an owner's turns its repositories do. The
+// line orders the queued runs. Sweeps come last, unless one is overdue, and cost nobody a turn. Of the rest,
+// interrupted ones come first. After them the owners take turns, and within an owner's turns its repositories do. The
 // turn goes to the one with the fewest runs under way or further ahead, then to the one that was served longest ago.
 const line = `
 	WITH active AS (
@@ -24,7 +24,8 @@ const line = `
 		FROM active LEFT JOIN turns USING (repository_id)
 	), line AS (
 		SELECT id, pull_id, epoch, available_at, place AS shown,
-			row_number() OVER (ORDER BY sweep, epoch = 0, owner_round, served_at NULLS FIRST, position) AS place
+			row_number() OVER (
+				ORDER BY id IS DISTINCT FROM (` + overdueSweep + `), sweep, epoch = 0, owner_round, served_at NULLS FIRST, position) AS place
 		FROM owned LEFT JOIN owner_turns USING (installation_id) WHERE status = 'queued'
 	)`
 

@@ -12,6 +12,14 @@ import (
 // Sweeps schedules the sweeps of default branches. A sweep is a run, and goes through the same queue.
 type Sweeps struct{ *database }
 
+// overdueSweep selects the one sweep, if any, that goes first and makes way for nobody, so that sweeps end on a
+// server that is never idle. It is the oldest, once it has waited six hours. After such a late sweep has
+// ended, the pull requests have every worker for an hour.
+const overdueSweep = `
+	SELECT id FROM runs WHERE sweep AND status IN ('queued', 'running') AND created_at < now() - interval '6 hours'
+	AND NOT EXISTS (SELECT FROM runs WHERE sweep AND finished_at > now() - interval '1 hour' AND finished_at > created_at + interval '6 hours')
+	ORDER BY position LIMIT 1`
+
 // TakeDue returns a few of the repositories whose branch has not been looked at for the interval. It
 // leaves out those whose service no run has started, and those with a sweep under way.
 func (ss Sweeps) TakeDue(ctx context.Context, interval time.Duration) ([]webhook.Repository, error) {
@@ -55,11 +63,14 @@ func (ss Sweeps) Queue(ctx context.Context, repository webhook.Repository, branc
 	return inserted.RowsAffected() > 0, err
 }
 
-// InTheWay reports whether a pull request's run has been ready for that long with no worker taking it.
-func (ss Sweeps) InTheWay(ctx context.Context, waited time.Duration) (waiting bool, err error) {
+// InTheWay reports whether the sweep should stop for a pull request's run: one that has been ready for that
+// long with no worker taking it, or one that the caller knows to be held up. An overdue sweep never should.
+func (ss Sweeps) InTheWay(ctx context.Context, sweepID string, waited time.Duration, heldUp bool) (inTheWay bool, err error) {
 	err = ss.pool.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM runs WHERE status = 'queued' AND NOT sweep AND available_at < now() - $1::interval)`, waited).Scan(&waiting)
-	return waiting, err
+		SELECT $1::uuid IS DISTINCT FROM (`+overdueSweep+`)
+		AND ($3 OR EXISTS (SELECT FROM runs WHERE status = 'queued' AND NOT sweep AND available_at < now() - $2::interval))`,
+		sweepID, waited, heldUp).Scan(&inTheWay)
+	return inTheWay, err
 }
 
 // sweepAgain makes a sweep due at once when the click on Re-run was for a sweep's check.

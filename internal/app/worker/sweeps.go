@@ -46,15 +46,19 @@ func (p Pool) queueSweep(ctx context.Context, repository webhook.Repository) err
 	return err
 }
 
-// mustMakeWay reports whether a sweep keeps a pull request's run from a worker, or from this machine. A
-// server that takes one run has nobody to make way for: the next run gets a server of its own.
+// mustMakeWay reports whether a sweep keeps a pull request's run from a worker, or from this machine.
 func (a attempt) mustMakeWay(ctx context.Context) bool {
-	if !a.lease.Run.Sweep || a.Once {
+	if !a.lease.Run.Sweep {
 		return false
 	}
+	patience := 3 * a.Beat
+	if a.Once {
+		// The run gets a server of its own, which takes time to start, unless the fleet is at its limit.
+		patience = 120 * a.Beat
+	}
 	// After an error the sweep goes on, and asks again at the next beat.
-	waiting, _ := a.Store.Sweeps.InTheWay(ctx, 3*a.Beat)
-	return waiting || a.awaitingMachine.any()
+	inTheWay, _ := a.Store.Sweeps.InTheWay(ctx, a.lease.Run.ID, patience, a.awaitingMachine.any())
+	return inTheWay
 }
 
 // runSet holds the ids of some of this server's runs.
