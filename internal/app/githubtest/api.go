@@ -35,7 +35,7 @@ func (g *GitHub) api() http.Handler {
 	r.Get("/app", g.asApp(func(*http.Request) answer {
 		return answer{status: http.StatusOK, body: object{"id": AppID, "slug": appSlug}}
 	}))
-	r.Post(fmt.Sprintf("/app/installations/%d/access_tokens", InstallationID), g.asApp(g.createToken))
+	r.Post("/app/installations/{installation}/access_tokens", g.asApp(g.createToken))
 	r.Get("/app/hook/deliveries", g.asApp(g.listDeliveries))
 	r.Post("/app/hook/deliveries/{id}/attempts", g.asApp(g.redeliver))
 	r.Delete("/installation/token", g.asInstallation(g.revokeToken))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/golang-jwt/jwt/v4"
 )
 
@@ -80,7 +81,7 @@ func (g *GitHub) liveToken(value string) *token {
 }
 
 func (g *GitHub) createToken(r *http.Request) answer {
-	if g.uninstalled {
+	if id, _ := strconv.Atoi(chi.URLParam(r, "installation")); g.uninstalled || id != InstallationID && id < firstCopyID {
 		return notFound
 	}
 	t := &token{expires: time.Now().Add(time.Hour)}
@@ -89,6 +90,11 @@ func (g *GitHub) createToken(r *http.Request) answer {
 	for _, name := range t.Repositories {
 		ids := map[string]int64{path.Base(Repository): RepositoryID, path.Base(Library): libraryID}
 		t.RepositoryIDs = append(t.RepositoryIDs, ids[strings.ToLower(name)])
+	}
+	for i, id := range t.RepositoryIDs {
+		if id >= firstCopyID {
+			t.RepositoryIDs[i] = RepositoryID
+		}
 	}
 	if slices.ContainsFunc(t.RepositoryIDs, func(id int64) bool { return id != RepositoryID && id != libraryID }) {
 		return refuse(http.StatusUnprocessableEntity, "There is at least one repository that does not exist or is not accessible")

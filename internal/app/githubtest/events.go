@@ -40,6 +40,19 @@ func (e Event) WithoutRepositoryID() Event {
 	return e
 }
 
+// firstCopyID is the id of the repository's copy 0, and of the installation of owner 0.
+const firstCopyID = 1_000_000
+
+// FromCopy returns the event as another owner's repository would send it. A copy has ids of its own,
+// and shares the repository's name, commits and pull requests.
+func (e Event) FromCopy(number, owner int) Event {
+	repository := maps.Clone(e.payload["repository"].(object))
+	repository["id"] = firstCopyID + number
+	e.id, e.payload = rand.Text(), maps.Clone(e.payload)
+	e.payload["repository"], e.payload["installation"] = repository, object{"id": firstCopyID + owner}
+	return e
+}
+
 // Deliver signs the event and posts it to the webhook's URL. Any answer but a 2xx is an error.
 // Either way, the attempt goes on the App's list of deliveries.
 func (g *GitHub) Deliver(ctx context.Context, url string, event Event) error {
