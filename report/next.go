@@ -28,8 +28,8 @@ func (r Report) next(g groups) Next {
 		if len(g.regressed) > 0 && g.regressed[0].Curl != "" {
 			next = Next{Sentence: "Repeat the request on head:", Code: g.regressed[0].Curl, Language: "sh"}
 		}
-		if steps := r.steps(); len(steps) > 0 {
-			next.Sentence = steps[0].sentence
+		if r.hasInstruction() {
+			next.Sentence = r.steps()[0].sentence
 		}
 		return next
 	case r.Verdict == Inconclusive && len(g.remedies()) > 0:
@@ -85,10 +85,15 @@ func (r Report) steps() []step {
 	return steps
 }
 
+// hasInstruction reports whether the first step says what to do. The other kinds make no sense without their labels.
+func (r Report) hasInstruction() bool {
+	return r.Diagnosis != nil && len(r.Diagnosis.Investigate)+len(r.Diagnosis.Missing) > 0
+}
+
 // furtherSteps folds away the advice that nextStep does not give.
 func (l *layout) furtherSteps() {
 	steps := l.report.steps()
-	if l.report.Accepted == nil {
+	if l.report.Accepted == nil && l.report.hasInstruction() {
 		steps = after(steps, 1)
 	}
 	var lines []line
