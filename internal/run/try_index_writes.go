@@ -56,7 +56,7 @@ func (t *indexTrial) writeCosts(ctx context.Context) (costs []report.WriteCost, 
 		}
 		for i := range series {
 			series[i].Add(without[i], with[i])
-			if median(with[i]) > median(without[i]) {
+			if stats.Median(with[i].Latencies) > stats.Median(without[i].Latencies) {
 				slowerTurns[i]++
 			}
 		}
@@ -69,13 +69,6 @@ func (t *indexTrial) writeCosts(ctx context.Context) (costs []report.WriteCost, 
 		}
 	}
 	return costs, nil
-}
-
-func median(samples stats.Samples) float64 {
-	if len(samples.Latencies) == 0 {
-		return 0
-	}
-	return slices.Sorted(slices.Values(samples.Latencies))[len(samples.Latencies)/2]
 }
 
 // writers finds them among the run's operations and its creators, since the change need not have reached any.
