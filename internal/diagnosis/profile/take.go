@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loadgate/loadgate/internal/load/measure"
 	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/internal/text/format"
 	"github.com/loadgate/loadgate/internal/text/redact"
 )
@@ -134,13 +134,11 @@ func (j Job) usersNeeded(ctx context.Context) (int, error) {
 	if err != nil || len(played.Base.Latencies) == 0 || len(played.Head.Latencies) == 0 {
 		return 1, err
 	}
-	if median(played.Head.Latencies) < median(played.Base.Latencies)*(1+j.Slowdown/3) {
+	if stats.Median(played.Head.Latencies) < stats.Median(played.Base.Latencies)*(1+j.Slowdown/3) {
 		return j.Users, nil
 	}
 	return 1, nil
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // load sends both sides the same requests, in turns. Both record throughout, so that what they do in the
 // background weighs the same in each profile.
