@@ -11,8 +11,13 @@ import (
 	"github.com/loadgate/loadgate/internal/run/state"
 )
 
-// limitWholeReads keeps small the tables that a request reads or changes whole. few is the fill so far.
+// limitWholeReads keeps small the tables that a request reads or changes whole, or all the caller's rows of.
+// few is the fill so far.
 func (f *filling) limitWholeReads(few data.Result) {
+	const dearRows = 40
+	for _, table := range f.small.DearLists() {
+		f.restraints.LimitOwn(table, dearRows)
+	}
 	for _, read := range f.small.WholeReads() {
 		for table, rows := range read.Limits {
 			f.restraints.Limit(table, rows)

@@ -94,6 +94,28 @@ func (s sizes) wholeRead(limit int) (read WholeRead, found bool) {
 	return read, false
 }
 
+// DearLists names the tables of which base lists all the caller's rows, and runs several queries for each. A
+// few hundred rows there would make such a request take many seconds.
+func (p Pass) DearLists() (tables []string) {
+	const manyRepeats = 12
+	for operation := range p.Base.Work {
+		base := comparisonOf(operation, Pass{}, p).base
+		var listed []string
+		repeats, hasList := 0.0, false
+		for fingerprint, s := range base.large.Statements {
+			repeats += s.Calls - 1
+			if own := base.tablesOf(fingerprint); len(own) > 0 && s.Rows > s.Calls && !writes(fingerprint) && !limited.MatchString(fingerprint) {
+				listed, hasList = append(listed, own[0]), hasList || s.Calls == 1 && !keyList.MatchString(fingerprint)
+			}
+		}
+		if hasList && repeats >= manyRepeats {
+			tables = append(tables, listed...)
+		}
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
+}
+
 // unpagedTables are those that the operation reads, and never through a limit.
 func (s sizes) unpagedTables() []string {
 	var paged, others []string

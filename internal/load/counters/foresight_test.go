@@ -40,3 +40,13 @@ func TestATableStaysLargeForAnotherEndpointsChangedQuery(t *testing.T) {
 		t.Errorf("limits %v, suspects %v", reads, suspects)
 	}
 }
+
+func TestAnUnpagedListWithQueriesForEachRowIsDear(t *testing.T) {
+	t.Parallel()
+	repeated := costs(tagsOfOne.sql, [3]float64{15, 45, 3}, tagsOfOne.large)
+	for want, base := range map[string]version{"[tags tickets]": runs(3, oneUser, allMine, repeated), "[]": runs(3, oneUser, onePage, repeated)} {
+		if small, _ := passes(base, runs(3, onePage)); fmt.Sprint(small.DearLists()) != want {
+			t.Errorf("got %v, want %s", small.DearLists(), want)
+		}
+	}
+}

@@ -35,6 +35,8 @@ type Filled struct {
 	// Rows is what the table now holds, on the last side that has it.
 	Rows  int
 	Added int
+	// Own counts those of them that are the caller's, or a colleague's, and share no fat parent.
+	Own int
 	// Cloned says that the rows are modelled on the service's own, and not made from the columns' types.
 	Cloned bool
 	// Plain says that it was restrained to plain copies.

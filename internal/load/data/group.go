@@ -182,7 +182,7 @@ func (g *group) settle(ctx context.Context, s *side) error {
 func (g *group) result(size Size) Result {
 	var result Result
 	for _, t := range g.tables {
-		filled := Filled{Table: t.name, Added: t.size.total(), Cloned: t.cloned, Plain: slices.Contains(size.Plain, t.name), LeftAlone: t.leftAlone}
+		filled := Filled{Table: t.name, Added: t.size.total(), Own: t.size.near, Cloned: t.cloned, Plain: slices.Contains(size.Plain, t.name), LeftAlone: t.leftAlone}
 		for _, s := range g.sides {
 			if own := s.catalog.Table(t.name); own != nil {
 				filled.Rows = own.Rows

@@ -9,17 +9,25 @@ import (
 type Restraints struct {
 	// Limits has the most rows that a table may get.
 	Limits map[string]int
+	// OwnLimits has the most of them that may be the caller's, or a colleague's.
+	OwnLimits map[string]int
 	// Plain names the tables whose rows stay as close to the service's own as their keys allow.
 	Plain []string
 }
 
 // Limit lets a table get no more than so many rows, unless its limit is lower already.
-func (r *Restraints) Limit(table string, rows int) {
-	if r.Limits == nil {
-		r.Limits = map[string]int{}
+func (r *Restraints) Limit(table string, rows int) { lower(&r.Limits, table, rows) }
+
+// LimitOwn is Limit for the rows that the caller may see. Strangers' rows stay, so a lost index still shows. The caller's own rows go down
+// in full at once, since they are what a list that is not paged grows with.
+func (r *Restraints) LimitOwn(table string, rows int) { lower(&r.OwnLimits, table, rows) }
+
+func lower(limits *map[string]int, table string, rows int) {
+	if *limits == nil {
+		*limits = map[string]int{}
 	}
-	if known, limited := r.Limits[table]; !limited || rows < known {
-		r.Limits[table] = rows
+	if known, limited := (*limits)[table]; !limited || rows < known {
+		(*limits)[table] = rows
 	}
 }
 
@@ -57,8 +65,16 @@ func (r *Restraints) Shrink(filled Result, excess float64) (changed []string) {
 		rows = max(rows, telling)
 	}
 	for _, f := range filled {
-		if known, limited := r.Limits[f.Table]; f.Added > rows && (!limited || known > rows) {
+		known, limited := r.Limits[f.Table]
+		tooMany := f.Added > rows && (!limited || known > rows)
+		if tooMany {
 			r.Limit(f.Table, rows)
+		}
+		own := max(int(float64(f.Own)/excess), fewest/2)
+		if f.Own > 2*own {
+			r.LimitOwn(f.Table, own)
+		}
+		if tooMany || f.Own > 2*own {
 			changed = append(changed, f.Table)
 		}
 	}

@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -37,4 +38,20 @@ func TestTablesShrinkInProportionButNotToNothing(t *testing.T) {
 			t.Errorf("%+v: got %v", c, restraints.Limits)
 		}
 	}
+}
+
+func TestAStallCutsTheCallersRowsAtOnce(t *testing.T) {
+	t.Parallel()
+	db := open(t, data.SQLite, "CREATE TABLE users (id SERIAL_KEY);\nCREATE TABLE tickets (id SERIAL_KEY, user_id int NOT NULL);\nINSERT INTO users VALUES (1)")
+	var restraints data.Restraints
+	restraints.Shrink(data.Result{{Table: "tickets", Added: 50000, Own: 400}}, 1000)
+	filler, err := data.Prepare(t.Context(), func(context.Context) ([][]data.Database, error) { return [][]data.Database{{db.Database}}, nil }, options)
+	if err == nil {
+		_, err = filler.Large(t.Context(), data.Size{Rows: 20000, Restraints: restraints})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.expect("count(*) FROM tickets WHERE user_id = 1", 5, 40)
+	db.expect("count(*) FROM tickets", 1000, 1200)
 }

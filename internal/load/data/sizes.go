@@ -58,12 +58,12 @@ func (g *group) shareRows(size Size) {
 		return
 	}
 	// What a limit takes from one table does not go to the others.
-	limits := size.Limits
-	size.Limits = nil
+	restraints := size.Restraints
+	size.Limits, size.OwnLimits = nil, nil
 	near := min(1, float64(size.Rows)/2/float64(max(share(1, 0), 1)))
 	const steps = 16 // of a far row
 	far := sort.Search(steps*size.Rows, func(far int) bool { return share(near, float64(far)/steps) >= size.Rows })
-	size.Limits = limits
+	size.Restraints = restraints
 	share(near, float64(far)/steps)
 }
 
@@ -86,6 +86,9 @@ func (g *group) wanted(t *table, asked Size, near, far float64) size {
 	}
 	if t.role == tenants {
 		wanted.near = max(farLanes, wanted.near/4)
+	}
+	if own, limited := asked.OwnLimits[t.name]; limited {
+		wanted.near, wanted.fat = min(wanted.near, own), min(wanted.fat, own)
 	}
 	if t.isScope {
 		wanted.far = farLanes
