@@ -96,7 +96,7 @@ func (c costs) blame(change Change, lines []line, shows *sign, least float64) *b
 		return found
 	}
 	// A changed line that did this work before may only lead to code that a setting has made dearer.
-	if first := edited[0]; first.base >= 0.1*first.head {
+	if first := edited[0]; first.call().existed || first.base >= 0.1*first.head {
 		beneath := slices.DeleteFunc(unchanged, func(h hotspot) bool { return !h.within(first) })
 		if cause, via, strength := change.behind(beneath, lines, nil); strength >= decides {
 			return &blame{hotspot: via, places: []report.Location{cause.cited()}}

@@ -89,6 +89,10 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			base:  stacks{"a.go:2:main.show": 5}, head: stacks{"a.go:2:main.show": 1, "a.go:3:main.show": 5, "a.go:4:main.show": 9},
 			cited: "a.go:4", cause: "spent waiting",
 		},
+		"work that the clocks took for a queue": {
+			facts: factsOf(report.Latency, queues), files: files{"a.py": alike},
+			base: stacks{"a.py:11:show": 1}, head: stacks{"a.py:13:show > a.py:4:tax": 5, "a.py:15:show": 1}, cited: "a.py:4", cause: "spent computing.$",
+		},
 		"the line inside a new helper": {
 			facts: computes, files: files{"a.js": "+function sign(x) {\n+  const key = load();\n+  return scrypt(x, key);\n+}\napp.get('/orders', (req) => {\n+  sign(req);\n  send();\n});\n"},
 			base: stacks{"a.js:2:": 1}, head: stacks{"a.js:6: > a.js:3:sign > <lib>/crypto:1:scrypt": 9, "a.js:7:": 1},
@@ -113,8 +117,8 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 		},
 		"a constant, not the changed line that leads to its loop": {
 			facts: computes, files: files{"a.py": ranked},
-			base: stacks{"a.py:6:show > a.py:4:rank": 1}, head: stacks{"a.py:6:show > a.py:4:rank": 9},
-			cited: "a.py:1", cause: "^`rank()` at a.py:4 takes 9.0 ms a request on head and 1.0 ms on base: 100% of the slowdown, from the change at a.py:1.",
+			base: stacks{"a.py:6:show > a.py:4:rank": 0.2}, head: stacks{"a.py:6:show > a.py:4:rank": 9},
+			cited: "a.py:1", cause: "^`rank()` at a.py:4 takes 9.0 ms a request on head and 0.20 ms on base: 100% of the slowdown, from the change at a.py:1.",
 		},
 		"the new caller of older code that was touched too": {
 			facts: computes, files: files{"a.py": "def slug(x):\n-    return clean(x.lower())\n+    return clean(x.casefold())\ndef show(all):\n+    same = [slug(x) for x in all]\n    return slug(all[0])\n"},

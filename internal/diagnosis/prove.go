@@ -30,6 +30,12 @@ func (in *inquiry) prove(h *hypothesis, lines []line, change Change) (*hypothesi
 	case h == nil:
 		h, places = &hypothesis{rule: ruleFor(found.kind(in)), proven: true}, found.places
 	}
+	// On a busy machine the clocks can take work for waiting, or waiting for work. The profile sees which it is.
+	if guessed := h.kind == CPUWork || h.kind == AddedWait || h.kind == Serialized; guessed && found != nil && citedAmong(h.signed, places) == nil {
+		if seen := found.kind(in); (seen == CPUWork) != (h.kind == CPUWork) {
+			h = &hypothesis{rule: ruleFor(seen), proven: true}
+		}
+	}
 	h.keepSignAt(places)
 	if found != nil && (len(places) == 0 || slices.Equal(places, found.places)) {
 		h.addProfile(found.finding(in))
