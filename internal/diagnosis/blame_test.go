@@ -93,6 +93,10 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			facts: factsOf(report.Latency, queues), files: files{"a.py": alike},
 			base: stacks{"a.py:11:show": 1}, head: stacks{"a.py:13:show > a.py:4:tax": 5, "a.py:15:show": 1}, cited: "a.py:4", cause: "spent computing.$",
 		},
+		"work that waited for a core": {
+			facts: computes, sampleType: profile.Wait, files: files{"a.py": alike},
+			base: stacks{"a.py:11:show": 1}, head: stacks{"a.py:13:show > a.py:4:tax": 5, "a.py:15:show": 1}, cited: "a.py:4", cause: "spent computing.$",
+		},
 		"the line inside a new helper": {
 			facts: computes, files: files{"a.js": "+function sign(x) {\n+  const key = load();\n+  return scrypt(x, key);\n+}\napp.get('/orders', (req) => {\n+  sign(req);\n  send();\n});\n"},
 			base: stacks{"a.js:2:": 1}, head: stacks{"a.js:6: > a.js:3:sign > <lib>/crypto:1:scrypt": 9, "a.js:7:": 1},

@@ -30,11 +30,9 @@ func (in *inquiry) prove(h *hypothesis, lines []line, change Change) (*hypothesi
 	case h == nil:
 		h, places = &hypothesis{rule: ruleFor(found.kind(in)), proven: true}, found.places
 	}
-	// On a busy machine the clocks can take work for waiting, or waiting for work. The profile sees which it is.
-	if guessed := h.kind == CPUWork || h.kind == AddedWait || h.kind == Serialized; guessed && found != nil && citedAmong(h.signed, places) == nil {
-		if seen := found.kind(in); (seen == CPUWork) != (h.kind == CPUWork) {
-			h = &hypothesis{rule: ruleFor(seen), proven: true}
-		}
+	// On a busy machine, work can pass for waiting. Waiting never passes for work.
+	if (h.kind == AddedWait || h.kind == Serialized) && found != nil && citedAmong(h.signed, places) == nil && found.computes(in.Profiles) {
+		h = &hypothesis{rule: ruleFor(CPUWork), proven: true}
 	}
 	h.keepSignAt(places)
 	if found != nil && (len(places) == 0 || slices.Equal(places, found.places)) {
