@@ -27,7 +27,7 @@ func TestHeavyFleetOfWholeWorkersLosesNoRunAndStarvesNoOwner(t *testing.T) {
 		w.deliver(opened.FromCopy(number, number%2))
 	}
 	awaitRuns := func(count int) {
-		w.await(fmt.Sprint(count, " runs"), func() bool { return w.count(`runs`) == count })
+		w.await(fmt.Sprint(count, " runs past their triage"), func() bool { return w.count(`runs WHERE status <> 'received'`) == count })
 	}
 	awaitRuns(repositories)
 
