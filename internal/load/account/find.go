@@ -172,6 +172,10 @@ func (f *finder) admits(ctx context.Context, login *config.Login, r reply) bool 
 	}
 	way := slices.IndexFunc(ways, func(header http.Header) bool { return len(f.Guarded) == 0 || f.opens(ctx, header) })
 	if way < 0 {
+		// This says more than the refusal of a body in the wrong shape.
+		if token != "" {
+			f.refusal = fmt.Sprintf("the login %s gave a token, with which it %s", login.Request, f.probe(ctx, f.Guarded[0], ways[0]))
+		}
 		return false
 	}
 	login.Token, f.Auth.Login, f.pass = path, login, ways[way]

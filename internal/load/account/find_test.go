@@ -206,3 +206,13 @@ func TestASignUpWaitsForAServiceThatIsStillMakingItsTables(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestATokenThatOpensNothingIsNamed(t *testing.T) {
+	t.Parallel()
+	found := find(t, Query{UserExists: true}, hasToken, handlers{
+		"POST /login": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"token": "broken"}`) },
+	})
+	if !strings.Contains(found.Obstacle, "the login POST /login gave a token, with which it answered 401") {
+		t.Errorf("found %+v", found)
+	}
+}

@@ -140,7 +140,8 @@ func (f *finder) opened(ctx context.Context, header http.Header, tries, enough i
 	// The routes come from all over the list, since some may be for admins alone.
 	for i := len(f.Guarded) - 1; i >= 0 && count < enough; i -= 1 + len(f.Guarded)/(tries+1) {
 		r := f.probe(ctx, f.Guarded[i], header)
-		if r.succeeded() || r.status == http.StatusUnprocessableEntity || r.status == http.StatusBadRequest && f.Guarded[i].Method == http.MethodPost {
+		// A write that is let in is still refused for its empty body.
+		if r.succeeded() || f.Guarded[i].Method == http.MethodPost && (r.status == http.StatusUnprocessableEntity || r.status == http.StatusBadRequest) {
 			count++
 		}
 	}
