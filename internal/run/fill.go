@@ -155,7 +155,7 @@ func (f *filling) addRows(ctx context.Context) (filler *data.Filler, _ data.Resu
 	}
 	rows := f.pair.Change.Settings.Data.Rows
 	filled, err := withinFillTime(ctx, rows, func(ctx context.Context) (data.Result, error) {
-		return filler.Large(ctx, data.Size{Rows: rows, Focus: slices.Concat(slices.Collect(maps.Values(f.uses))...), Restraints: f.restraints})
+		return filler.Large(ctx, data.Size{Rows: rows, Focus: f.focus(), Restraints: f.restraints})
 	})
 	return filler, filled, err
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
-	"github.com/loadgate/loadgate/internal/run/state"
 )
 
 const (
 	// longestSearch is how long further harm is looked for, once it is sure that the fill will be done again.
-	longestSearch = 8 * time.Second
+	longestSearch = 15 * time.Second
+	// mostRevivals is how often the sides are restarted after a suspect has stalled one, so that the others can be counted.
+	mostRevivals = 2
 	// countableExcess is how many times too dear to time a request may be, and still be counted.
 	countableExcess = 3
 )
@@ -51,7 +52,14 @@ func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
 			others = append(others, index)
 		}
 	}
+	// Those that are likeliest to stall a side go last.
+	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(f.before[a].took, f.before[b].took) })
 	err := in.send(ctx, suspects)
+	for revivals := 1; err == nil && in.halted && revivals <= mostRevivals && len(in.harms) < len(suspects); revivals++ {
+		if in.halted, err = false, f.pair.Restart(ctx); err == nil && revivals < mostRevivals {
+			err = in.send(ctx, suspects)
+		}
+	}
 	if err == nil && !in.halted {
 		err = in.screen(ctx, isSuspect)
 	}
@@ -75,13 +83,14 @@ func (in *inspection) send(ctx context.Context, operations []int) (err error) {
 	for _, index := range operations {
 		op := &in.s.Plan.Operations[index]
 		before, known := in.before[index]
+		_, sent := in.after[index]
 		switch {
 		case in.halted || !in.last && time.Since(began) > longestSearch && in.worthRefilling(in.harms):
 			return nil
-		case known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
+		case sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
 			continue
 		case op.Problem != nil: // validation has met the failure already
-			if op.Problem.OnBase || op.New {
+			if in.after[index] = (trial{}); op.Problem.OnBase || op.New {
 				in.harms = append(in.harms, harm{operation: index, failed: true})
 			}
 			continue
@@ -162,9 +171,7 @@ func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 func (f *filling) worthRefilling(harms []harm) bool {
 	const fewInAll = 10
 	return len(harms)*fewInAll > len(f.before) || slices.ContainsFunc(harms, func(h harm) bool {
-		op := f.s.Plan.Operations[h.operation]
-		broad := slices.ContainsFunc(f.s.Picks, func(p state.Pick) bool { return p.Broad && p.Endpoint == op.Endpoint })
-		return !h.failed || !broad && !op.Neighbour
+		return !h.failed || !f.isBroad(h.operation) && !f.s.Plan.Operations[h.operation].Neighbour
 	})
 }
 

@@ -20,6 +20,10 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		f.s.Picks = append(f.s.Picks, state.Pick{Endpoint: e, Broad: i > 0})
 		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
 	}
+	f.uses = map[int][]string{0: {"tickets"}, 1: {"tags"}}
+	if got := fmt.Sprint(f.focus()); got != "[tickets]" {
+		t.Errorf("most rows go to %s", got)
+	}
 	for name, c := range map[string]struct {
 		harms             []harm
 		refills, unusable bool

@@ -29,6 +29,27 @@ func (f *filling) limitWholeReads(few data.Result) {
 	}
 }
 
+// focus names the tables that get most rows: those of the operations that the diff or the counts point to, or
+// else those of all.
+func (f *filling) focus() (tables []string) {
+	isSuspect := f.small.Suspects()
+	for index, used := range f.uses {
+		if isSuspect[index] || !f.isBroad(index) {
+			tables = append(tables, used...)
+		}
+	}
+	if len(tables) == 0 {
+		return slices.Concat(slices.Collect(maps.Values(f.uses))...)
+	}
+	return tables
+}
+
+// isBroad reports whether only a broad change picked the operation.
+func (f *filling) isBroad(operation int) bool {
+	picked := f.s.Plan.Operations[operation].Endpoint
+	return slices.ContainsFunc(f.s.Picks, func(p state.Pick) bool { return p.Broad && p.Endpoint == picked })
+}
+
 // learnTables counts again on the unfilled sides, for operations that failed too soon to show their tables.
 func (f *filling) learnTables(ctx context.Context, harms []harm) error {
 	var unknown []rounds.Operation

@@ -11,7 +11,7 @@ import (
 const (
 	// Once a fault is proved the run has failed. Counting goes on for this long, to name the other
 	// endpoints that have one.
-	suspectsGrace, othersGrace = 8 * time.Second, 2 * time.Second
+	readsGrace, writesGrace, othersGrace = 15 * time.Second, 5 * time.Second, 2 * time.Second
 	// fewOperations is the most that may all be timed after that, so that it is worth counting those under no suspicion.
 	fewOperations = 16
 )
@@ -51,8 +51,10 @@ func (a *agenda) skips(op rounds.Operation) bool {
 		return a.Screening && !a.suspects[op.Index]
 	case a.faulty[op.Endpoint]:
 		return true
+	case a.suspects[op.Index] && op.Safe():
+		return time.Since(a.provenAt) > readsGrace
 	case a.suspects[op.Index]:
-		return time.Since(a.provenAt) > suspectsGrace
+		return time.Since(a.provenAt) > writesGrace
 	}
 	return len(a.operations) > fewOperations || time.Since(a.provenAt) > othersGrace
 }
