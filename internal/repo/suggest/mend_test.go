@@ -35,6 +35,10 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			source: "connect({host: process.env.DB_HOST, user: 1})", files: map[string]string{"package.json": `{"dependencies": {"mysql2": "3"}}`},
 			trouble: Trouble{Step: Starting, Output: "ECONNREFUSED 127.0.0.1:3306"}, want: "/, port: Number(process.env.MYSQL_PORT)/' server.js",
 		},
+		"values of the declared types": {
+			source: "Wait time.Duration `env:\"A_WAIT,required\"`\nLoud bool `env:\"B_LOUD\"`\n'TZ'", trouble: Trouble{Step: Starting, Output: `"A_WAIT" is not set; "B_LOUD" is not set; "TZ" is not set`},
+			want: "A_WAIT: 30s\n    B_LOUD: false\n    TZ: UTC",
+		},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
@@ -101,6 +105,16 @@ func TestVariablesGetThePrefixThatALibraryReadsThemWith(t *testing.T) {
 		"requirements.txt": "asyncpg", "a.py": "app = FastAPI()\nclass Settings:\n    env_prefix = 'shop_'\n    database_url: str",
 	})).YAML()
 	if !strings.Contains(got, `SHOP_DATABASE_URL: "${DATABASE_URL}"`) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAnExperimentThatTheImageBuildsWithIsKept(t *testing.T) {
+	t.Parallel()
+	got := Suggest(t.Context(), repoOf(map[string]string{
+		"go.mod": "", "main.go": `func main() { http.ListenAndServe(os.Getenv("PORT")) }`, "Dockerfile": "ENV GOEXPERIMENT=jsonv2 GOPROXY=direct",
+	})).YAML()
+	if !strings.Contains(got, "GOEXPERIMENT: jsonv2") || strings.Contains(got, "GOPROXY") {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -45,6 +45,10 @@ var switches = []struct {
 // addSettings decides the service's stores and variables. No host and no key of the repository's is kept.
 func (s *Guess) addSettings(d *declared) {
 	s.notes = append(s.notes, d.problems...)
+	// Of the toolchain's settings, this one decides whether the code compiles.
+	if experiments := d.docker.env["GOEXPERIMENT"]; plainValue.MatchString(strings.ReplaceAll(experiments, ",", "")) {
+		s.set("GOEXPERIMENT", experiments)
+	}
 	values := map[string]string{}
 	for _, source := range []map[string]string{d.example, d.docker.env} {
 		for name, value := range source {

@@ -8,7 +8,7 @@ import (
 
 var (
 	complaint = regexp.MustCompile(`(?i)missing|required|not (been )?(set|defined|found|provided|configured|present)|NotPresent|unset|undefined|KeyError|must (be|have|not)|empty|(please|to) set|^\W*set |resolve placeholder`)
-	upperWord = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{3,}\b|^[a-z]+(?:_[a-z]+)+$`)
+	upperWord = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{3,}\b|\bTZ\b|^[a-z]+(?:_[a-z]+)+$`)
 )
 
 // supplyVariables sets the variables that an error asks for, to values that lead nowhere.
@@ -26,7 +26,7 @@ func (s *Guess) supplyVariables(t Trouble) string {
 		for _, word := range upperWord.FindAllString(line, -1) {
 			name := strings.ToUpper(word)
 			isRead := slices.Contains(s.read, name) || strings.Contains(name, "_") && s.project.mentions(name) && !strings.HasPrefix(name, "ERR_")
-			if isRead && !s.isSet(name) && !ofTheMachine.MatchString(name) && !slices.Contains(supplied, name) && s.supply(name) {
+			if isRead && !s.isSet(name) && (name == "TZ" || !ofTheMachine.MatchString(name)) && !slices.Contains(supplied, name) && s.supply(name) {
 				supplied = append(supplied, name)
 			}
 		}
@@ -47,14 +47,24 @@ func (s *Guess) supply(name string) bool {
 	// No name under .invalid ever resolves.
 	const nowhere = "nowhere.invalid"
 	value := "loadgate"
+	declared := func(kind string) bool {
+		_, found := s.project.search(regexp.MustCompile(`\b(` + kind + `) +\S+"` + name + `[",]|\b(?i:` + name + `): *(` + kind + `)\b`))
+		return found
+	}
 	switch {
+	case name == "TZ":
+		value = "UTC"
+	case declared("bool"):
+		value = "false"
+	case declared("Duration"):
+		value = "30s"
 	case ownURL.MatchString(name):
 		value = "http://127.0.0.1:${PORT}"
 	case strings.HasSuffix(name, "PORT") && !otherProgram.MatchString(name):
 		value = "${PORT}"
 	case strings.HasSuffix(name, "URL"), strings.HasSuffix(name, "URI"), strings.HasSuffix(name, "ENDPOINT"):
 		value = "http://" + nowhere
-	case strings.HasSuffix(name, "PORT"), numberName.MatchString(name):
+	case strings.HasSuffix(name, "PORT"), numberName.MatchString(name), declared(`u?int\d*`):
 		value = "1000"
 	case hostName.MatchString(name):
 		value = nowhere

@@ -13,6 +13,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/openapi"
 	"github.com/loadgate/loadgate/internal/repo/suggest"
+	"github.com/loadgate/loadgate/internal/text/format"
 )
 
 // stageServe is the failure of a service that starts, and then answers only with errors.
@@ -50,6 +51,9 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	p.guess.Confirm(seen)
 	if p.question, p.log = "", ""; found.Obstacle != "" {
 		p.question = "Which user may loadgate log in as? " + p.Grants.Redactor.String(found.Obstacle) + ". Make one in `seed`, and name it under `auth`."
+		if said := errorLine(output); len(live.Errors) > 0 && said != "" {
+			p.question += " Its log says " + format.Quote(said) + "."
+		}
 		p.guess.Ask(p.question)
 	}
 	p.best = p.guess.Clone()

@@ -166,12 +166,12 @@ class Session {
     return (envelope.dressed = { version: this.version, timeoutMs, wantBody, query: suffix, params });
   }
 
-  /** Sends with k6's http.request, or whatever takes its arguments. @template T @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {(...args: Parameters<typeof http.request>) => T} [send] @returns {T} */
-  transmit(request, timeoutMs, wantBody, send = http.request) {
+  /** Sends with k6's http.request, or whatever takes its arguments. @template [T=Response] @param {Request} request @param {number} timeoutMs @param {boolean} wantBody @param {(...args: Parameters<typeof http.request>) => T} [send] @returns {T} */
+  transmit(request, timeoutMs, wantBody, send = /** @type {() => T} */ (/** @type {unknown} */ (http.request))) {
     if (this.early?.request === request) {
       const { response } = this.early;
       this.early = undefined;
-      return response;
+      return /** @type {T} */ (response);
     }
     let dressed = request.envelope.dressed;
     if (!dressed || dressed.version !== this.version || dressed.timeoutMs !== timeoutMs || dressed.wantBody !== wantBody) {
