@@ -118,7 +118,7 @@ func (m Method) describe() []line {
 	}
 	if m.Pooled > 0 {
 		lines = append(lines, plain(fmt.Sprintf("%s that only a broad change picked passed as a pool: together they show no slowdown above %s, "+
-			"and each has its own, wider bound. Those that saturate the service got fewer users after their first pair.",
+			"and each has its own, wider bound.",
 			format.Count(m.Pooled, "request"), format.Percent(m.PooledBound))))
 	}
 	if m.Restarted {

@@ -173,3 +173,17 @@ func TestAccuracy(t *testing.T) {
 }
 
 var studyRuns = flag.Int("study", 1, "how many simulated runs TestAccuracy makes of each case")
+
+func TestBurstOnTheMachineDoesNotCostAnEndpointItsUsers(t *testing.T) {
+	t.Parallel()
+	s := newSimulator(1, rough, alike(12, 10)...).broadly()
+	s.base.handle = func(p *simulatedProcess, r *request) {
+		if r.operation == 10 && p.served[10] == 1 {
+			r.ms += 400
+		}
+	}
+	s.run(t)
+	if users := s.users[10]; len(users) < 3 || users[1] >= s.Load.VUs || users[2] != s.Load.VUs {
+		t.Errorf("its pairs had %v users", users)
+	}
+}

@@ -21,6 +21,9 @@ func (t *trial) finding(row report.Endpoint, thresholds config.Thresholds) strin
 	default:
 		clause = t.doubt(row)
 	}
+	if t.thinned {
+		clause += "; it saturates the service, so some rounds had fewer users"
+	}
 	if t.unconfirmed {
 		clause += "; a slowdown seen at first was not confirmed when it was measured again"
 	}

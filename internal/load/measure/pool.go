@@ -148,7 +148,7 @@ func (s *session) passEarly(t *trial) {
 	// An operation that the diff reaches gets enough requests for a failure in twenty to show.
 	const fewestPairs, fewestRequests = 3, 80
 	enough := t.pooled || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= fewestRequests
-	if !enough || t.First || t.judged() || s.watching || s.noise == (stats.Noise{}) {
+	if !enough || t.judged() || s.watching || s.noise == (stats.Noise{}) {
 		return
 	}
 	if j, passes := t.series.PassEarly(s.rules(false), s.noise); passes {

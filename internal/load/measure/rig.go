@@ -63,7 +63,7 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 		return rounds.Pair{}, nil, err
 	}
 	order := t.size.order(r.Load)
-	thin := t.pooled && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
+	thin := (t.pooled || t.Broad && t.size.frugal) && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
 	if thin {
 		order.Users, order.Requests = t.size.fewUsers, t.size.fewUsers
 	}
@@ -79,10 +79,13 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 	t.first.add(played)
 	if thin {
 		t.size.pairs++
+		t.thinned = true
 	} else {
 		t.size = t.size.after(played)
-		t.size.fewUsers = usersThatSaturate(r.Load, time.Since(began), t.Lone)
 	}
+	// Judged anew after each pair, since a long one may only have met a burst on the machine.
+	withAll := time.Since(began) * time.Duration(Users(r.Load)) / time.Duration(order.Users)
+	t.size.fewUsers = usersThatSaturate(r.Load, withAll, t.Lone)
 	down := r.inspect(ctx, t.String(), played)
 	if down == nil && played.Base.Requests() > 0 {
 		t.memory.add(r.watch.readMemory(r.result.Sent.Head.Requests), played.Head.Requests())

@@ -30,6 +30,8 @@ type simulator struct {
 	restarts   int
 	// played lists the operation of each pair in which one was loaded alone.
 	played []int
+	// users lists, by operation, how many users each of those pairs had.
+	users map[int][]int
 	// took is how long the measurement lasted, and mixed how much of that was the mixed phase.
 	took, mixed time.Duration
 }
@@ -88,7 +90,7 @@ func (s *simulatedSide) LogTail() string         { return fmt.Sprint("dead: ", s
 // newSimulator has an operation GET /0, GET /1… for each latency, and the same code on both sides.
 func newSimulator(seed uint64, n noise, latencies ...float64) *simulator {
 	policy := config.DefaultPolicy()
-	s := &simulator{random: rand.New(rand.NewPCG(seed, 1)), noise: n, latencies: latencies, base: &simulatedSide{}, head: &simulatedSide{}}
+	s := &simulator{random: rand.New(rand.NewPCG(seed, 1)), noise: n, latencies: latencies, users: map[int][]int{}, base: &simulatedSide{}, head: &simulatedSide{}}
 	s.base.restart()
 	s.head.restart()
 	s.Test = Test{
@@ -149,6 +151,7 @@ func (s *simulator) Close() {}
 func (s *simulator) Play(_ context.Context, op rounds.Operation, order rounds.Order) (rounds.Pair, error) {
 	s.played = append(s.played, op.Index)
 	order.Users = cmp.Or(order.Users, s.Load.VUs)
+	s.users[op.Index] = append(s.users[op.Index], order.Users)
 	order.PerUser = []int{order.Requests / order.Users}
 	return s.play([]rounds.Operation{op}, order)[0], nil
 }

@@ -33,6 +33,8 @@ type trial struct {
 	backgroundLoad bool
 	// unconfirmed marks a repeat that did not show the regression again.
 	unconfirmed bool
+	// thinned marks one that had some pairs with fewer users.
+	thinned bool
 	// pooled marks one that may pass together with others.
 	pooled bool
 	// passedInPool marks one that passed widely, and together with others. cutShort marks one that was

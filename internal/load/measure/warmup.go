@@ -2,7 +2,6 @@ package measure
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
@@ -63,8 +62,13 @@ func (s *session) warmTogether(ctx context.Context, trials []*trial) error {
 			s.warmTrial(t, played)
 		}
 		trials = where(trials, func(t *trial) bool { return !t.slow })
+		// Quick operations warm the processes more in the time, where there are any.
+		quick := where(trials, func(t *trial) bool { return t.pairTime < time.Second/2 })
+		if len(quick) > 0 && s.wide() {
+			trials = quick
+		}
 		// The first pair sizes the rounds, and two more of that size show a trend.
-		enough := cycle >= 3 || cycle == 2 && !slices.ContainsFunc(trials, func(t *trial) bool { return t.pairTime < time.Second/2 })
+		enough := cycle >= 3 || cycle == 2 && len(quick) == 0
 		if len(trials) == 0 || enough && spent >= s.LeastWarmup && stats.Steady(warmupsOf(trials)) {
 			s.compiling = s.compiling || cycle > 3 && spent > long || stats.Compiling(warmupsOf(trials))
 			return nil
