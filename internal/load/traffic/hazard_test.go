@@ -52,6 +52,9 @@ func TestOperationsWithSideEffectsAreLeftOut(t *testing.T) {
 		{"GET /webhooks/{id}", "", ""},
 		{"DELETE /webhooks/{id}", "", ""},
 
+		{"POST /api/admin/maintenance", "", "taking other requests"},
+		{"POST /cars/{id}/maintenance", "", ""},
+
 		{"POST /api/admin/email", "", mail},
 		{"POST /invoices/{id}/email", "", mail},
 		{"POST /invoices/{id}/remind", "summary: Sends a reminder to the customer", mail},

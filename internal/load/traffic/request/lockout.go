@@ -17,6 +17,7 @@ const (
 	removesAccount  = "it would delete or disable the logged-in account"
 	renamesAccount  = "it would rename the logged-in account"
 	deletesData     = "it names no resource, so it would delete seeded data"
+	closesService   = "it would stop the service from taking other requests"
 )
 
 func anyWord(words string) *regexp.Regexp { return regexp.MustCompile(`(^| )(` + words + `)( |$)`) }
@@ -31,6 +32,7 @@ var (
 	closeWords    = anyWord(`deactivate|disable|close|delete|suspend`)
 	selfWords     = anyWord(`me|self|myself|account|profile|user`)
 	renameWords   = anyWord(`e ?mail|user ?name`)
+	closingWords  = regexp.MustCompile(`^(maintenance|read ?only|lockdown)( mode)?$`)
 
 	selfNames      = []string{"me", "self", "myself", "whoami", "currentuser", "myaccount", "profile", "account", "user", "userinfo"}
 	credentialName = regexp.MustCompile(`^(new|old|current)?(username|login|handle|email(address)?|password\w*)$`)
@@ -74,6 +76,8 @@ func lockoutByPath(e endpoint.Endpoint) string {
 		return logsOut
 	case e.Safe():
 		return ""
+	case !byID && closingWords.MatchString(last):
+		return closesService
 	case session && revokeWords.MatchString(words), wholeSession && e.Method == "DELETE":
 		return logsOut
 	case (session || last == "refresh" && len(path) <= 2 && !byID) && renewWords.MatchString(words), wholeSession && e.Method != "POST":
