@@ -14,7 +14,8 @@ import (
 
 const (
 	// longestSearch is how long further harm is looked for, once it is sure that the fill will be done again.
-	longestSearch = 15 * time.Second
+	// Suspects get longer, since a fault in one spares the run that fill.
+	longestSearch, longestScreening = 10 * time.Second, time.Minute
 	// mostRevivals is how often the sides are restarted after a suspect has stalled one, so that the others can be counted.
 	mostRevivals = 2
 	// countableExcess is how many times too dear to time a request may be, and still be counted.
@@ -54,23 +55,23 @@ func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
 	}
 	// Those that are likeliest to stall a side go last.
 	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(f.before[a].took, f.before[b].took) })
-	err := in.send(ctx, suspects)
+	err := in.send(ctx, suspects, longestScreening)
 	for revivals := 1; err == nil && in.halted && revivals <= mostRevivals && len(in.harms) < len(suspects); revivals++ {
 		if in.halted, err = false, f.pair.Restart(ctx); err == nil && revivals < mostRevivals {
-			err = in.send(ctx, suspects)
+			err = in.send(ctx, suspects, longestScreening)
 		}
 	}
 	if err == nil && !in.halted {
 		err = in.screen(ctx, isSuspect)
 	}
 	if err == nil && !in.halted && !f.screened.Proven {
-		err = in.send(ctx, others)
+		err = in.send(ctx, others, longestSearch)
 	}
 	f.s.Fill.EmptyLists = in.emptyLists()
 	return in.harms, err
 }
 
-func (in *inspection) send(ctx context.Context, operations []int) (err error) {
+func (in *inspection) send(ctx context.Context, operations []int, longest time.Duration) (err error) {
 	var player *rounds.Player
 	stop := func() {
 		if player != nil {
@@ -85,7 +86,7 @@ func (in *inspection) send(ctx context.Context, operations []int) (err error) {
 		before, known := in.before[index]
 		_, sent := in.after[index]
 		switch {
-		case in.halted || !in.last && time.Since(began) > longestSearch && in.worthRefilling(in.harms):
+		case in.halted || !in.last && time.Since(began) > longest && in.worthRefilling(in.harms):
 			return nil
 		case sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
 			continue
