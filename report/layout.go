@@ -57,7 +57,7 @@ const (
 
 func (r Report) layOut(p page, g groups, space room) {
 	l := layout{groups: g, report: r, changed: g.changed()}
-	for ; l.brevity < withoutSupport; l.brevity++ {
+	for l.brevity = inFull; l.brevity < withoutSupport; l.brevity++ {
 		var counter wordCounter
 		l.page, l.room = &counter, space
 		if l.top(); counter.words <= mostWords {

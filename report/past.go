@@ -75,7 +75,7 @@ func (l *layout) acceptance() {
 // run short, it only says that they are there.
 func (l *layout) past() {
 	r := l.report
-	if l.brevity == inFull {
+	if l.brevity < withoutPast {
 		l.recall(first(r.SeenBefore, 1), first(l.runbooks(), 1), r.Drift)
 		return
 	}
@@ -97,7 +97,7 @@ func (l *layout) past() {
 // morePast folds away what past leaves out.
 func (l *layout) morePast() {
 	earlier, books, drifts := l.report.SeenBefore, l.runbooks(), l.report.Drift
-	if l.brevity == inFull {
+	if l.brevity < withoutPast {
 		earlier, books, drifts = after(earlier, 1), after(books, 1), nil
 	}
 	if len(earlier)+len(books)+len(drifts) > 0 {

@@ -32,9 +32,9 @@ func TestHeavyFleetOfWholeWorkersLosesNoRunAndStarvesNoOwner(t *testing.T) {
 	awaitRuns(repositories)
 
 	walked := make(chan string, 2*repositories)
-	walk := func(_ context.Context, _ pipeline.Journal, options run.Options) (report.Report, error) {
+	walk := func(ctx context.Context, _ pipeline.Journal, options run.Options) (report.Report, error) {
 		walked <- options.RunID
-		return report.Report{Verdict: report.Pass}, nil
+		return report.Report{Verdict: report.Pass}, ctx.Err()
 	}
 	takeTurn := func() {
 		var fleet sync.WaitGroup

@@ -15,7 +15,7 @@ import (
 
 func TestFlameGraphComparesCostsPerRequest(t *testing.T) {
 	t.Parallel()
-	page := pageOf(t, runSource{ChangeURL: "https://github.example/o/r/pull/7", records: walked(t, webtest.Profiled(t), pipeline.Report)})
+	page := pageOf(t, runSource{ChangeURL: "https://github.example/o/r/pull/7", records: walked(t, webtest.Profiled(t))})
 	expectText(t, page, "23.0 ms on head and 7.4 ms on base", "price, shop/tax.py: 18.0 ms on head, 0.40 ms on base", webtest.HostileFunction)
 	for _, box := range []string{
 		`class="doubled" x="0.00%" y="22" width="78.26%" height="22"><title>price`,

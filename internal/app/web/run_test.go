@@ -28,9 +28,9 @@ func (j *journal) Append(_ context.Context, r pipeline.Record) error {
 
 func (j *journal) Records(context.Context) ([]pipeline.Record, error) { return j.records, nil }
 
-func walked(t *testing.T, facts webtest.Object, last pipeline.Action) []pipeline.Record {
+func walked(t *testing.T, facts webtest.Object) []pipeline.Record {
 	var j journal
-	webtest.Walk(t, &j, facts, last)
+	webtest.Walk(t, &j, facts, pipeline.Report)
 	return j.records
 }
 
@@ -65,7 +65,7 @@ func expectText(t *testing.T, page string, parts ...string) {
 }
 
 func TestFinishedRun(t *testing.T) {
-	records := walked(t, webtest.Facts(t), pipeline.Report)
+	records := walked(t, webtest.Facts(t))
 	page := pageOf(t, runSource{ID: "r1", records: records})
 	expectText(t, page, "GET /items is 544% slower", "1 Regressed2 Unchanged", "Head runs 51 queries a request", "server.py:43",
 		"Latency over time", "onset, 2.7 s", "Latency distribution", "+211% to +1234%", "Resident memory ends at 22 MB",
@@ -85,7 +85,7 @@ func TestModelsTextsAreNeverShown(t *testing.T) {
 	facts := webtest.Facts(t)
 	webtest.Set(t, facts, "draft", "REJECTED draft")
 	webtest.Set(t, facts, "calls", []calllog.Call{{Kind: "model", Target: "writer-7b", Request: "REJECTED prompt", Reply: "REJECTED reply", Error: "REJECTED error"}})
-	records := walked(t, facts, pipeline.Report)
+	records := walked(t, facts)
 	for length := len(records) - 2; length <= len(records); length++ {
 		page := pageOf(t, runSource{records: records[:length]})
 		if expectText(t, page, "modelwriter-7b"); strings.Contains(page, "REJECTED") {
@@ -95,7 +95,7 @@ func TestModelsTextsAreNeverShown(t *testing.T) {
 }
 
 func TestRunsInEveryState(t *testing.T) {
-	records := walked(t, webtest.Facts(t), pipeline.Report)
+	records := walked(t, webtest.Facts(t))
 	edited := slices.Clone(records)
 	edited[9].Entry = []byte("{}")
 	head := strings.Repeat("ab", 20)
