@@ -46,7 +46,11 @@ func TestAcceptanceHoldsUntilTheRegressionGrows(t *testing.T) {
 	} {
 		_, pushed := w.push()
 		w.deliver(pushed)
-		w.nextWalk().finish(report.Regression, push.result)
+		next := w.nextWalk()
+		if !next.PullRequest.Accepted {
+			t.Error("the run was not told of the acceptance, so it may stop at the accepted regression")
+		}
+		next.finish(report.Regression, push.result)
 		want = append(want, push.conclusion)
 		w.expectChecks(want...)
 		w.expectReport(push.says)

@@ -74,6 +74,8 @@ type PullRequest struct {
 	Draft  bool
 	Labels []string
 	Fork   bool
+	// Accepted is true once a writer has accepted one of its results, so a regression may not fail it.
+	Accepted bool
 	// BaseBranch is the branch that it would be merged into.
 	BaseBranch string
 }
@@ -121,7 +123,7 @@ func (o Options) grants(redactor *redact.Redactor) sides.Grants {
 		AllowTarget: o.AllowTarget, AwaitDeployment: o.AwaitDeployment, Redactor: redactor, Progress: o.progress,
 	}
 	if pull := o.PullRequest; pull != nil {
-		grants.PullRequest, grants.Fork = pull.Number, pull.Fork
+		grants.PullRequest, grants.Fork, grants.Accepted = pull.Number, pull.Fork, pull.Accepted
 	}
 	return grants
 }

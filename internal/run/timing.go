@@ -33,7 +33,7 @@ func timeSides(ctx context.Context, s *state.Service, pair *sides.Pair, players 
 func timingOf(s *state.Service, pair *sides.Pair, players *rounds.Supply, seed uint32, observers ...rounds.Observer) measure.Test {
 	settings := pair.Change.Settings
 	test := measure.Test{
-		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers,
+		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers, Thorough: pair.Accepted,
 		Load: s.TimingLoad(settings.Load), Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
 	}
 	if pair.HeadSide != nil {

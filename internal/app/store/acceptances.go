@@ -57,3 +57,13 @@ func (c Change) MarkAccepted(ctx context.Context, runID string, accepted report.
 	}
 	return c.exec(ctx, `UPDATE runs SET accepted = $2, revision = revision + 1, check_closed = false WHERE id = $1`, runID, encoded)
 }
+
+// Accepted reports whether a writer has accepted a result of the run's pull request, or of the others.
+func (l *Lease) Accepted(ctx context.Context, others []int) (accepted bool, err error) {
+	err = pgx.BeginFunc(ctx, l.pool, func(tx pgx.Tx) error {
+		terms, err := Change{db: l.database, tx: tx, pullID: l.Run.PullID}.Acceptances(ctx, others)
+		accepted = len(terms) > 0
+		return err
+	})
+	return accepted, err
+}

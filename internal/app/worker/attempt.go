@@ -110,6 +110,12 @@ func (a attempt) walk(ctx context.Context) (report.Report, error) {
 
 	access := a.accessFor(f)
 	options := access.options()
+	if err := store.Patiently(ctx, func() (err error) {
+		options.PullRequest.Accepted, err = a.lease.Accepted(ctx, f.run.Inputs.Members)
+		return err
+	}); err != nil {
+		return report.Report{}, err
+	}
 	options.AwaitDeployment = deploymentWatch{attempt: a, repository: f.pull.Repository}.await
 	options.OnProgress = a.showProgress(ctx)
 	options.OnStep = func(step pipeline.Action) {

@@ -23,7 +23,7 @@ func (s *session) closing() bool { return s.closesAt > 0 && s.spent >= s.closesA
 func (s *session) closeSoon() {
 	const least = 5 * time.Second
 	switch {
-	case s.repeat:
+	case s.repeat, s.Thorough:
 	case s.regressions >= fewTrials:
 		s.closesAt = s.spent
 	case s.closesAt == 0:

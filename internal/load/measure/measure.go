@@ -27,6 +27,8 @@ type Test struct {
 	Seed uint32
 	// LeastWarmup is for a runtime that is known to speed up too slowly for a short look to show.
 	LeastWarmup time.Duration
+	// Thorough measures every operation even after a regression, for when that may not fail the check.
+	Thorough bool
 
 	// Base and Head are nil for deployed sides, and so is Restart, which replaces both sides with
 	// new processes on the data that they began with.

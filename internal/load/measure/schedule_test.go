@@ -129,6 +129,19 @@ func TestRunEndsSoonAfterARegressionAndNamesWhatItLeft(t *testing.T) {
 	}
 }
 
+func TestARegressionThatMayBeAcceptedHidesNoOther(t *testing.T) {
+	s := newSimulator(1, calm, alike(300, 5)...)
+	s.Thorough = true
+	s.head.handle = func(_ *simulatedProcess, r *request) {
+		if r.operation == 9 || r.operation == 290 {
+			r.ms *= 3
+		}
+	}
+	if got := unpassed(s.run(t)); !strings.Contains(got, "/9 regression") || !strings.Contains(got, "/290 regression") || strings.Contains(got, "inconclusive") {
+		t.Error(got)
+	}
+}
+
 func TestRunGoesOnWhenTheRegressionThatClosedItIsNotConfirmed(t *testing.T) {
 	s := newSimulator(1, calm, alike(200, 5)...)
 	s.head.handle = func(_ *simulatedProcess, r *request) {

@@ -23,6 +23,8 @@ type Pair struct {
 	policy.Unit
 	Change   *change.Change
 	Redactor *redact.Redactor
+	// Accepted is true when a regression may have been accepted already, and so not fail the check.
+	Accepted bool
 	// Progress tells the user what the run is doing.
 	Progress    func(line string)
 	workspace   *Workspace

@@ -27,6 +27,7 @@ type Grants struct {
 	// PullRequest is zero in a terminal.
 	PullRequest int
 	Fork        bool
+	Accepted    bool
 	Sandbox     *sandbox.Sandbox
 
 	Secret                func(name string) (string, bool)
@@ -76,7 +77,7 @@ func (w *Workspace) WithHead(commit string) *Workspace {
 // Pair is the sides of the service with that name. They need not be up.
 func (w *Workspace) Pair(name string) *Pair {
 	if w.pairs[name] == nil {
-		p := &Pair{Unit: w.Change.Unit(name), Change: w.Change, Redactor: w.Redactor, Progress: w.Progress, workspace: w}
+		p := &Pair{Unit: w.Change.Unit(name), Change: w.Change, Redactor: w.Redactor, Progress: w.Progress, Accepted: w.Accepted, workspace: w}
 		p.credentials, p.Traces = credentials{w, &p.Unit}, &Traces{workspace: w, unit: &p.Unit}
 		w.pairs[name] = p
 	}
