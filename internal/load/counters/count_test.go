@@ -194,8 +194,8 @@ func TestCountingFindsEachFaultOnEachDatabase(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) func(string) desk{"postgres": postgresDesks, "mysql": mysqlDesks, "sqlite": sqliteDesks} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			open := start(t)
-			base, head := open("base"), open("head")
+			// The sides are counted at once, so each has a server of its own, as in a run.
+			base, head := start(t)("base"), start(t)("head")
 			for _, d := range []desk{base, head} {
 				d.run("CREATE TABLE tickets (id integer PRIMARY KEY, owner integer, batch integer, code varchar(20), body varchar(80))")
 				d.run("CREATE INDEX by_owner ON tickets (owner, id)")
