@@ -58,7 +58,7 @@ def handle(request):
 
 const (
 	// deskConfig keeps the timing short, and forgives the noise of a busy machine.
-	deskConfig = "endpoints: {always: [GET /tickets]}\nload: {vus: 2, max_duration: 4s}\nthresholds: {latency: 300%, tail: 900%, floor: 50ms}\n"
+	deskConfig = "endpoints: {always: [GET /tickets]}\nload: {vus: 2, max_duration: 4s}\nthresholds: {latency: 300%, tail: 900%, floor: 50ms, errors: 20%}\n"
 	deskStart  = "service: {start: python3 server.py}\n"
 	joinedPage = `
 		rows = db.execute("SELECT title, layout, (SELECT count(*) FROM notes WHERE ticket_id = t.id) FROM tickets t WHERE owner_id = 2 LIMIT 30")
