@@ -32,7 +32,7 @@ func (s *Service) ApplyCounts() {
 		case found.Fault != nil && (row.Verdict != report.Regression || row.Class == report.Growth):
 			row.Verdict, row.Class, row.Finding = report.Regression, report.Scaling, found.Fault.Clause
 			row.Improved, row.CausedByHead, row.Obstacle = false, false, ""
-		case found.Eased && isModestSlowdown(row):
+		case isModestSlowdown(row) && s.eases(row.Endpoint):
 			row.Class = ""
 			doubt(row, "pays off on more data", row.Finding+" on this data, but does far less of the work that grows with the data, so it may be the faster on more")
 		case row.Verdict == report.Inconclusive && s.Counts.Proven() && !row.CausedByHead && (row.Obstacle == "too noisy" || row.Obstacle == "out of time"):
@@ -58,6 +58,13 @@ func (s *Service) ApplyCounts() {
 	} else if s.Counts != nil && s.Counts.Unseen && slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.TouchesQuery }) {
 		s.Result.Notes = append(s.Result.Notes, "Queries were timed but not counted: loadgate saw none reach SQLite, which it can watch in Python, in Node, and in Go that `service.build` compiles.")
 	}
+}
+
+// eases looks at all of an endpoint's requests: a page as large as the table hides the limit that head added.
+func (s *Service) eases(e report.Endpoint) bool {
+	return slices.ContainsFunc(s.Result.Endpoints, func(row measure.Measured) bool {
+		return row.Method == e.Method && row.Path == e.Path && s.Counts.Of(row.Operation).Eased
+	})
 }
 
 // isModestSlowdown is what a fixed cost, such as a second query and the work of joining its rows, can explain.

@@ -61,10 +61,10 @@ func TestAFixThatPaysOnlyOnMoreDataRaisesNoAlarm(t *testing.T) {
 		slower float64
 		want   report.Verdict
 	}{{true, 0.4, report.Inconclusive}, {true, 3, report.Regression}, {false, 0.4, report.Regression}} {
-		s := counted(counters.Finding{Eased: c.eased})
+		s := counted(counters.Finding{}, counters.Finding{Eased: c.eased})
 		s.Result.Endpoints = []measure.Measured{{Endpoint: report.Endpoint{
 			Verdict: report.Regression, Class: report.Latency, Latency: &report.Change{Low: c.slower - 0.1, Estimate: c.slower},
-		}}}
+		}}, {Operation: 1}} // another request to the same endpoint
 		if s.ApplyCounts(); s.Result.Endpoints[0].Verdict != c.want {
 			t.Errorf("%+v: got %+v", c, s.Result.Endpoints[0].Endpoint)
 		}
