@@ -28,7 +28,10 @@ func fillAndCount(ctx context.Context, s *state.Service, pair *sides.Pair, seed 
 	if large.Head.Kind != "" || large.Head.Err != nil {
 		s.Counts = new(counters.Judge(countable(s.Plan), small, large, pair.Redactor.String))
 	}
-	if s.CutShort(pair.Change.Settings.Load); large.Busy {
+	if !pair.Accepted {
+		s.CutShort(pair.Change.Settings.Load)
+	}
+	if large.Busy {
 		return pair.Restart(ctx)
 	}
 	return nil
@@ -55,7 +58,7 @@ func countSome(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed u
 		return counters.Pass{}, err
 	}
 	pair.Progress("counting queries")
-	test.Player, test.Base, test.Head = options, base, head
+	test.Player, test.Base, test.Head, test.Thorough = options, base, head, pair.Accepted
 	return counters.Count(ctx, test)
 }
 

@@ -34,7 +34,10 @@ func timingOf(s *state.Service, pair *sides.Pair, players *rounds.Supply, seed u
 	settings := pair.Change.Settings
 	test := measure.Test{
 		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers, Thorough: pair.Accepted,
-		Load: s.TimingLoad(settings.Load), Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
+		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
+	}
+	if !pair.Accepted {
+		test.Load = s.TimingLoad(test.Load)
 	}
 	if pair.HeadSide != nil {
 		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart

@@ -61,7 +61,7 @@ func (a *agenda) skips(op rounds.Operation) bool {
 
 // review looks for a fault in the operation that was just counted. A first pass has nothing to show growth against.
 func (a *agenda) review(op rounds.Operation, counted Pass) {
-	if len(a.Earlier.Head.Work) == 0 {
+	if len(a.Earlier.Head.Work) == 0 || a.Thorough {
 		return
 	}
 	if a.judge == nil {

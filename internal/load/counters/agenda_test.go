@@ -17,16 +17,17 @@ func TestScreeningGoesBeyondTheSuspectsOnlyOnceOneHasAFault(t *testing.T) {
 		{Index: 3, Endpoint: listTickets[0].Endpoint}, // a variant
 	}
 	for name, c := range map[string]struct {
-		added     ran
-		screening bool
-		want      string
+		added               ran
+		screening, thorough bool
+		want                string
 	}{
-		"a constant query":                 {oneUser, true, "[0]"},
-		"a query per row":                  {tagsOfOne, true, "[0 2 1]"},
-		"a constant query, in a full pass": {oneUser, false, "[0 2 3 1]"},
+		"a constant query":                 {oneUser, true, false, "[0]"},
+		"a query per row":                  {tagsOfOne, true, false, "[0 2 1]"},
+		"a fault that may be accepted":     {tagsOfOne, false, true, "[0 2 3 1]"},
+		"a constant query, in a full pass": {oneUser, false, false, "[0 2 3 1]"},
 	} {
 		small, large := passes(runs(100, onePage), runs(100, onePage, c.added))
-		a := newAgenda(Test{Operations: operations, Earlier: small, Screening: c.screening})
+		a := newAgenda(Test{Operations: operations, Earlier: small, Screening: c.screening, Thorough: c.thorough})
 		var counted []int
 		for _, op := range a.operations {
 			if !a.skips(op) {

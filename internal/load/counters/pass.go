@@ -53,6 +53,8 @@ type Test struct {
 	Earlier Pass
 	// Screening leaves out all but the suspects, unless one of them has a fault.
 	Screening bool
+	// Thorough goes on after a fault as if there were none, for when it may not fail the check.
+	Thorough bool
 }
 
 // counting is a pass under way, and the observer of its rounds.
