@@ -2,12 +2,13 @@ package profile
 
 import (
 	"context"
-	"errors"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/loadgate/loadgate/internal/host/hotspot"
 )
 
 const jvmRuntime = "JVM"
@@ -15,7 +16,7 @@ const jvmRuntime = "JVM"
 // jvm profiles a HotSpot process from outside, so nothing is added to one that passes. Its time is
 // sampled by thread dumps, which need no tool, start at once, and show short waits too.
 type jvm struct {
-	pid int
+	hotspot.JVM
 	// folder is at folderPath, for the JVM and for this process alike.
 	folder     *os.Root
 	folderPath string
@@ -23,7 +24,7 @@ type jvm struct {
 }
 
 func (j *jvm) start(ctx context.Context, m mode) (err error) {
-	if err := j.attach(ctx); err != nil {
+	if err := j.Attach(ctx, 2*patienceOf(ctx)); err != nil {
 		return err
 	}
 	if m == forMemory {
@@ -41,7 +42,7 @@ func (j *jvm) stop(ctx context.Context) ([]recording, error) {
 
 // sampleThreads dumps the threads until the function that it returns is called, or ctx ends.
 func (j *jvm) sampleThreads(ctx context.Context) (func(context.Context) ([]sample, error), error) {
-	dump, err := j.ask(ctx, "threaddump", "")
+	dump, err := j.Ask(ctx, "threaddump", "")
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (j *jvm) sampleThreads(ctx context.Context) (func(context.Context) ([]sampl
 	go func() {
 		for last := time.Now(); sampling.Err() == nil; {
 			began := time.Now()
-			dump, err := j.ask(ctx, "threaddump", "")
+			dump, err := j.Ask(ctx, "threaddump", "")
 			if err != nil {
 				ended <- err
 				return
@@ -133,5 +134,3 @@ func javaFrame(method, source, line string) frame {
 	number, _ := strconv.ParseInt(line, 10, 64)
 	return frame{File: strings.Join(folders, "/") + "/" + source, Function: strings.Join(own, "."), Line: max(number, 0)}
 }
-
-var errRefused = errors.New("the JVM accepts no tool, as with -XX:+DisableAttachMechanism")

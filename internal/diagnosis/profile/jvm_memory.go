@@ -8,14 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
-var (
-	heapTotal    = regexp.MustCompile(`(?m)^Total\s+\d+\s+(\d+)`)
-	recordedCall = regexp.MustCompile(`(?m)^\s+([^(\s]+)\(.*\)(?:\s+line: (-?\d+))?$`)
-)
+var recordedCall = regexp.MustCompile(`(?m)^\s+([^(\s]+)\(.*\)(?:\s+line: (-?\d+))?$`)
 
 // trackMemory has the flight recorder sample the objects that are allocated from now on and stay alive.
 // It picks them by size, so each stands for an equal share of the heap's growth.
@@ -25,16 +21,16 @@ func (j *jvm) trackMemory(ctx context.Context) (func(context.Context) ([]sample,
 		return nil, errors.New("the JDK's jfr is not on PATH")
 	}
 	const event = " +jdk.OldObjectSample#"
-	output, err := j.ask(ctx, "jcmd", "JFR.start name=loadgate settings=none"+event+"enabled=true"+event+"stackTrace=true")
+	output, err := j.Ask(ctx, "jcmd", "JFR.start name=loadgate settings=none"+event+"enabled=true"+event+"stackTrace=true")
 	if err != nil {
 		return nil, err
 	}
 	if !strings.Contains(output, "Started recording") {
 		return nil, fmt.Errorf("the flight recorder, which needs Java 17, did not start: %s", output)
 	}
-	before, err := j.liveBytes(ctx)
+	before, err := j.LiveBytes(ctx)
 	return func(ctx context.Context) ([]sample, error) {
-		after, err := j.liveBytes(ctx)
+		after, err := j.LiveBytes(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -52,23 +48,10 @@ func (j *jvm) trackMemory(ctx context.Context) (func(context.Context) ([]sample,
 	}, err
 }
 
-// liveBytes collects the garbage, and weighs what is left.
-func (j *jvm) liveBytes(ctx context.Context) (int64, error) {
-	histogram, err := j.ask(ctx, "inspectheap", "-live")
-	if err != nil {
-		return 0, err
-	}
-	total := heapTotal.FindStringSubmatch(histogram[max(len(histogram)-200, 0):])
-	if total == nil {
-		return 0, errors.New("the JVM did not weigh its heap")
-	}
-	return strconv.ParseInt(total[1], 10, 64)
-}
-
 // printRecording gives jfr a copy, which the service cannot swap for a link.
 func (j *jvm) printRecording(ctx context.Context, printer string) (string, error) {
-	name := fmt.Sprint(j.pid, ".jfr")
-	if _, err := j.ask(ctx, "jcmd", `JFR.stop name=loadgate filename="`+filepath.Join(j.folderPath, name)+`"`); err != nil {
+	name := fmt.Sprint(j.PID, ".jfr")
+	if _, err := j.Ask(ctx, "jcmd", `JFR.stop name=loadgate filename="`+filepath.Join(j.folderPath, name)+`"`); err != nil {
 		return "", err
 	}
 	recorded, err := readFile(j.folder, name, maxAnswerBytes)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path/filepath"
 
-	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/loadgate/loadgate/internal/host/hotspot"
 )
 
 // Subject is a side that is up.
@@ -35,10 +35,8 @@ func (p *profiled) start(ctx context.Context, subject Subject, m mode) (err erro
 	if p.folder, err = makeFolder(subject.ProfileDir); err != nil {
 		return err
 	}
-	for _, pid := range subject.PIDs {
-		if program, _ := (&process.Process{Pid: int32(pid)}).ExeWithContext(ctx); filepath.Base(program) == "java" {
-			p.profilers = append(p.profilers, &jvm{pid: pid, folder: p.folder, folderPath: subject.ProfileDir})
-		}
+	for _, each := range hotspot.Among(ctx, subject.PIDs) {
+		p.profilers = append(p.profilers, &jvm{JVM: each, folder: p.folder, folderPath: subject.ProfileDir})
 	}
 	if len(p.profilers) == 0 {
 		p.profilers = []profiler{&hooked{folder: p.folder}}

@@ -1,4 +1,4 @@
-package profile
+package hotspot
 
 import (
 	"context"
@@ -8,11 +8,40 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-var innermostPID = regexp.MustCompile(`(?m)^NSpid:.*\s(\d+)$`)
+var (
+	innermostPID  = regexp.MustCompile(`(?m)^NSpid:.*\s(\d+)$`)
+	caughtSignals = regexp.MustCompile(`(?m)^SigCgt:\s*[0-9a-f]*([0-9a-f])$`)
+	mapping       = regexp.MustCompile(`(?m)^([0-9a-f]+)-([0-9a-f]+) .*\n(?:.*\n)*?Rss:\s*(\d+) kB`)
+)
+
+// catchesQuit is false of a JVM that the signal would end, as one started with -Xrs.
+func catchesQuit(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := caughtSignals.FindSubmatch(status)
+	if match == nil {
+		return true
+	}
+	firstFour, _ := strconv.ParseUint(string(match[1]), 16, 8)
+	return firstFour&(1<<(unix.SIGQUIT-1)) != 0
+}
+
+// residentBetween is the resident memory of the mappings that overlap a range of addresses.
+func residentBetween(pid int, low, high uint64) (total uint64, err error) {
+	mappings, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
+	for _, match := range mapping.FindAllStringSubmatch(string(mappings), -1) {
+		start, _ := strconv.ParseUint(match[1], 16, 64)
+		end, _ := strconv.ParseUint(match[2], 16, 64)
+		if kilobytes, _ := strconv.ParseUint(match[3], 10, 64); start < high && end > low {
+			total += kilobytes << 10
+		}
+	}
+	return total, err
+}
 
 // tempFolderOf opens /tmp as a process sees it, and returns the id that it has in its own namespace.
 func tempFolderOf(pid int) (folder *os.Root, ownPID string, err error) {
