@@ -110,7 +110,7 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 }
 
 // sure is false of a leak that is still small. Two collectors that size their heaps differently may explain it.
-func (l *leak) sure() bool { return l.Head >= 2*l.Base }
+func (l *leak) sure() bool { return l.weighed || l.Head >= 2*l.Base }
 
 // confirmLeak drops a leak that is not sure, unless new processes show it too.
 func (m *measurement) confirmLeak(ctx context.Context) error {

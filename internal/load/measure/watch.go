@@ -21,6 +21,8 @@ type leak struct {
 	// them that accounts for it, if one clearly does.
 	watched []Operation
 	culprit *Operation
+	// weighed marks one that was found by weighing JVMs, which no collector's sizing explains.
+	weighed bool
 }
 
 // memoryGain is what head gained on base during one operation's pairs.
@@ -38,6 +40,7 @@ func (g *memoryGain) perRequest() float64 { return g.bytes / float64(max(g.reque
 // watchUnderLoad keeps a few operations under load side by side, for the least time that a pass
 // needs and then for as long as head's memory looks like a leak. A sure regression ends it early.
 func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
+	jvms := s.watchJVMs(ctx, trials)
 	if err := s.warmUp(ctx); err != nil {
 		return err
 	}
@@ -46,7 +49,7 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 	leaks := s.newLeakWatch(trials)
 	for s.hasTime() && s.spent-began < s.Load.MaxDuration {
 		loaded := where(trials, func(t *trial) bool { return !t.settled || t.worthWatching() })
-		if len(loaded) == 0 || s.watchedEnough(leaks, s.spent-began, loaded) {
+		if len(loaded) == 0 || s.watchedEnough(leaks, s.spent-began, loaded) && !jvms.follow(ctx, s.spent-began) {
 			break
 		}
 		next := leastServed(loaded)
@@ -61,12 +64,15 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 		if s.starts != starts || s.down != nil {
 			// New processes have a memory of their own.
 			began, starts, leaks = s.spent, s.starts, s.newLeakWatch(trials)
-		} else if s.watch.latest.Head > 0 {
+		} else if s.watch.latest.Head > 0 && !jvms.reached {
 			leaks.window.Add(s.watch.latest)
 		}
 	}
 	if leaks.finish(); leaks.leak != nil {
 		s.leak = traceLeak(*leaks.leak, trials)
+	}
+	if err := jvms.finish(ctx, trials); err != nil {
+		return err
 	}
 	s.watching = false
 	for _, t := range trials {
