@@ -10,7 +10,6 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/loadgate/loadgate/internal/app/web/webtest"
-	"github.com/loadgate/loadgate/pipeline"
 )
 
 func TestFlameGraphComparesCostsPerRequest(t *testing.T) {
