@@ -42,13 +42,14 @@ type digest struct {
 }
 
 func digestOf(reply rounds.Reply) digest {
-	d := digest{size: reply.Size(), unread: reply.Unread}
+	// A 204 states no length, but is known to be empty without being read.
+	d := digest{size: reply.Size(), unread: reply.Unread && reply.Status != http.StatusNoContent}
 	body := strings.TrimSpace(strings.TrimPrefix(reply.Body, "\uFEFF"))
 	named := kindOfType(reply.ContentType)
 	switch root, isJSON := parseJSON(body, reply.Dropped > 0); {
 	case isRedirect(reply):
 		d.kind = kindRedirect
-	case reply.Unread:
+	case d.unread:
 		d.kind = named
 	case body == "":
 		d.kind = kindNothing

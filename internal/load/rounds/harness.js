@@ -174,7 +174,8 @@ function get({ sides, operation, address, timeoutMs }) {
 function replyOf(client, request, { status, body = '' }, serial) {
   const headers = client.lastResponse?.headers ?? {};
   const isFunction = request.serial !== undefined;
-  const unread = !isFunction && !client.reader.read && status !== 0;
+  // A reply that says it is empty needs no reading.
+  const unread = !isFunction && !client.reader.read && status !== 0 && headers['Content-Length'] !== '0';
   return {
     serial,
     status,
