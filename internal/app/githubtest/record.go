@@ -89,7 +89,8 @@ func UnusedRoutes(requests []Record) (unused []string, err error) {
 		used[r.Method+" "+routes.Find(chi.NewRouteContext(), r.Method, r.Path)] = true
 	}
 	err = chi.Walk(routes, func(method, pattern string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		if route := method + " " + pattern; !used[route] {
+		// Walk ends the root of a subrouter with a slash, and Find does not.
+		if route := method + " " + strings.TrimSuffix(pattern, "/"); !used[route] {
 			unused = append(unused, route)
 		}
 		return nil
