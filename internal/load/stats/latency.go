@@ -81,7 +81,8 @@ func (s *Series) judgeTypical(differences []float64, threshold float64, rules Ru
 	}
 
 	j.Latency = trimmed.ratio(rules.passAlpha())
-	climbing := climb.value > threshold/2 && climb.low(lookAlpha) > 0 && s.onlyHeadSlows(threshold/2)
+	// Growth starts small, and a hint of it costs only more pairs.
+	climbing := climb.value > threshold/2 && climb.value > climb.err && s.onlyHeadSlows(threshold/2)
 	switch {
 	case !rules.Last && (hints(plain, threshold) || plain.value > passBound(threshold) || climbing):
 		return doubted(Typical, true)

@@ -114,6 +114,7 @@ func TestChangesAreFoundAndNamed(t *testing.T) {
 	const runs = 100
 	growing := func(random *rand.Rand, n int) (int, float64) { return steady(5*(1+float64(n)/600))(random, n) }
 	slowlyGrowing := func(random *rand.Rand, n int) (int, float64) { return steady(5*(1+float64(n)/2000))(random, n) }
+	creeping := func(random *rand.Rand, n int) (int, float64) { return steady(5*(1+float64(n)/12000))(random, n) }
 	slowSpells := func(random *rand.Rand, n int) (int, float64) {
 		if n/roundRequests%6 == 0 {
 			return steady(50)(random, n)
@@ -138,6 +139,7 @@ func TestChangesAreFoundAndNamed(t *testing.T) {
 		"slow now and then":   {quiet, Series{}, steady(5), slowSpells, Judgement{Verdict: regression, Class: report.Latency}, 90},
 		"growth":              {quiet, Series{}, steady(5), growing, Judgement{Verdict: regression, Class: report.Growth}, 95},
 		"slow growth":         {quiet, Series{}, steady(5), slowlyGrowing, Judgement{Verdict: regression, Class: report.Growth}, 90},
+		"creeping growth":     {machine{}, Series{}, steady(5), creeping, Judgement{Verdict: regression, Class: report.Growth}, 55},
 		"both grow":           {quiet, Series{}, growing, growing, Judgement{Verdict: pass}, 97},
 		"5% errors":           {quiet, Series{}, steady(5), steady(5).sometimes(0.05, answers(500)), Judgement{Verdict: regression, Class: report.Errors}, 98},
 		"flakier":             {quiet, Series{}, steady(5).sometimes(0.1, answers(500)), steady(5).sometimes(0.25, answers(500)), Judgement{Verdict: regression, Class: report.Errors}, 97},
