@@ -74,6 +74,9 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 	if err := jvms.finish(ctx, trials); err != nil {
 		return err
 	}
+	if err := s.watchWrites(ctx, trials); err != nil {
+		return err
+	}
 	s.watching = false
 	for _, t := range trials {
 		if t.judgement.Verdict != report.Inconclusive {
@@ -83,6 +86,18 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 		s.review(t)
 	}
 	return nil
+}
+
+// watchWrites goes on with the writes that the diff reaches, until they have added enough data for
+// growth to show, or have each had as long as the whole watch.
+func (s *session) watchWrites(ctx context.Context, trials []*trial) error {
+	const enoughWrites = 1200
+	if s.wide() || s.leak != nil {
+		return nil
+	}
+	return s.stepEachWhile(ctx, trials, func(t *trial) bool {
+		return !s.decided && !t.Safe() && !t.Broad && !t.New && t.series.Head.Succeeded < enoughWrites && t.spent < s.watchFor
+	})
 }
 
 func (s *session) newLeakWatch(trials []*trial) *leakWatch {
