@@ -7,6 +7,14 @@ import (
 	"github.com/loadgate/loadgate/internal/text/format"
 )
 
+// Unreached is the obstacle of an endpoint that was left without a verdict because the run had failed already.
+const Unreached = "left once the run had failed"
+
+// EndedEarly reports whether the run left such an endpoint.
+func (r Report) EndedEarly() bool {
+	return slices.ContainsFunc(r.Endpoints, func(e Endpoint) bool { return e.Obstacle == Unreached })
+}
+
 // alike is the items that share a key, in their first order.
 type alike[T any] struct {
 	key     string

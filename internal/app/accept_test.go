@@ -71,6 +71,30 @@ func TestAcceptanceHoldsUntilTheRegressionGrows(t *testing.T) {
 	w.expectChecks(append(want, "failure")...)
 }
 
+func TestARunThatEndedEarlyIsMeasuredInFullBeforeItsAcceptanceCounts(t *testing.T) {
+	leavingQuotes := func(r *report.Report) {
+		r.Endpoints = append(r.Endpoints, report.Endpoint{Method: "GET", Path: "/quotes", Verdict: report.Inconclusive, Obstacle: report.Unreached})
+	}
+	for conclusion, regressed := range map[string][]string{"success": {"/orders"}, "failure": {"/orders", "/quotes"}} {
+		t.Run(conclusion, func(t *testing.T) {
+			w := scripted(t)
+			w.open().finish(report.Regression, func(r *report.Report) {
+				regressing(0.3, "/orders")(r)
+				leavingQuotes(r)
+			})
+			w.expectChecks("failure")
+			w.say(githubtest.Writer, "/loadtest accept the fraud check is worth it")
+			next := w.nextWalk()
+			if !next.PullRequest.Accepted {
+				t.Error("the new run was not told of the acceptance, so it would end early too")
+			}
+			next.finish(report.Regression, regressing(0.3, regressed...))
+			w.expectChecks("failure", conclusion)
+			w.expectReplies("left other endpoints unmeasured")
+		})
+	}
+}
+
 func TestInconclusiveThatHeadCausedBlocksUntilItIsAccepted(t *testing.T) {
 	emptied := func(paths ...string) func(*report.Report) {
 		return func(r *report.Report) {

@@ -91,6 +91,9 @@ func (t Terms) objection(r report.Report, branch string) string {
 			return fmt.Sprintf("`%s` %s", name(e), why)
 		}
 	}
+	if r.EndedEarly() {
+		return "it ended before every endpoint was measured, and `/loadtest` now measures them all"
+	}
 	return ""
 }
 

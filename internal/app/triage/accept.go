@@ -12,6 +12,7 @@ import (
 const maxReasonRunes = 1000
 
 // onAccept accepts the result that the comment shows. A run under way is held against it when it ends.
+// A result that ended early cannot turn green, so it is measured again in full.
 func (f facts) onAccept(reason string) Decision {
 	result, underWay := f.result, f.underWay()
 	acceptable := result.Report != nil && acceptance.Possible(*result.Report)
@@ -33,8 +34,14 @@ func (f facts) onAccept(reason string) Decision {
 	reason = string(runes[:min(len(runes), maxReasonRunes)])
 	decision := Decision{Accept: &accepted{RunID: result.ID, Terms: acceptance.Of(*result.Report, f.delivery.Comment.Author, reason)}}
 	decision.Accept.Terms.Commit, decision.Accept.Terms.Branch = result.Head, result.BaseBranch()
-	if f.newest.Status == store.Cancelled {
+	const unfinished = "Accepted, but that run ended at the regression, and left other endpoints unmeasured. "
+	switch {
+	case f.newest.Status == store.Cancelled:
 		decision.Reply = "Accepted, but the newest run was cancelled, and its check with it. `/loadtest` starts one that can pass."
+	case result.Report.EndedEarly() && f.needsApproval():
+		decision.Reply = unfinished + f.howToApprove()
+	case result.Report.EndedEarly():
+		decision.Start, decision.Reply = f.start("").Start, unfinished+"A new run measures them, and passes if nothing else has regressed."
 	}
 	return decision
 }

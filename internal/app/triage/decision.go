@@ -26,15 +26,17 @@ type Decision struct {
 }
 
 func (d Decision) carryOut(ctx context.Context, change store.Change, request store.Request) (err error) {
+	if d.Accept != nil {
+		err = d.Accept.record(ctx, change)
+	}
 	switch {
+	case err != nil:
 	case d.Start != nil:
 		err = startRun(ctx, change, request, *d.Start)
 	case d.Obsolete != "":
 		err = change.MarkObsolete(ctx, request, d.Obsolete)
 	case d.Cancel != "":
 		err = change.CancelRuns(ctx, d.Cancel, d.CancelUpTo)
-	case d.Accept != nil:
-		err = d.Accept.record(ctx, change)
 	}
 	if err == nil && d.Open != nil {
 		err = change.NoteSeen(ctx, *d.Open)

@@ -47,7 +47,7 @@ func (f facts) overtaken() bool {
 func (f facts) unlessLate(d Decision) Decision {
 	adds := d.Start != nil && (d.Start.AlsoIntent != "" || d.Start.Approver != "" || d.Start.Fix)
 	if (d.Cancel != "" || d.Start != nil) && !adds && f.underWay() && f.overtaken() {
-		return Decision{}
+		return Decision{Accept: d.Accept}
 	}
 	return d
 }
