@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/load/traffic/request"
+	"github.com/loadgate/loadgate/internal/load/traffic/values"
 )
 
 // maxRepairs is small because each validation searches many repairs; the next confirms them.
@@ -150,8 +151,8 @@ func (p *Plan) LeaveOutStreams() []LeftOut {
 }
 
 // Reopen readies a settled plan for a validation on a database that has since been filled, and reports
-// whether there is anything to try. That is what rows may mend and, unless there are only a few rows, the
-// reads, since rows decide what they should ask for and may make one stall a side.
+// whether there is anything to try. That is what rows may mend, and the reads, since rows decide what they
+// should ask for and may make one stall a side. A few rows can only show that a filter hides them.
 func (p *Plan) Reopen(fewRows bool) bool {
 	for i := range p.Creators {
 		p.Creators[i].Proven = true
@@ -164,9 +165,10 @@ func (p *Plan) Reopen(fewRows bool) bool {
 		if op.Problem == nil {
 			// A read with no parameter has nothing to choose.
 			r := p.Recipes[op.Head]
-			op.Proven, op.Searched = fewRows || !r.Safe() || op.Broad && len(r.Parameters) == 0, false
+			mayHideRows := slices.ContainsFunc(r.Parameters, func(p request.Parameter) bool { return p.Need == values.Usual })
+			op.Proven, op.Searched = fewRows && !mayHideRows || !r.Safe() || op.Broad && len(r.Parameters) == 0, false
 		} else if op.Proven = op.Problem.Final; !op.Proven {
-			op.Problem, op.Searched, op.Retried = nil, op.Retried && !fewRows, true
+			op.Problem, op.Searched, op.Retried = nil, op.Broad || op.Retried && !fewRows, true
 		}
 	}
 	reopened := slices.ContainsFunc(p.toValidate(), func(op *Operation) bool { return !op.Proven })

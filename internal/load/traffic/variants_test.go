@@ -76,6 +76,37 @@ func TestVariantsThatTheChangeTouchesAreTested(t *testing.T) {
 	}
 }
 
+func TestExamplesThatHideEveryRowGiveWayToValuesFromTheData(t *testing.T) {
+	t.Parallel()
+	service := &logged{answer: func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		reply(w, 200, slices.DeleteFunc([]object{{"id": 1, "name": "lamp", "city": "Oslo"}, {"id": 2, "name": "desk", "city": "Rome"}}, func(row object) bool {
+			return query.Has("query") && query.Get("query") != row["name"] || query.Has("city") && query.Get("city") != row["city"]
+		}))
+	}}
+	const spec = `paths: {/features: {get: {parameters: [
+	  {name: query, in: query, schema: {type: string, example: %s}}, {name: city, in: query, schema: {type: string, example: %s}}]}}}`
+	for examples, want := range map[[2]string]string{
+		{"feature_a", "Atlantis"}: "GET /features, GET /features?city=…, GET /features?query=…",
+		{"lamp", "Atlantis"}:      "GET /features, GET /features?city=…",
+		{"lamp", "Oslo"}:          "GET /features",
+	} {
+		ready := rig{
+			spec: fmt.Sprintf(strings.ReplaceAll(spec, "\t", ""), examples[0], examples[1]), base: service, head: service, count: 12,
+			adjust: reaches("def features(city):", ""),
+		}.validated(t)
+		if got := strings.Join(names(ready.plan.Operations), ", "); got != want {
+			t.Errorf("%v: got %s, want %s", examples, got, want)
+		}
+		service.take("")
+		ready.succeeds()
+		sent := service.take("")
+		if examples[0] == "feature_a" && (!slices.Contains(sent, "/features") || !slices.Contains(sent, "/features?query=desk") || !slices.Contains(sent, "/features?city=Rome")) {
+			t.Errorf("the whole list, a search and a filter that find rows are not all among %v", sent)
+		}
+	}
+}
+
 func TestAVariantIsKeptWhenItBreaksHeadAndNotWhenHeadRefusesIt(t *testing.T) {
 	t.Parallel()
 	for status, want := range map[int][]string{500: {"GET /tickets", "GET /tickets?limit=50"}, 400: {"GET /tickets"}} {

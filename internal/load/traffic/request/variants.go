@@ -16,11 +16,12 @@ import (
 // Variant is one optional query parameter, with the value that a client would give it.
 type Variant struct {
 	Parameter
-	// Always is set on a list's largest page, which is asked for whatever the change touches.
+	// Always is set on a list's largest page and on its search, which are asked for whatever the change touches.
 	Always bool
 	// Recorded is set on a mix of parameters that clients were seen to send.
 	Recorded bool
 	demand   Demand
+	spare    bool
 	// others are the rest of a recorded mix.
 	others []Parameter
 }
@@ -33,6 +34,9 @@ type VariantOf struct {
 	Demand    Demand `json:"demand,omitempty"`
 	// With names the other parameters that set it apart.
 	With []string `json:"with,omitempty"`
+	// Spare is set when the ordinary request has the parameter too. The variant is then needed only if
+	// validation takes it out of there, for hiding rows.
+	Spare bool `json:"spare,omitempty"`
 }
 
 // Demand is what a variant's reply must be, beyond a success.
@@ -66,7 +70,7 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 		return nil
 	}
 	overridden := base.policy.RequestFor(ordinary.Endpoint).Params
-	var all []Variant
+	var all, searches []Variant
 	usable := slices.DeleteFunc(sharedParameters(head, ordinary), func(p Parameter) bool {
 		_, set := overridden[p.Name]
 		return set || notAVariant.MatchString(phrase(p.Name))
@@ -75,6 +79,10 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 		if pageSizeName.MatchString(values.Fold(p.Name)) && isCount(p.Node) {
 			onHead, _ := head.draft(ordinary.Endpoint).query(p.Name)
 			all = append(all, largestPageOf(p, onHead))
+		} else if p.Need == values.Usual && p.Node.Alternatives()[0].Search {
+			search := base.filterOf(p, p.Node.Alternatives()[0], ordinary)
+			search.Always = true
+			searches = append(searches, search)
 		} else if code.mentions(p.Name) {
 			all = append(all, base.variantsOf(p, ordinary, code)...)
 		}
@@ -85,7 +93,7 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 		all = slices.DeleteFunc(all, func(v Variant) bool { return v.Always && v.Name != name })
 	}
 	slices.SortStableFunc(all, func(a, b Variant) int { return cmp.Compare(code.distance(a.Name), code.distance(b.Name)) })
-	return append(base.recordedMixes(ordinary, usable), all...)
+	return slices.Concat(base.recordedMixes(ordinary, usable), all, searches)
 }
 
 // sharedParameters are the query parameters of base's recipe that head knows too.
@@ -164,19 +172,24 @@ func (c *Catalog) variantsOf(p Parameter, ordinary *Recipe, code Code) []Variant
 		return nil
 	case element.Type == openapi3.TypeBoolean || element.Rules != nil && len(element.Rules.Enum) > 0:
 		return eachValue(p, element, code)
-	case p.Need <= values.Usual:
+	case p.Need == values.Required:
 		return nil // The ordinary request has it.
 	case sortName.MatchString(name):
-		return []Variant{{Parameter: p.with(sortKeys(element))}}
+		return []Variant{{Parameter: p.with(sortKeys(element)), spare: p.Need == values.Usual}}
 	case element.Reference != nil:
-		return []Variant{{Parameter: p.with(node)}}
+		return []Variant{{Parameter: p.with(node), spare: p.Need == values.Usual}}
 	}
+	return []Variant{c.filterOf(p, element, ordinary)}
+}
+
+// filterOf asks for values that the rows hold.
+func (c *Catalog) filterOf(p Parameter, element *values.Node, ordinary *Recipe) Variant {
 	filter := *element
 	if isSearch(p.Name) {
 		filter.Varied, filter.Search = filter.Series, true
 	}
 	filter.Reference = c.seenValues(ordinary, p.Name, true)
-	return []Variant{{Parameter: p.with(&filter)}}
+	return Variant{Parameter: p.with(&filter), spare: p.Need == values.Usual}
 }
 
 // eachValue makes a variant of each value of a flag or an enumeration, but the one that is sent or
@@ -219,7 +232,7 @@ func sortKeys(element *values.Node) *values.Node {
 func (v Variant) Recipe(ordinary *Recipe, index int) *Recipe {
 	r := *ordinary
 	r.Parameters = slices.Clone(r.Parameters)
-	r.Variant = &VariantOf{Recipe: index, Parameter: v.Name, Demand: v.demand}
+	r.Variant = &VariantOf{Recipe: index, Parameter: v.Name, Demand: v.demand, Spare: v.spare}
 	for i, own := range append([]Parameter{v.Parameter}, v.others...) {
 		r.Parameters = append(slices.DeleteFunc(r.Parameters, func(p Parameter) bool { return p.In == own.In && p.Name == own.Name }), own)
 		if i > 0 {

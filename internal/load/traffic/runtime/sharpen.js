@@ -31,10 +31,13 @@ const rowCount = (success) => findRows(parseJson(success?.reply), 0)?.length ?? 
 function widen(search, trial) {
   const count = (/** @type {Trial} */ { runs }) => (runs[0].steady ? rowCount(runs[0].last) : -1);
   if (count(trial) < 0) return trial;
-  // A search is what its operation is for, however few rows it finds.
-  const filters = sitesOf(search.recipe, trial.tuning).filter((at) => at.sent && at.need === USUAL && /^query\.[^.]*$/.test(at.site) && !at.node.search);
+  const optional = sitesOf(search.recipe, trial.tuning).filter((at) => at.sent && at.need === USUAL && /^query\.[^.]*$/.test(at.site));
   const without = (/** @type {Site[]} */ sites) => search.trial({ ...trial.tuning, ...Object.fromEntries(sites.map((at) => [`send:${at.site}`, 0])) }, 0);
+  // A search is what its operation is for, so it stays unless it finds nothing. A variant then takes it over.
+  const filters = optional.filter((at) => !at.node.search);
   const widest = filters.length > 0 ? without(filters) : trial;
+  const bare = count(widest) === 0 && filters.length < optional.length ? without(optional) : widest;
+  if (count(bare) > count(widest)) return bare;
   if (count(widest) <= count(trial)) return trial;
   const singles = filters.length > 1 ? filters.slice(0, 6).map((at) => without([at])) : [];
   return singles.find((single) => count(single) >= count(widest)) ?? widest;

@@ -11,10 +11,11 @@ function tryVariant(validator, operation) {
   /** @type {[Probe, number][]} */
   const sides = [[validator.base, operation.base], [validator.head, operation.head]];
   const recipes = sides.map(([, index]) => PLAN.recipes[index]);
-  const { recipe: ordinary, parameter, demand, with: others = [] } = recipes[0].variant;
+  const { recipe: ordinary, parameter, demand, spare, with: others = [] } = recipes[0].variant;
   if (!PLAN.operations.some(({ base, problem }) => base === ordinary && !problem) || validator.runs.get(`base ${ordinary}`)?.steady === false) return {};
 
   const site = `query.${parameter}`;
+  if (spare && PLAN.recipes[ordinary].tuning?.[`send:${site}`] !== 0) return {};
   const { node } = recipes[0].parameters.find((p) => p.in === 'query' && p.name === parameter);
   const picks = node.reference ? 1 : optionCount(node);
   for (let pick = 0; pick < picks; pick++) {
