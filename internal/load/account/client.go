@@ -141,16 +141,21 @@ func (s *Service) postForm(ctx context.Context, e endpoint.Endpoint, body json.R
 	return r
 }
 
-// csrfHeaders gives the header in which a service wants a cookie of that name said again.
-var csrfHeaders = map[string]string{"csrftoken": "X-CSRFToken", "XSRF-TOKEN": "X-XSRF-TOKEN"}
+// A service may rename its CSRF cookie, so every framework's header gets it.
+var (
+	csrfCookie  = regexp.MustCompile(`(?i)[cx]srf`)
+	csrfHeaders = []string{"X-CSRFToken", "X-XSRF-TOKEN", "X-CSRF-Token"}
+)
 
 func cookieHeader(cookies map[string]string) http.Header {
 	var pairs []string
 	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(cookies)) {
 		pairs = append(pairs, name+"="+cookies[name])
-		if echo := csrfHeaders[name]; echo != "" {
-			header.Set(echo, strings.ReplaceAll(cookies[name], "%3D", "="))
+		for _, echo := range csrfHeaders {
+			if csrfCookie.MatchString(name) && header.Get(echo) == "" {
+				header.Set(echo, strings.ReplaceAll(cookies[name], "%3D", "="))
+			}
 		}
 	}
 	if len(pairs) > 0 {

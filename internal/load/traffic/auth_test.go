@@ -107,16 +107,18 @@ func TestEachSideKeepsItsOwnCookies(t *testing.T) {
 
 // formService has a login form at formPath, behind a CSRF check. refuse answers a post that fails it.
 func formService(formPath string, refuse http.HandlerFunc) http.Handler {
-	signedIn := func(r *http.Request) bool { return cookie("sid", "made-up")(r) && cookie("csrftoken", "c1")(r) }
+	signedIn := func(r *http.Request) bool {
+		return cookie("sid", "made-up")(r) && cookie("app_csrftoken", "c1")(r) && r.Header.Get("X-CSRFToken") == "c1"
+	}
 	return guarded(signedIn, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Method == http.MethodGet && r.URL.Path == formPath:
-			http.SetCookie(w, &http.Cookie{Name: "csrftoken", Value: "c1", Path: "/"})
+			http.SetCookie(w, &http.Cookie{Name: "app_csrftoken", Value: "c1", Path: "/"})
 			loginForm(w, r)
 		case r.Method == http.MethodGet:
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		case r.PostFormValue("csrf") == "a&b" && r.PostFormValue("password") == "secret" && r.PostFormValue("other") == "" &&
-			cookie("csrftoken", "c1")(r) && r.Header.Get("Origin") == "http://"+r.Host:
+			cookie("app_csrftoken", "c1")(r) && r.Header.Get("Origin") == "http://"+r.Host:
 			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "made-up", Path: "/"})
 			http.Redirect(w, r, "/home", http.StatusFound)
 		default:

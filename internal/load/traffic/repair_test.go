@@ -270,3 +270,13 @@ export function throws() { throw new Error('oops'); }`,
 		}
 	}
 }
+
+func TestAWriteWithNoBodyGetsAnEmptyOneIfTheServiceWantsJSON(t *testing.T) {
+	t.Parallel()
+	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); r.Header.Get("Content-Type") != "application/json" || string(body) != "{}" {
+			reply(w, http.StatusUnsupportedMediaType, nil)
+		}
+	})
+	rig{spec: "paths: {/favourites: {post: {}}}", base: service, head: service}.validated(t).succeeds()
+}

@@ -37,10 +37,8 @@ function formLogin(session, plain, timeoutMs) {
     const request = loginRequest(recipe, plain.url, FORM, fields, session.settings.login.basic);
     const { headers, cookies } = request.envelope;
     const pageCookies = cookiesOf(page);
-    for (const { name, value } of pageCookies) {
-      cookies[name] = value;
-      if (name in CSRF_HEADERS) headers[CSRF_HEADERS[name]] = value.replace(/%3D/gi, '=');
-    }
+    for (const { name, value } of pageCookies) cookies[name] = value;
+    repeatCsrfCookie(cookies, headers);
     headers.accept = 'text/html, */*;q=0.5';
     headers.origin = session.host ? session.origin.replace(/\/\/.*/, `//${session.host}`) : session.origin;
     headers.referer = headers.origin + url.slice(session.origin.length);

@@ -122,7 +122,7 @@ function blindRepairs(recipe, tuning, failure) {
   const unique = when(varies && !isSafe(recipe), { unique: 1 }, { unique: 2 });
   const fewer = when(sent.some((at) => at.need !== REQUIRED), { need: REQUIRED });
   const single = inTurn(sent.map((at) => changesTo(at, tuning, failure)));
-  if (failure.status === 415) return mediaTypes;
+  if (failure.status === 415) return recipe.bodies?.length ? mediaTypes : [{ emptyBody: 1 }];
   if (isDuplicate(failure)) return [...sources.slice(0, 1), ...unique, ...sources, ...single, ...fewer];
 
   const resourceIds = sites.filter((at) => at.inResource && at.name === 'id' && !at.sent);

@@ -8,9 +8,12 @@
  * @typedef {{tuning: Tuning | undefined, lists: Source[], slots: string[], make: (context: Context) => Request, constant: boolean, byIdOnly: boolean}} Template
  */
 
+/** For a service that wants JSON with every write, even one whose spec has no body. @type {Body} */
+const EMPTY_BODY = { mediaType: 'application/json', encoding: 'json', node: { kind: 'object', fields: [] } };
+
 /** @param {Recipe} recipe @param {Tuning} tuning @returns {Body | undefined} */
 function bodyOf(recipe, tuning) {
-  const bodies = recipe.bodies || [];
+  const bodies = tuning.emptyBody ? [EMPTY_BODY] : recipe.bodies || [];
   const body = bodies[Math.min(tuning.body ?? 0, bodies.length - 1)];
   if (!body || body.node.kind !== 'object') return body;
   const added = addedFields(recipe, tuning, 'body');

@@ -13,9 +13,9 @@
  * @typedef {{tuning: Tuning, runs: Run[]}} Trial  one run for each client
  */
 
-const MAX_TRIALS = 60;
-const MIN_TRIALS = 8;
-const SEARCH_MS = 4000;
+const SEARCH = { fewest: 8, most: 60, ms: 4000 };
+// An operation that the change is not known to reach gets a shorter search, since there may be hundreds.
+const BRIEF_SEARCH = { fewest: 3, most: 20, ms: 500 };
 const FLAKY_TRIES = 4;
 const LAST_CHANCES = 12;
 
@@ -117,7 +117,8 @@ class Search {
   /** Tries repairs, following those that change the error. @param {Trial} first @returns {Trial | undefined} */
   climb(first) {
     if (this.validator.operation?.searched) return undefined;
-    const deadline = Date.now() + Math.min(SEARCH_MS, this.validator.shareMs());
+    const { fewest, most, ms } = this.validator.isBrief() ? BRIEF_SEARCH : SEARCH;
+    const deadline = Date.now() + Math.min(ms, this.validator.shareMs());
     const keyOf = (tuning) => JSON.stringify(Object.entries(tuning).sort());
     const tried = new Set([keyOf(first.tuning)]);
     const errors = new Set();
@@ -136,7 +137,7 @@ class Search {
       else queue = [...queue, ...pointed];
     };
     branch(first);
-    while (queue.length > 0 && tried.size < MAX_TRIALS && Date.now() < (tried.size < MIN_TRIALS ? this.validator.deadline : deadline)) {
+    while (queue.length > 0 && tried.size < most && Date.now() < (tried.size < fewest ? this.validator.deadline : deadline)) {
       const { parent, tuning } = queue.shift();
       if (tried.has(keyOf(tuning)) || this.silent.has(this.probes[0])) continue;
       tried.add(keyOf(tuning));
@@ -151,7 +152,7 @@ class Search {
   lastChance() {
     const best = this.trials.reduce((a, b) => (progress(b.runs[0]) > progress(a.runs[0]) ? b : a));
     const { successes, failure } = best.runs[0];
-    if (!this.silent.has(this.probes[0]) && (successes > 0 || mayPass(failure.status))) {
+    if (!this.silent.has(this.probes[0]) && (successes > 0 || (mayPass(failure.status) && this.sent < BRIEF_SEARCH.most))) {
       const again = this.trial(best.tuning, 0, LAST_CHANCES);
       again.runs[0].steady ||= again.runs[0].successes > 0;
       if (again.runs[0].steady) return again;

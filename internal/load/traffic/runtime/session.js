@@ -12,8 +12,8 @@
 
 // Ways to write a token in Authorization, for specs that do not say. The first follows the spec.
 const TOKEN_PREFIXES = [undefined, 'Bearer ', 'Token ', '', 'JWT '];
-/** The header that must repeat each cookie. @type {Texts} */
-const CSRF_HEADERS = { csrftoken: 'x-csrftoken', 'XSRF-TOKEN': 'x-xsrf-token', csrf_access_token: 'x-csrf-token' };
+const CSRF_COOKIE = /[cx]srf(?!.*refresh)/i;
+const CSRF_HEADERS = ['x-csrftoken', 'x-xsrf-token', 'x-csrf-token'];
 // What browsers offer. k6 offers nothing unless it is told to.
 const ENCODINGS = 'gzip, deflate, br, zstd';
 const LOGIN_TRIES = 4;
@@ -22,6 +22,12 @@ const REMEMBERED_LOGINS = 8;
 
 /** @param {string} userAndPassword @returns {string} */
 const basicHeader = (userAndPassword) => `Basic ${encoding.b64encode(userAndPassword)}`;
+
+/** A service may rename its CSRF cookie, so every framework's header gets it. @param {Texts} cookies @param {Texts} headers */
+function repeatCsrfCookie(cookies, headers) {
+  const name = Object.keys(cookies).findLast((cookie) => CSRF_COOKIE.test(cookie));
+  for (const header of name ? CSRF_HEADERS : []) headers[header] ??= cookies[name].replace(/%3D/gi, '=');
+}
 
 class Session {
   /** @param {Settings} settings @param {Book} book */
@@ -141,9 +147,7 @@ class Session {
       if (prefix !== undefined || bearer || open.length === 0) placed.header.authorization = (prefix ?? bearer?.prefix ?? 'Bearer ') + token;
       if (!bearer) open.forEach((scheme) => place(scheme, token));
     }
-    for (const name of Object.keys(CSRF_HEADERS)) {
-      if (name in this.loginCookies && !recipe.login) placed.header[CSRF_HEADERS[name]] ??= this.loginCookies[name].replace(/%3D/gi, '=');
-    }
+    if (!recipe.login) repeatCsrfCookie(this.loginCookies, placed.header);
     return placed;
   }
 
