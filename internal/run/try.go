@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/load/data"
 	"github.com/loadgate/loadgate/internal/load/service"
+	"github.com/loadgate/loadgate/internal/load/traffic"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
 	"github.com/loadgate/loadgate/internal/repo/git"
@@ -104,9 +105,7 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 		return err
 	}
 	// Planned as new, they go to head alone. No measurement follows, so a 5xx is a problem here too.
-	for i := range s.Plan.Operations {
-		s.Plan.Operations[i].New = false
-	}
+	markNew(s.Plan, false)
 	for at := (pipeline.State{}); !s.Validated; at.Repairs++ {
 		if err := validateScript(ctx, s, pair, facts.Seed, repairs{allowed: at.CanRepair()}); err != nil {
 			return err
@@ -120,6 +119,9 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 		how, _ := pair.HeadSide.Exited()
 		return &service.Failure{Stage: service.StageStart, Message: "the service " + how + " on its first requests", Log: pair.HeadSide.LogTail()}
 	}
+	if err := checkHandlersRun(ctx, s, pair, facts.Seed); err != nil {
+		return err
+	}
 	trial.LeftOut = append(trial.LeftOut, s.LeftOut...)
 	for _, op := range s.Plan.Operations {
 		tried := TrialOperation{Service: s.Name, Endpoint: op.Endpoint}
@@ -129,6 +131,24 @@ func tryService(ctx context.Context, facts *state.Run, pair *sides.Pair, trial *
 		trial.Operations = append(trial.Operations, tried)
 	}
 	return nil
+}
+
+func markNew(plan *traffic.Plan, isNew bool) {
+	for i := range plan.Operations {
+		plan.Operations[i].New = isNew
+	}
+}
+
+// checkHandlersRun gives a Problem to each operation whose success is only a login page or the like, as a run would.
+func checkHandlersRun(ctx context.Context, s *state.Service, pair *sides.Pair, seed uint32) error {
+	markNew(s.Plan, true)
+	players := newPlayers(s, pair, seed)
+	defer players.Close()
+	comparison, err := compareReplies(ctx, s, pair, players)
+	if err != nil {
+		return err
+	}
+	return comparison.Finish(ctx)
 }
 
 func triedServer(ctx context.Context, pair *sides.Pair) TrialServer {
