@@ -115,8 +115,7 @@ func DataControls() []Case {
 			Case{Service: d.Service, Kind: "rename", head: []edit{d.rename}},
 			Case{Service: d.Service, Kind: "added-column", head: []edit{d.addedColumn}},
 			Case{Service: d.Service, Kind: "added-index", head: []edit{d.addedIndex}},
-			// A query does take time, which on so light an endpoint is more than the usual threshold.
-			Case{Service: d.Service, Kind: "extra-query", head: []edit{d.extraQuery}, settings: "thresholds: {latency: 50%, tail: 100%}\n"},
+			Case{Service: d.Service, Kind: "extra-query", head: []edit{d.extraQuery}},
 		)
 	}
 	return cases

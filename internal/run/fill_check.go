@@ -18,6 +18,8 @@ const (
 	longestSearch, longestScreening = 10 * time.Second, time.Minute
 	// mostRevivals is how often the sides are restarted after a suspect has stalled one, so that the others can be counted.
 	mostRevivals = 2
+	// With more suspects than fewSuspects, the reads are counted before any write is sent.
+	fewSuspects = 16
 	// countableExcess is how many times too dear to time a request may be, and still be counted.
 	countableExcess = 3
 )
@@ -36,6 +38,8 @@ type inspection struct {
 	last  bool
 	after map[int]trial
 	harms []harm
+	// stalling has the endpoints that stalled a side. Their other requests would only do so again.
+	stalling map[string]bool
 	// halted says that a side is down or still at work, so that later requests would be blamed for it.
 	halted bool
 }
@@ -43,32 +47,48 @@ type inspection struct {
 // check sends each operation again, on the filled data. The suspects go first and are counted at once: where
 // that proves a fault the rest need not wait, and otherwise they have been counted before any table shrinks.
 func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
-	in := &inspection{filling: f, last: last, after: map[int]trial{}}
+	in := &inspection{filling: f, last: last, after: map[int]trial{}, stalling: map[string]bool{}}
 	isSuspect := f.small.Suspects()
-	var suspects, others []int
-	for index := range f.s.Plan.Operations {
-		if isSuspect[index] {
-			suspects = append(suspects, index)
-		} else {
+	var reads, writes, others []int
+	for index, op := range f.s.Plan.Operations {
+		switch {
+		case !isSuspect[index]:
 			others = append(others, index)
+		case op.Safe() || len(isSuspect) <= fewSuspects:
+			reads = append(reads, index)
+		default:
+			writes = append(writes, index)
 		}
 	}
-	// Those that are likeliest to stall a side go last.
-	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(f.before[a].took, f.before[b].took) })
-	err := in.send(ctx, suspects, longestScreening)
-	for revivals := 1; err == nil && in.halted && revivals <= mostRevivals && len(in.harms) < len(suspects); revivals++ {
-		if in.halted, err = false, f.pair.Restart(ctx); err == nil && revivals < mostRevivals {
-			err = in.send(ctx, suspects, longestScreening)
+	var err error
+	open := func() bool { return err == nil && !in.halted && !f.screened.Proven }
+	for _, suspects := range [][]int{reads, writes} {
+		if open() {
+			err = in.examine(ctx, suspects, isSuspect)
 		}
 	}
-	if err == nil && !in.halted {
-		err = in.screen(ctx, isSuspect)
-	}
-	if err == nil && !in.halted && !f.screened.Proven {
+	if open() {
 		err = in.send(ctx, others, longestSearch)
 	}
 	f.s.Fill.EmptyLists = in.emptyLists()
 	return in.harms, err
+}
+
+// examine sends some of the suspects, and counts those that answered.
+func (in *inspection) examine(ctx context.Context, suspects []int, isSuspect map[int]bool) error {
+	// Those that are likeliest to stall a side go last.
+	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(in.before[a].took, in.before[b].took) })
+	unharmed := func(index int) bool { return !in.stalling[in.s.Plan.Operations[index].Key()] }
+	err := in.send(ctx, suspects, longestScreening)
+	for revivals := 1; err == nil && in.halted && revivals <= mostRevivals && slices.ContainsFunc(suspects, unharmed); revivals++ {
+		if in.halted, err = false, in.pair.Restart(ctx); err == nil && revivals < mostRevivals {
+			err = in.send(ctx, suspects, longestScreening)
+		}
+	}
+	if err != nil || in.halted {
+		return err
+	}
+	return in.screen(ctx, suspects, isSuspect)
 }
 
 func (in *inspection) send(ctx context.Context, operations []int, longest time.Duration) (err error) {
@@ -88,7 +108,7 @@ func (in *inspection) send(ctx context.Context, operations []int, longest time.D
 		switch {
 		case in.halted || !in.last && time.Since(began) > longest && in.worthRefilling(in.harms):
 			return nil
-		case sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
+		case in.stalling[op.Key()] && !in.last, sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
 			continue
 		case op.Problem != nil: // validation has met the failure already
 			if in.after[index] = (trial{}); op.Problem.OnBase || op.New {
@@ -123,6 +143,7 @@ func (in *inspection) assess(index int) {
 	switch excess := after.excess(in.before[index]); {
 	case after.stalled:
 		in.harms, in.halted = append(in.harms, harm{operation: index, excess: stalledExcess}), true
+		in.stalling[in.s.Plan.Operations[index].Key()] = true
 	case !after.works:
 		in.harms = append(in.harms, harm{operation: index, failed: true})
 		_, in.halted = in.pair.BaseSide.Exited()
@@ -132,10 +153,10 @@ func (in *inspection) assess(index int) {
 }
 
 // screen counts the suspects that base answers soon enough: plain requests before variants, and the quickest first.
-func (in *inspection) screen(ctx context.Context, isSuspect map[int]bool) (err error) {
+func (in *inspection) screen(ctx context.Context, suspects []int, isSuspect map[int]bool) (err error) {
 	operations := slices.DeleteFunc(countable(in.s.Plan), func(op rounds.Operation) bool {
 		after := in.after[op.Index]
-		return isSuspect[op.Index] && (!after.works || after.excess(in.before[op.Index]) > countableExcess)
+		return isSuspect[op.Index] && (!slices.Contains(suspects, op.Index) || in.stalling[op.Key()] || !after.works || after.excess(in.before[op.Index]) > countableExcess)
 	})
 	if !slices.ContainsFunc(operations, func(op rounds.Operation) bool { return isSuspect[op.Index] }) {
 		return nil

@@ -30,9 +30,12 @@ func (f *filling) limitWholeReads(few data.Result) {
 }
 
 // focus names the tables that get most rows: those of the operations that the diff or the counts point to, or
-// else those of all.
-func (f *filling) focus() (tables []string) {
-	isSuspect := f.small.Suspects()
+// else those of all. A lost index says more than the counts do, since every operation may write to its table.
+func (f *filling) focus() []string {
+	isSuspect, tables := f.small.Suspects(), f.small.LessIndexed()
+	if len(tables) > 0 {
+		isSuspect = nil
+	}
 	for index, used := range f.uses {
 		if isSuspect[index] || !f.isBroad(index) {
 			tables = append(tables, used...)

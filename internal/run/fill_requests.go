@@ -21,7 +21,7 @@ const (
 	shrinkMargin   = 3
 	// stalledExcess stands in for the cost of a request that never ended.
 	stalledExcess = 1000
-	// trialRequests is how many must all fail, or all be slow, before the fill is blamed.
+	// trialRequests is how many must all fail before the fill is blamed.
 	trialRequests = 4
 )
 
@@ -113,11 +113,12 @@ func try(ctx context.Context, player *rounds.Player, op rounds.Operation, sides 
 		if len(round.Kept) > 0 {
 			this.size, this.listsNothing = round.Kept[0].Size(), op.Method == http.MethodGet && isEmptyList(round.Kept[0].Body)
 		}
-		if !best.works || this.excess(before) < best.excess(before) {
+		second := best.works
+		if !second || this.excess(before) < best.excess(before) {
 			best = this
 		}
 		// A little too slow may be chance.
-		if excess := best.excess(before); excess <= 1 || excess > shrinkMargin {
+		if excess := best.excess(before); excess <= 1 || excess > shrinkMargin || second {
 			break
 		}
 	}

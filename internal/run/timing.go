@@ -34,10 +34,7 @@ func timingOf(s *state.Service, pair *sides.Pair, players *rounds.Supply, seed u
 	settings := pair.Change.Settings
 	test := measure.Test{
 		Players: players, Operations: withSuspicions(s, measurable(s.Plan, settings)), Seed: seed, Observers: observers, Thorough: pair.Accepted,
-		Load: settings.Load, Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
-	}
-	if !pair.Accepted {
-		test.Load = s.TimingLoad(test.Load)
+		Load: s.TimingLoad(settings.Load), Thresholds: settings.Thresholds, Drain: pair.Drain, Redactor: pair.Redactor, OnProgress: pair.Progress,
 	}
 	if pair.HeadSide != nil {
 		test.Base, test.Head, test.Restart = pair.BaseSide, pair.HeadSide, pair.Restart
@@ -73,6 +70,7 @@ func withSuspicions(s *state.Service, operations []measure.Operation) []measure.
 		op := &operations[i]
 		counted := s.Counts.Of(op.Index)
 		op.Broad, op.First, op.Faulty, op.Tables = broad[op.Endpoint], counted.Differs, counted.Fault != nil, counted.Tables
+		op.ExtraQueries = counted.ExtraQueries
 		// The counts show that the change reaches it after all, and its fault needs a row.
 		op.Neighbour = op.Neighbour && !op.Faulty
 	}

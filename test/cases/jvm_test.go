@@ -3,6 +3,7 @@
 package cases
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -41,18 +42,24 @@ const keepingServer = `public class App {
 func TestHeavyAJVMIsJudgedByTheHeapInUse(t *testing.T) {
 	// The whole heap is resident from the start, and only a gross slowdown counts.
 	const settings = "service: {build: javac App.java, start: java -Xms512m -Xmx512m -XX:+AlwaysPreTouch -XX:TieredStopAtLevel=1 App}\n" +
-		"endpoints: {always: [GET /books, GET /authors]}\nload: {max_warmup: 1s, max_duration: 20s}\nthresholds: {latency: 200%}\n"
+		"endpoints: {always: [\"GET /*\"]}\nload: {max_warmup: 1s, max_duration: 20s}\nthresholds: {latency: 200%}\n"
 	for name, c := range map[string]struct {
 		limit   string
 		verdict report.Verdict
 		books   report.Class
+		others  int
 	}{
-		"a leak":          {"Integer.MAX_VALUE", report.Regression, report.Memory},
-		"a bounded cache": {"100", report.Pass, ""},
+		"a leak":                      {"Integer.MAX_VALUE", report.Regression, report.Memory, 1},
+		"a leak among many endpoints": {"Integer.MAX_VALUE", report.Regression, report.Memory, 17},
+		"a bounded cache":             {"100", report.Pass, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := gittest.New(t)
-			base := files{config.FileName: settings, "openapi.yaml": spec("GET /books", "GET /authors"), "App.java": strings.Replace(keepingServer, "LIMIT", "0", 1)}
+			var routes []string
+			for i := range c.others {
+				routes = append(routes, fmt.Sprint("GET /authors", i))
+			}
+			base := files{config.FileName: settings, "openapi.yaml": spec(append(routes, "GET /books")...), "App.java": strings.Replace(keepingServer, "LIMIT", "0", 1)}
 			options := run.Options{
 				Repo: repo.Dir, Base: repo.Commit(base), Head: repo.Commit(files{"App.java": strings.Replace(keepingServer, "LIMIT", c.limit, 1)}),
 				DataDir: t.TempDir(), Environ: os.Environ(), Scope: "shelf",
@@ -65,8 +72,8 @@ func TestHeavyAJVMIsJudgedByTheHeapInUse(t *testing.T) {
 				t.Fatal(err)
 			}
 			result, err := run.Run(t.Context(), journal, options)
-			if err != nil || result.Verdict != c.verdict || len(result.Endpoints) != 2 {
-				t.Fatalf("want two endpoints and a %s: %v\n%s", c.verdict, err, result.Text())
+			if err != nil || result.Verdict != c.verdict || len(result.Endpoints) != c.others+1 {
+				t.Fatalf("want every endpoint and a %s: %v\n%s", c.verdict, err, result.Text())
 			}
 			for _, row := range result.Endpoints {
 				if want := map[string]report.Class{"/books": c.books}[row.Path]; row.Class != want {

@@ -27,6 +27,16 @@ func (c comparison) queryPerRow() *Fault {
 	return nil
 }
 
+// extraQueries is zero unless head adds the same few queries at both sizes, and each reads next to nothing.
+func (c comparison) extraQueries() int {
+	base, head := c.base.growth(calls, all), c.head.growth(calls, all)
+	extra, added := head.large-base.large, c.head.large.total(all).Plus(c.base.large.total(all), -1)
+	if extra < 1 || extra >= fewestRepeats || head.rise() != base.rise() || added.Rows > fewestRows || added.Examined > extra*c.scan {
+		return 0
+	}
+	return int(extra)
+}
+
 // repeatsForAFullPage finds a query per row that cannot grow, because a seed, or the requests that prepared
 // the test, had filled the page already.
 func (c comparison) repeatsForAFullPage(fingerprint string) bool {

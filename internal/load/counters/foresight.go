@@ -23,6 +23,14 @@ func (p Pass) Suspects() map[int]bool {
 	return suspects
 }
 
+// LessIndexed names the tables that have lost an index.
+func (p Pass) LessIndexed() (tables []string) {
+	for _, index := range newJudge(Pass{}, p).lost {
+		tables = append(tables, index.Table)
+	}
+	return slices.Compact(tables)
+}
+
 const (
 	// listedOnBase is what a table gets when base reads all of it in one request. It cannot be much larger in
 	// production, and more would make every timed request take seconds.

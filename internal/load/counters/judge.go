@@ -42,6 +42,8 @@ type Finding struct {
 	Head    Cost `json:"head,omitzero"`
 	// Eased says that head does away with work that on base grows with the data, and without bound.
 	Eased bool `json:"eased,omitempty"`
+	// ExtraQueries is how many cheap queries head adds to every request, however much data there is.
+	ExtraQueries int `json:"extra_queries,omitempty"`
 	// Missed says that the statements can be seen, and that this operation's were not counted on the full data.
 	Missed bool `json:"missed,omitempty"`
 	// Took is the time of one request on base and one on head. It is zero for an operation that was not counted.
@@ -192,6 +194,9 @@ func (c comparison) finding(operation int, fault *Fault, changedTables []string,
 		f.Repeated = &Repeated{sqltext.Shorten(redact(added[0])), c.base.large.Statements[added[0]].Calls, c.head.large.Statements[added[0]].Calls}
 	}
 	f.Tables, f.Eased = c.tableNames(), fault == nil && c.eased()
+	if fault == nil {
+		f.ExtraQueries = c.extraQueries()
+	}
 	f.Differs = fault != nil || c.differs(changedTables)
 	return f
 }

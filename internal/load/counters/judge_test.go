@@ -283,3 +283,21 @@ func TestLongestArray(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFewCheapQueriesThatDoNotGrowAreExtra(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		added ran
+		want  int
+	}{
+		"a lookup":                   {oneUser, 1},
+		"three lookups":              {costs(oneUser.sql, [3]float64{3, 3, 3}, [3]float64{3, 3, 12}), 3},
+		"five lookups":               {costs(oneUser.sql, [3]float64{5, 5, 5}, [3]float64{5, 5, 20}), 0},
+		"more lookups on more data":  {costs(oneUser.sql, [3]float64{1, 1, 1}, [3]float64{3, 3, 12}), 0},
+		"a query that reads a table": {lookup(oneUser.sql, 200), 0},
+	} {
+		if got := judgeChange(runs(100, onePage), runs(100, onePage, c.added)).ExtraQueries; got != c.want {
+			t.Errorf("%s: %d extra queries, want %d", name, got, c.want)
+		}
+	}
+}

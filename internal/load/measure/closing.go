@@ -53,8 +53,8 @@ func (s *session) abandon() {
 	open := where(s.open(), func(t *trial) bool { return !t.regressed() })
 	s.finish()
 	for _, t := range open {
-		if s.allowances()[0].explains(t.judgement) {
-			t.judgement.Verdict, t.judgement.Class, t.cutShort = report.Inconclusive, "", true
+		if s.allowances()[0].covers(t) {
+			t.judgement.Verdict, t.judgement.Class, t.cutShort = report.Inconclusive, "", !s.Thorough
 		}
 	}
 }

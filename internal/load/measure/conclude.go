@@ -71,7 +71,7 @@ func (m *measurement) rowOf(t *trial) Measured {
 func (t *trial) obstacle() string {
 	switch head := &t.series.Head; {
 	case t.leftForFailure():
-		return "left once the run had failed"
+		return report.Unreached
 	case t.judgement.By != stats.Evidence:
 		return "too noisy"
 	case t.emptyPairs > 0:

@@ -29,6 +29,15 @@ var (
 	wideLuck = luck{typical: 4, tail: 8}
 )
 
+// covers reports whether the trial's regression may be no more than luck. The pairs of one that was watched
+// lie far apart, even among many operations.
+func (l luck) covers(t *trial) bool {
+	if l == wideLuck && t.watched {
+		l = compilingLuck
+	}
+	return l.explains(t.judgement)
+}
+
 // explains reports whether the regression may be no more than luck.
 func (l luck) explains(j stats.Judgement) bool {
 	if j.Verdict != report.Regression {
@@ -159,7 +168,7 @@ func (m *measurement) doubtful(allowance luck) []int {
 	}
 	var ranks []int
 	for at, t := range m.trials {
-		if t.outage == nil && !failed[t.Endpoint] && allowance.explains(t.judgement) {
+		if t.outage == nil && !failed[t.Endpoint] && allowance.covers(t) {
 			ranks = append(ranks, at)
 		}
 	}

@@ -79,10 +79,20 @@ func (t *trial) pass(row report.Endpoint, thresholds config.Thresholds) string {
 		return t.failures()
 	}
 	clause := fmt.Sprintf("shows no slowdown above %s (%s in p95)", ceiling(j.Latency, thresholds.Latency), ceiling(j.Tail, thresholds.Tail))
+	if t.excused > 0 && j.Latency.Estimate > thresholds.Latency && j.Latency.Low > 0 {
+		clause = fmt.Sprintf("shows only the cost of %s to every request, %s (%s)", addedQueries(t.ExtraQueries), format.Signed(j.Latency.Estimate), interval(j.Latency))
+	}
 	if t.series.Head.Failed() == 0 {
 		return fmt.Sprintf("%s, and no failure in %s", clause, format.Count(row.Head.Requests, "request"))
 	}
 	return fmt.Sprintf("%s, and %s", clause, t.failures())
+}
+
+func addedQueries(count int) string {
+	if count == 1 {
+		return "the query that head adds"
+	}
+	return fmt.Sprintf("the %d queries that head adds", count)
 }
 
 func (t *trial) doubt(row report.Endpoint) string {

@@ -36,6 +36,12 @@ func (s *session) watchJVMs(ctx context.Context, trials []*trial) *jvmWatch {
 	return w
 }
 
+// gained reports whether head's heap may have gained on base's since the first reading.
+func (w *jvmWatch) gained(ctx context.Context) bool {
+	w.read(ctx, 1)
+	return w.reached && (w.restarted() || w.live.window(0).Gain > w.live.noise)
+}
+
 // follow closes the window when it is due, and reports whether the load should go on.
 func (w *jvmWatch) follow(ctx context.Context, spent time.Duration) bool {
 	s := w.s

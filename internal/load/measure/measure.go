@@ -66,6 +66,10 @@ type Operation struct {
 	Tables []string
 	// Lone is how long base takes over one request when it has no other, and zero if that is unknown.
 	Lone time.Duration
+	// ExtraQueries is how many cheap queries head adds to each request. Their cost is no regression.
+	ExtraQueries int
+	// excused is that cost, as a share of the latency.
+	excused float64
 	// Weight is its share of the time, against the others' weights.
 	Weight float64
 	Budget config.Budget
@@ -73,6 +77,15 @@ type Operation struct {
 
 // headOnly reports whether what the operation writes would land on head alone.
 func (op Operation) headOnly() bool { return op.New || op.Mended && !op.Safe() }
+
+// priceOfExtraQueries is bounded, since on the lightest endpoints it would otherwise hide any slowdown beside them.
+func (op Operation) priceOfExtraQueries(thresholds config.Thresholds) float64 {
+	const each, mostThresholds = 500 * time.Microsecond, 4
+	if op.Lone == 0 {
+		return 0
+	}
+	return min(float64(op.ExtraQueries)*float64(each)/float64(op.Lone), mostThresholds*thresholds.Latency)
+}
 
 func (op Operation) forRounds() rounds.Operation {
 	return rounds.Operation{Endpoint: op.Endpoint, Index: op.Index}
@@ -129,6 +142,7 @@ func newMeasurement(test Test, start startPlayer) *measurement {
 	m := &measurement{rig: newRig(&test, start), watchFor: shortestWatch}
 	for _, op := range test.Operations {
 		if !op.Neighbour {
+			op.excused = op.priceOfExtraQueries(test.Thresholds)
 			m.trials = append(m.trials, newTrial(op))
 		}
 	}
@@ -202,6 +216,9 @@ func (m *measurement) compare(ctx context.Context, s *session) error {
 func (m *measurement) failed() bool {
 	return m.leak != nil || slices.ContainsFunc(m.trials, func(t *trial) bool { return t.Faulty || t.regressed() || t.broughtHeadDown() })
 }
+
+// over reports whether further phases would only keep a failed check waiting.
+func (m *measurement) over() bool { return m.failed() && !m.Thorough }
 
 // where copies the items for which keep holds.
 func where[T any](items []T, keep func(T) bool) []T {

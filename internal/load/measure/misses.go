@@ -41,7 +41,7 @@ func (t *trial) mayMissSlowly() bool {
 // start is then slow once, and one whose cache misses cost more is slow for every id.
 func (m *measurement) checkMisses(ctx context.Context) error {
 	const sightings = 2
-	if m.Restart == nil || m.failed() {
+	if m.Restart == nil || m.over() {
 		return nil
 	}
 	suspects := where(m.trials, (*trial).mayMissSlowly)

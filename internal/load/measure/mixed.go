@@ -31,7 +31,7 @@ type mixing struct {
 // mix loads groups of operations that have passed. A run that has failed already does not need it.
 func (m *measurement) mix(ctx context.Context, first *session) error {
 	// Requests overlap only in a closed loop, which may be more than a deployment's rate allows.
-	if m.failed() || m.Load.VUs < 2 || m.Load.Rate > 0 && m.Head == nil {
+	if m.over() || m.Load.VUs < 2 || m.Load.Rate > 0 && m.Head == nil {
 		return nil
 	}
 	operations := m.mixable()

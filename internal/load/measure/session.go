@@ -70,11 +70,15 @@ func (s *session) run(ctx context.Context) error {
 // measure begins by watching the operations under most suspicion. Where that is not all of them, it
 // ends by watching those that seem to hold on to memory.
 func (s *session) measure(ctx context.Context) error {
-	watched := s.trials
+	watched, jvms := s.trials, new(jvmWatch)
 	if s.wide() {
+		jvms = s.watchJVMs(ctx, s.trials)
 		watched = where(s.trials[:fewTrials], func(t *trial) bool { return t.First || !t.Broad })
 	}
 	if !s.resumed {
+		for _, t := range watched {
+			t.watched = true
+		}
 		if err := s.watchUnderLoad(ctx, watched); err != nil {
 			return err
 		}
@@ -85,8 +89,7 @@ func (s *session) measure(ctx context.Context) error {
 	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 || s.repeat || s.leak != nil || s.Head == nil {
 		return err
 	}
-	s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
-	return s.watchUnderLoad(ctx, likeliestToLeak(s.trials))
+	return s.watchHolders(ctx, jvms.gained(ctx))
 }
 
 func (s *session) open() []*trial { return where(s.trials, func(t *trial) bool { return !t.settled }) }
@@ -163,7 +166,7 @@ func (s *session) sure(t *trial) bool {
 	if s.watching && s.spent < s.watchFor && earlyLuck.explains(t.judgement) {
 		return false
 	}
-	return t.regressed() && (s.repeat || !s.allowances()[0].explains(t.judgement))
+	return t.regressed() && (s.repeat || !s.allowances()[0].covers(t))
 }
 
 func (s *session) settle(t *trial) {

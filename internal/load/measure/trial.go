@@ -27,6 +27,8 @@ type trial struct {
 	first  firstRequests
 	memory memoryGain
 
+	// watched marks one that was under load beside others from the start.
+	watched bool
 	// settled means that its judgement is final.
 	settled bool
 	// backgroundLoad marks one that has its verdict, and is loaded only for its effect on the others.
@@ -70,7 +72,7 @@ func newTrial(op Operation) *trial {
 }
 
 func newEvidence(op Operation) evidence {
-	return evidence{series: stats.Series{Alone: op.New, Budget: op.Budget}, judgement: stats.Judgement{Verdict: report.Inconclusive}}
+	return evidence{series: stats.Series{Alone: op.New, Budget: op.Budget, Excused: op.excused}, judgement: stats.Judgement{Verdict: report.Inconclusive}}
 }
 
 func (t *trial) record(played rounds.Pair, rules stats.Rules) {

@@ -131,16 +131,22 @@ func (s *session) watchedEnough(leaks *leakWatch, spent time.Duration, loaded []
 	return !leaks.following
 }
 
-// likeliestToLeak picks the operations during which head gained most on base.
-func likeliestToLeak(trials []*trial) []*trial {
-	likeliest := where(trials, func(t *trial) bool { return t.loadable() && !t.New })
-	slices.SortStableFunc(likeliest, func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
-	likeliest = likeliest[:min(len(likeliest), fewTrials)]
-	for _, t := range likeliest {
-		// They share the watch evenly, whatever time each has had.
-		t.spent = 0
+// watchHolders watches the few operations during which head gained most on base. With all set it goes on to
+// the rest, a few at a time, since what grows inside a JVM's heap does not show which operation it came from.
+func (s *session) watchHolders(ctx context.Context, all bool) error {
+	holders := where(s.trials, func(t *trial) bool { return t.loadable() && !t.New })
+	slices.SortStableFunc(holders, func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
+	for few := range slices.Chunk(holders, fewTrials) {
+		for _, t := range few {
+			// They share the watch evenly, whatever time each has had.
+			t.spent = 0
+		}
+		s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
+		if err := s.watchUnderLoad(ctx, few); err != nil || !all || s.leak != nil {
+			return err
+		}
 	}
-	return likeliest
+	return nil
 }
 
 // traceLeak names the operation during whose pairs nearly all of the memory was gained.

@@ -98,8 +98,10 @@ func (t *Totals) Quantiles(shares []float64) []float64 {
 // Series is the evidence on one endpoint.
 type Series struct {
 	// Alone marks an endpoint that base lacks.
-	Alone      bool
-	Budget     config.Budget
+	Alone  bool
+	Budget config.Budget
+	// Excused is a relative slowdown that comes on top of the thresholds, since something harmless explains it.
+	Excused    float64
 	Base, Head Totals
 	pairs      []pair
 }

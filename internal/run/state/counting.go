@@ -15,6 +15,8 @@ type Counting struct {
 	Counts *counters.Result `json:"counts,omitempty"`
 	// UnusedServer is "Postgres" or "MySQL" when the service never used the one made for it.
 	UnusedServer string `json:"unused_server,omitempty"`
+	// Brief says that the counts have failed the run, and that the timing was cut short for it.
+	Brief bool `json:"brief,omitempty"`
 }
 
 // ApplyCounts adds to the timing's result what only the counts can tell.
@@ -35,8 +37,8 @@ func (s *Service) ApplyCounts() {
 		case isModestSlowdown(row) && s.eases(row.Endpoint):
 			row.Class = ""
 			doubt(row, "pays off on more data", row.Finding+" on this data, but does far less of the work that grows with the data, so it may be the faster on more")
-		case row.Verdict == report.Inconclusive && s.Counts.Proven() && !row.CausedByHead && (row.Obstacle == "too noisy" || row.Obstacle == "out of time"):
-			doubt(row, "not timed", "was timed too briefly to call: "+setAside)
+		case row.Verdict == report.Inconclusive && s.Brief && !row.CausedByHead && (row.Obstacle == "too noisy" || row.Obstacle == "out of time"):
+			doubt(row, report.Unreached, "was timed too briefly to call: "+setAside)
 		case row.Verdict != report.Pass:
 		case s.UnusedServer != "":
 			doubt(row, "database never used", fmt.Sprintf(

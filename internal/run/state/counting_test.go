@@ -37,7 +37,7 @@ func TestTheCountsAmendTheTimingsVerdict(t *testing.T) {
 		"a database that is not used":     {timed: report.Pass, unused: "Postgres", verdict: report.Inconclusive, wantWords: "never used the Postgres"},
 	} {
 		s := Service{Picks: []Pick{{Endpoint: tickets, TouchesQuery: c.touchesQuery}}}
-		s.Counting = Counting{&counters.Result{Findings: []counters.Finding{c.found}, Problem: c.problem}, c.unused}
+		s.Counting = Counting{Counts: &counters.Result{Findings: []counters.Finding{c.found}, Problem: c.problem}, UnusedServer: c.unused}
 		if c.lostIndexOn != "" {
 			s.Counts.LostIndexes = []counters.Index{{Table: c.lostIndexOn, Columns: []string{"code"}}}
 		}

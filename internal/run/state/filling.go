@@ -84,20 +84,30 @@ func (f *Fill) notes() []string {
 	if len(refusals) > 0 {
 		notes = append(notes, "Could not fill "+firstFew(refusals)+".")
 	}
+	return slices.Concat(notes,
+		f.cutBack(false, "The fill was cut back in %s, since more rows make %s too slow or too large to measure, even without the change."),
+		f.cutBack(true, "The fill was cut back in %s, since %s failed on the made-up rows."))
+}
+
+// cutBack is the one note, or none, on the setbacks of a kind.
+func (f *Fill) cutBack(failed bool, note string) []string {
+	var tables, endpoints []string
 	for _, setback := range f.Setbacks {
-		names := make([]string, len(setback.Tables))
-		for i, name := range setback.Tables {
-			names[i] = format.Quote(name)
-		}
-		note := "The fill was cut back in %s, since on more rows %s is too slow or too large to measure, even without the change."
-		if setback.Failed {
-			note = "The fill was cut back in %s, since %s failed on the made-up rows."
-		}
-		if note = fmt.Sprintf(note, firstFew(names), format.Quote(setback.Endpoint)); !slices.Contains(notes, note) {
-			notes = append(notes, note)
+		if setback.Failed == failed {
+			tables, endpoints = append(tables, setback.Tables...), append(endpoints, setback.Endpoint)
 		}
 	}
-	return notes
+	if len(endpoints) == 0 {
+		return nil
+	}
+	list := func(names []string) string {
+		var quoted []string
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			quoted = append(quoted, format.Quote(name))
+		}
+		return firstFew(quoted)
+	}
+	return []string{fmt.Sprintf(note, list(tables), list(endpoints))}
 }
 
 func firstFew(items []string) string {

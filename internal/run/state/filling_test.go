@@ -13,8 +13,11 @@ func TestTheReportSaysWhatTheFillDid(t *testing.T) {
 	t.Parallel()
 	s := Service{Result: &measure.Result{}}
 	s.Fill = &Fill{
-		Tables:     []FilledTable{{Name: "a", Added: 1000}, {Name: "b", Added: 234}, {Name: "odd", Refusal: "no room"}},
-		Setbacks:   []Setback{{Endpoint: "GET /a", Failed: true, Tables: []string{"a"}}},
+		Tables: []FilledTable{{Name: "a", Added: 1000}, {Name: "b", Added: 234}, {Name: "odd", Refusal: "no room"}},
+		Setbacks: []Setback{
+			{Endpoint: "GET /a", Failed: true, Tables: []string{"a"}},
+			{Endpoint: "GET /b", Tables: []string{"b"}}, {Endpoint: "GET /c", Tables: []string{"b", "c"}},
+		},
 		EmptyLists: []int{0, 1},
 	}
 	for index, path := range []string{"/empty", "/empty-and-no-query", "/full"} {
@@ -28,7 +31,10 @@ func TestTheReportSaysWhatTheFillDid(t *testing.T) {
 			t.Errorf("%s is %s, want %s", row.Path, row.Verdict, want)
 		}
 	}
-	for _, phrase := range []string{"1,234 made-up rows in 2 tables", "Could not fill `odd` (`no room`)", "in `a`, since `GET /a` failed"} {
+	for _, phrase := range []string{
+		"1,234 made-up rows in 2 tables", "Could not fill `odd` (`no room`)", "in `a`, since `GET /a` failed",
+		"in `b`, `c`, since more rows make `GET /b`, `GET /c` too slow",
+	} {
 		if notes := strings.Join(s.Result.Notes, " "); !strings.Contains(notes, phrase) {
 			t.Errorf("%q lacks %q", notes, phrase)
 		}

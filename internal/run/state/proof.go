@@ -24,7 +24,7 @@ const (
 
 // TimingLoad is the load for the timed rounds.
 func (s *Service) TimingLoad(load config.Load) config.Load {
-	if !s.Counts.Proven() {
+	if !s.Brief {
 		return load
 	}
 	load.MaxDuration, load.MaxDurationSet, load.MaxWarmup = min(load.MaxDuration, briefTiming), true, min(load.MaxWarmup, briefWarmup)
@@ -36,7 +36,7 @@ func (s *Service) TimingLoad(load config.Load) config.Load {
 
 // CutShort gives a Problem to the operations that a failed run has no time for, until ApplyCounts gives them rows.
 func (s *Service) CutShort(load config.Load) {
-	if !s.Counts.Proven() {
+	if s.Brief = s.Counts.Proven(); !s.Brief {
 		return
 	}
 	users, left, kept := s.TimingLoad(load).VUs, briefTiming, map[int]bool{}
@@ -74,7 +74,7 @@ func (s *Service) inOrderOfUrgency() []counters.Finding {
 
 // addSetAside undoes CutShort, so that a later measurement, such as a fix's, has the whole plan.
 func (s *Service) addSetAside() {
-	if s.Plan == nil || !s.Counts.Proven() {
+	if !s.Brief {
 		return
 	}
 	timed := len(s.Result.Endpoints)
@@ -88,7 +88,7 @@ func (s *Service) addSetAside() {
 		}
 		s.Result.Endpoints = append(s.Result.Endpoints, measure.Measured{Operation: index, Endpoint: report.Endpoint{
 			Method: op.Method, Path: op.Path, Variant: op.Variant, New: op.New,
-			Verdict: report.Inconclusive, Obstacle: "not timed", Finding: "was not tested: " + setAside,
+			Verdict: report.Inconclusive, Obstacle: report.Unreached, Finding: "was not tested: " + setAside,
 		}})
 	}
 	slices.SortStableFunc(s.Result.Endpoints[timed:], func(a, b measure.Measured) int {

@@ -73,7 +73,7 @@ func TestWhatWasNotTimedIsNoPassAndKeepsItsFault(t *testing.T) {
 	for _, row := range s.Result.Endpoints {
 		rows = append(rows, fmt.Sprint(row.Path, " ", row.Verdict, " ", row.Class, row.Obstacle))
 	}
-	if got := fmt.Sprintf("%q", rows); got != `["/2 regression scaling" "/1 regression scaling" "/0 inconclusive not timed"]` {
+	if got := fmt.Sprintf("%q", rows); got != `["/2 regression scaling" "/1 regression scaling" "/0 inconclusive left once the run had failed"]` {
 		t.Errorf("got %s", got)
 	}
 	if got := leftToTime(s); got != "[0 1 2 3]" {
