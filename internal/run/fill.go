@@ -96,7 +96,8 @@ func (f *filling) fillUntilHarmless(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if f.screened.Proven || last || !f.worthRefilling(harms) {
+		weighty := f.worthRefilling(harms)
+		if f.screened.Proven || last || len(weighty) == 0 {
 			f.journal(filled)
 			return f.unusable(harms)
 		}
@@ -106,7 +107,7 @@ func (f *filling) fillUntilHarmless(ctx context.Context) error {
 		if err := f.learnTables(ctx, harms); err != nil {
 			return err
 		}
-		last = !f.restrain(harms, filled) || attempt+1 == fillAttempts || attempt > 1 && time.Since(began) > longestRefilling
+		last = !f.restrain(weighty, filled) || attempt+1 == fillAttempts || attempt > 1 && time.Since(began) > longestRefilling
 	}
 }
 

@@ -76,8 +76,7 @@ func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
 
 // examine sends some of the suspects, and counts those that answered.
 func (in *inspection) examine(ctx context.Context, suspects []int, isSuspect map[int]bool) error {
-	// Those that are likeliest to stall a side go last.
-	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(in.before[a].took, in.before[b].took) })
+	in.sortByCost(suspects)
 	unharmed := func(index int) bool { return !in.stalling[in.s.Plan.Operations[index].Key()] }
 	err := in.send(ctx, suspects, longestScreening)
 	for revivals := 1; err == nil && in.halted && revivals <= mostRevivals && slices.ContainsFunc(suspects, unharmed); revivals++ {
@@ -89,6 +88,29 @@ func (in *inspection) examine(ctx context.Context, suspects []int, isSuspect map
 		return err
 	}
 	return in.screen(ctx, suspects, isSuspect)
+}
+
+// sortByCost puts last the operations that are likeliest to stall a side: the slow ones, and then the variants.
+func (in *inspection) sortByCost(operations []int) {
+	slices.SortStableFunc(operations, func(a, b int) int {
+		return cmp.Or(in.variantRank(a)-in.variantRank(b), cmp.Compare(in.before[a].took, in.before[b].took))
+	})
+}
+
+func (in *inspection) variantRank(operation int) int {
+	return min(len(in.s.Plan.Operations[operation].Variant), 1)
+}
+
+// patience is how long a request may take. While the fill can still be cut back, one that is far too slow is not waited for.
+func (in *inspection) patience() time.Duration {
+	timeout, slowest := in.pair.Change.Settings.Load.Timeout, time.Duration(0)
+	for _, before := range in.before {
+		slowest = max(slowest, before.took)
+	}
+	if in.last {
+		return timeout
+	}
+	return min(timeout, 4*countableExcess*(dearestRequest+slowest))
 }
 
 func (in *inspection) send(ctx context.Context, operations []int, longest time.Duration) (err error) {
@@ -106,7 +128,7 @@ func (in *inspection) send(ctx context.Context, operations []int, longest time.D
 		before, known := in.before[index]
 		_, sent := in.after[index]
 		switch {
-		case in.halted || !in.last && time.Since(began) > longest && in.worthRefilling(in.harms):
+		case in.halted || !in.last && time.Since(began) > longest && len(in.worthRefilling(in.harms)) > 0:
 			return nil
 		case in.stalling[op.Key()] && !in.last, sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
 			continue
@@ -116,7 +138,7 @@ func (in *inspection) send(ctx context.Context, operations []int, longest time.D
 			}
 			continue
 		case player == nil:
-			if player, err = in.startPlayer(ctx, in.s.Plan); err != nil {
+			if player, err = in.startPlayer(ctx, in.s.Plan, in.patience()); err != nil {
 				return err
 			}
 		}
@@ -161,9 +183,8 @@ func (in *inspection) screen(ctx context.Context, suspects []int, isSuspect map[
 	if !slices.ContainsFunc(operations, func(op rounds.Operation) bool { return isSuspect[op.Index] }) {
 		return nil
 	}
-	isVariant := func(op rounds.Operation) int { return min(len(in.s.Plan.Operations[op.Index].Variant), 1) }
 	slices.SortStableFunc(operations, func(a, b rounds.Operation) int {
-		return cmp.Or(isVariant(a)-isVariant(b), cmp.Compare(in.after[a.Index].took, in.after[b.Index].took))
+		return cmp.Or(in.variantRank(a.Index)-in.variantRank(b.Index), cmp.Compare(in.after[a.Index].took, in.after[b.Index].took))
 	})
 	in.screened, err = countSome(ctx, in.s.Plan, in.pair, nextSeed(in.s, in.seed), counters.Test{Operations: operations, Earlier: in.small, Screening: true})
 	return err
@@ -188,12 +209,14 @@ func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 	return !shrunk || excess < earlier/2
 }
 
-// worthRefilling is false when the only harm is that a few operations fail which the change is not known to reach.
-// In a large service some always do, and they do not decide the verdict.
-func (f *filling) worthRefilling(harms []harm) bool {
+// worthRefilling leaves out the failures of variants, and of operations that the change is not known to reach, if
+// they are few. In a large service some always fail, and they do not decide the verdict.
+func (f *filling) worthRefilling(harms []harm) []harm {
 	const fewInAll = 10
-	return len(harms)*fewInAll > len(f.before) || slices.ContainsFunc(harms, func(h harm) bool {
-		return !h.failed || !f.isBroad(h.operation) && !f.s.Plan.Operations[h.operation].Neighbour
+	few := len(harms)*fewInAll <= len(f.before)
+	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {
+		op := f.s.Plan.Operations[h.operation]
+		return few && h.failed && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
 	})
 }
 

@@ -20,6 +20,7 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		f.s.Picks = append(f.s.Picks, state.Pick{Endpoint: e, Broad: i > 0})
 		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
 	}
+	f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: f.s.Plan.Operations[0].Endpoint, Variant: "tag=…"})
 	f.uses = map[int][]string{0: {"tickets"}, 1: {"tags"}}
 	if got := fmt.Sprint(f.focus()); got != "[tickets]" {
 		t.Errorf("most rows go to %s", got)
@@ -32,10 +33,11 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		"two others fail":         {harms: all[1:3]},
 		"five others fail":        {harms: all[1:6], refills: true},
 		"the reached one fails":   {harms: all[:1], refills: true},
+		"a variant of it fails":   {harms: []harm{{operation: 20, failed: true}}},
 		"another one is too slow": {harms: []harm{{operation: 1, excess: 4}}, refills: true},
 		"most of them fail":       {harms: all[:11], refills: true, unusable: true},
 	} {
-		if refills, err := f.worthRefilling(c.harms), f.unusable(c.harms); refills != c.refills || (err != nil) != c.unusable {
+		if refills, err := len(f.worthRefilling(c.harms)) > 0, f.unusable(c.harms); refills != c.refills || (err != nil) != c.unusable {
 			t.Errorf("%s: refills %v, and in the end %v", name, refills, err)
 		}
 	}

@@ -30,14 +30,12 @@ func (f *filling) limitWholeReads(few data.Result) {
 }
 
 // focus names the tables that get most rows: those of the operations that the diff or the counts point to, or
-// else those of all. A lost index says more than the counts do, since every operation may write to its table.
+// else those of all. Where an index is lost the writes point to nothing, since all of them may add to its table.
 func (f *filling) focus() []string {
-	isSuspect, tables := f.small.Suspects(), f.small.LessIndexed()
-	if len(tables) > 0 {
-		isSuspect = nil
-	}
+	isSuspect, lessIndexed := f.small.Suspects(), f.small.LessIndexed()
+	tables := slices.Clone(lessIndexed)
 	for index, used := range f.uses {
-		if isSuspect[index] || !f.isBroad(index) {
+		if isSuspect[index] && (len(lessIndexed) == 0 || f.s.Plan.Operations[index].Safe()) || !f.isBroad(index) {
 			tables = append(tables, used...)
 		}
 	}

@@ -41,12 +41,12 @@ func (t trial) excess(before trial) float64 {
 		float64(t.size)/float64(largestReply+3*before.size))
 }
 
-func (f *filling) startPlayer(ctx context.Context, plan *traffic.Plan) (*rounds.Player, error) {
+func (f *filling) startPlayer(ctx context.Context, plan *traffic.Plan, timeout time.Duration) (*rounds.Player, error) {
 	options, err := playerOptions(f.pair, plan, nextSeed(f.s, f.seed))
 	if err != nil {
 		return nil, err
 	}
-	options.Users = 2 // one for each side
+	options.Users, options.Timeout = 2, timeout // one user for each side
 	return rounds.Start(ctx, options)
 }
 
@@ -56,7 +56,7 @@ func (f *filling) createRows(ctx context.Context) error {
 	plan := f.s.Plan.CreatorPlan()
 	creators := len(plan.Operations)
 	plan.Operations = append(plan.Operations, f.s.Plan.Operations...)
-	player, err := f.startPlayer(ctx, plan)
+	player, err := f.startPlayer(ctx, plan, f.pair.Change.Settings.Load.Timeout)
 	if err != nil {
 		return err
 	}

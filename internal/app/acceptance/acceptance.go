@@ -148,10 +148,11 @@ func sameDoubt(was, now report.Endpoint) bool {
 }
 
 // sameKind lets a slowdown through if the accepted figures showed one under another class, since an
-// endpoint gets only the first class that applies. grew then compares its size.
+// endpoint gets only the first class that applies. grew then compares its size. Work that grows with
+// the data may have been accepted before it was timed.
 func sameKind(was, now report.Endpoint) bool {
 	slow := func(c report.Class) bool { return c == report.Latency || c == report.Growth }
-	wasSlow := slow(was.Class) || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor)
+	wasSlow := slow(was.Class) || was.Class == report.Scaling && was.Head.Requests == 0 || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor)
 	return now.Class == was.Class || wasSlow && (slow(now.Class) || now.Class == report.Scaling)
 }
 

@@ -71,6 +71,7 @@ func TestWhatAnAcceptanceCovers(t *testing.T) {
 		"no base, the same":            {with(mild, unpaired), with(slow(10, 15, 0), unpaired), ""},
 		"no base, slower":              {with(mild, unpaired), with(slow(10, 30, 0), unpaired), "got worse"},
 		"latency, then growth":         {mild, with(mild, func(e *report.Endpoint) { e.Class = report.Growth }), ""},
+		"untimed scaling, then timed":  {with(leaking(0), func(e *report.Endpoint) { e.Class = report.Scaling }), mild, ""},
 		"a like leak":                  {leaking(1000), leaking(1600), ""},
 		"a faster leak":                {leaking(1000), leaking(5000), "got worse"},
 		"a leak behind the errors":     {failing(0.1), with(failing(0.1), func(e *report.Endpoint) { e.Leak = 1000 }), "leaks memory"},
@@ -113,7 +114,7 @@ func TestAcceptanceOfWhatHeadCausedAndOfScaling(t *testing.T) {
 	orders := report.Endpoint{Method: "GET", Path: "/orders", Verdict: report.Inconclusive}
 	unmeasurable := with(orders, func(e *report.Endpoint) { e.CausedByHead = true })
 	emptied := with(unmeasurable, func(e *report.Endpoint) { e.Replies = &report.Replies{Base: "[1]", Head: "[]"} })
-	scaling := with(orders, func(e *report.Endpoint) { e.Verdict, e.Class = report.Regression, report.Scaling })
+	scaling := with(orders, func(e *report.Endpoint) { e.Verdict, e.Class, e.Head.Requests = report.Regression, report.Scaling, 80 })
 	other := with(slow(10, 13, 0.1), func(e *report.Endpoint) { e.Path = "/quotes" })
 	doubted := func(reason string, endpoints ...report.Endpoint) report.Report {
 		return report.Report{Verdict: report.Inconclusive, CausedByHead: true, Reason: reason, Endpoints: endpoints}

@@ -41,7 +41,7 @@ func (f facts) onAccept(reason string) Decision {
 	case result.Report.EndedEarly() && f.needsApproval():
 		decision.Reply = unfinished + f.howToApprove()
 	case result.Report.EndedEarly():
-		decision.Start, decision.Reply = f.start("").Start, unfinished+"A new run measures them, and passes if nothing else has regressed."
+		decision.Start, decision.Reply = f.start(result.AlsoIntent).Start, unfinished+"A new run measures them, and passes if nothing else has regressed."
 	}
 	return decision
 }

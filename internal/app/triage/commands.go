@@ -15,7 +15,7 @@ const help = "| Command | Does |\n" +
 	"| `/loadtest SENTENCE` | Also tests the operations that the sentence describes |\n" +
 	"| `/loadtest SHA` | Approves that commit of a fork or of Dependabot, by all 40 digits, and runs it |\n" +
 	"| `/loadtest cancel` | Stops the current run |\n" +
-	"| `/loadtest accept REASON` | Accepts the regression, or an inconclusive that head caused, for this pull request, and turns its check green |\n" +
+	"| `/loadtest accept REASON` | Accepts the regression, or an inconclusive that head caused, for this pull request. Its check turns green once every endpoint is measured |\n" +
 	"| `/loadtest learn TEXT` | Records the confirmed cause. Given only `#123` or a ticket's key, drafts one from there |\n" +
 	"| `/loadtest confirm ID` | Stores a draft |\n" +
 	"| `/loadtest forget ID` | Removes a lesson or a draft |\n" +

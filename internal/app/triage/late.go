@@ -45,7 +45,7 @@ func (f facts) overtaken() bool {
 // unlessLate drops a command that would stop a run asked for after it, unless it brings something
 // that the run lacks.
 func (f facts) unlessLate(d Decision) Decision {
-	adds := d.Start != nil && (d.Start.AlsoIntent != "" || d.Start.Approver != "" || d.Start.Fix)
+	adds := d.Start != nil && d.Accept == nil && (d.Start.AlsoIntent != "" || d.Start.Approver != "" || d.Start.Fix)
 	if (d.Cancel != "" || d.Start != nil) && !adds && f.underWay() && f.overtaken() {
 		return Decision{Accept: d.Accept}
 	}

@@ -141,19 +141,19 @@ func (s *Service) postForm(ctx context.Context, e endpoint.Endpoint, body json.R
 	return r
 }
 
-// A service may rename its CSRF cookie, so every framework's header gets it.
-var (
-	csrfCookie  = regexp.MustCompile(`(?i)[cx]srf`)
-	csrfHeaders = []string{"X-CSRFToken", "X-XSRF-TOKEN", "X-CSRF-Token"}
-)
+// csrfHeaders gives the header in which a service wants a cookie said again, by the end of the cookie's name.
+var csrfHeaders = map[string]*regexp.Regexp{
+	"X-CSRFToken": regexp.MustCompile(`csrftoken$`), "X-XSRF-TOKEN": regexp.MustCompile(`(?i)xsrf-token$`),
+	"X-CSRF-Token": regexp.MustCompile(`(?i)csrf([-_](access_)?token)?$`),
+}
 
 func cookieHeader(cookies map[string]string) http.Header {
 	var pairs []string
 	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(cookies)) {
 		pairs = append(pairs, name+"="+cookies[name])
-		for _, echo := range csrfHeaders {
-			if csrfCookie.MatchString(name) && header.Get(echo) == "" {
+		for echo, ending := range csrfHeaders {
+			if ending.MatchString(name) {
 				header.Set(echo, strings.ReplaceAll(cookies[name], "%3D", "="))
 			}
 		}

@@ -32,6 +32,10 @@ var (
 // covers reports whether the trial's regression may be no more than luck. The pairs of one that was watched
 // lie far apart, even among many operations.
 func (l luck) covers(t *trial) bool {
+	// Where many operations write, the sides' data drifts apart, and one side may come to lack what a request names.
+	if head := &t.series.Head; l == wideLuck && t.Broad && t.regressed() && t.judgement.By == stats.Failures && 2*head.Refused > head.Failed() {
+		return true
+	}
 	if l == wideLuck && t.watched {
 		l = compilingLuck
 	}

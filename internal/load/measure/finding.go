@@ -80,7 +80,7 @@ func (t *trial) pass(row report.Endpoint, thresholds config.Thresholds) string {
 	}
 	clause := fmt.Sprintf("shows no slowdown above %s (%s in p95)", ceiling(j.Latency, thresholds.Latency), ceiling(j.Tail, thresholds.Tail))
 	if t.excused > 0 && j.Latency.Estimate > thresholds.Latency && j.Latency.Low > 0 {
-		clause = fmt.Sprintf("shows only the cost of %s to every request, %s (%s)", addedQueries(t.ExtraQueries), format.Signed(j.Latency.Estimate), interval(j.Latency))
+		clause = fmt.Sprintf("is %s slower (%s), as %s to every request may explain", format.Percent(j.Latency.Estimate), interval(j.Latency), addedQueries(t.ExtraQueries))
 	}
 	if t.series.Head.Failed() == 0 {
 		return fmt.Sprintf("%s, and no failure in %s", clause, format.Count(row.Head.Requests, "request"))

@@ -269,12 +269,12 @@ func TestAnExtraQueryExcusesItsOwnCostAndNoMore(t *testing.T) {
 		queries    int
 		want       string
 	}{
-		{2, 1.15, 1, ""}, {2, 1.15, 0, "/0 regression latency;"}, {2, 1.5, 3, "/0 regression latency;"}, {50, 1.15, 1, "/0 regression latency;"},
+		{2, 1.15, 1, ""}, {2, 1.15, 0, "/0 regression latency;"}, {2, 1.35, 3, "/0 regression latency;"}, {50, 1.15, 1, "/0 regression latency;"},
 	} {
 		s := newSimulator(1, calm, c.ms)
 		s.Operations[0].ExtraQueries, s.head.handle = c.queries, slower(0, c.factor)
 		result := s.run(t)
-		if got := unpassed(result); got != c.want || got == "" && !strings.Contains(result.Endpoints[0].Finding, "the cost of the query that head adds") {
+		if got := unpassed(result); got != c.want || got == "" && !strings.Contains(result.Endpoints[0].Finding, "as the query that head adds") {
 			t.Errorf("%+v: %q, with %q", c, got, result.Endpoints[0].Finding)
 		}
 	}

@@ -55,7 +55,7 @@ func newRig(test *Test, start startPlayer) *rig {
 }
 
 // crowdedSuspicion is about a fifth slower. An operation that looks so gets all the users, in case it takes them all to show.
-const crowdedSuspicion = 4
+const crowdedSuspicion, crowdedPairs = 4, 2
 
 // playPair gives a trial's operation one round on each side. The outage is nil when both sides came through.
 func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (rounds.Pair, *outage, error) {
@@ -63,7 +63,9 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 		return rounds.Pair{}, nil, err
 	}
 	order := t.size.order(r.Load)
-	thin := (t.pooled || t.Broad && t.size.frugal) && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
+	// One of many that the diff reaches has first to show that it is no slower with all the users.
+	mayThin := t.pooled || t.size.frugal && (t.Broad || t.series.Pairs() >= crowdedPairs)
+	thin := mayThin && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
 	if thin {
 		order.Users, order.Requests = t.size.fewUsers, t.size.fewUsers
 	}

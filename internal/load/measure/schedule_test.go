@@ -285,3 +285,17 @@ func TestSlowSpellOfHeadsRaisesNoAlarmAmongManyEndpoints(t *testing.T) {
 		t.Errorf("%q after %d restarts", got, s.restarts)
 	}
 }
+
+func TestRefusalsOfABroadPickMustShowAgainOnFreshData(t *testing.T) {
+	for want, lasts := range map[string]bool{"": false, "/3 regression errors;": true} {
+		s := newSimulator(1, calm, alike(20, 5)...).broadly()
+		s.head.handle = func(_ *simulatedProcess, r *request) {
+			if r.operation == 3 && (lasts || s.restarts == 0) {
+				r.status = 404
+			}
+		}
+		if got := unpassed(s.run(t)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

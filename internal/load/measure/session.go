@@ -31,7 +31,7 @@ type session struct {
 	repeat bool
 	// watching means that nothing but a sure regression is settled yet.
 	watching bool
-	// decided means that a sure regression has been found.
+	// decided means that a sure regression has been found, and fails the check.
 	decided bool
 	// regressions counts those found, sure or not, and closesAt is the time spent at which they end the session.
 	regressions int
@@ -46,7 +46,7 @@ func (m *measurement) newSession(trials []*trial, budget time.Duration, repeat b
 	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor, repeat: repeat}
 	slices.SortStableFunc(s.trials, func(a, b *trial) int { return cmp.Or(trueFirst(a.First, b.First), trueFirst(!a.Broad, !b.Broad)) })
 	for _, t := range trials {
-		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty
+		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty && !s.Thorough
 		t.pooled = s.pools(t.Operation)
 		t.size.brief = s.wide() && t.pooled
 		if t.backgroundLoad {
@@ -86,7 +86,7 @@ func (s *session) measure(ctx context.Context) error {
 	if s.decided || s.leak != nil && s.leak.sure() {
 		s.closeSoon()
 	}
-	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 || s.repeat || s.leak != nil || s.Head == nil {
+	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 && !s.Thorough || s.repeat || s.leak != nil || s.Head == nil {
 		return err
 	}
 	return s.watchHolders(ctx, jvms.gained(ctx))
@@ -170,7 +170,7 @@ func (s *session) sure(t *trial) bool {
 }
 
 func (s *session) settle(t *trial) {
-	s.decided = s.decided || t.broughtHeadDown() || s.sure(t)
+	s.decided = s.decided || !s.Thorough && (t.broughtHeadDown() || s.sure(t))
 	if t.settled {
 		return
 	}

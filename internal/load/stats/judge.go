@@ -111,6 +111,10 @@ func awaited(by Measure) finding {
 
 // Judge says what the pairs so far show.
 func (s *Series) Judge(rules Rules) Judgement {
+	return s.excusing(func(s *Series) Judgement { return s.judge(rules) })
+}
+
+func (s *Series) judge(rules Rules) Judgement {
 	var j Judgement
 	failures := s.judgeFailures(rules, &j)
 	findings := append([]finding{failures}, s.judgeLatency(rules, failures.improved, &j)...)

@@ -49,7 +49,7 @@ func (s *Series) steadier(typical []float64) []float64 {
 
 // threshold is a relative one on the log scale, raised to the floor at that quantile of base.
 func (s *Series) threshold(relative, q float64, rules Rules) float64 {
-	return math.Log1p(max(relative+s.Excused, milliseconds(rules.Floor)/s.Base.latencies.quantile(q)))
+	return math.Log1p(max(relative, milliseconds(rules.Floor)/s.Base.latencies.quantile(q)))
 }
 
 // judgeFewPairs has too little for an interval, as when head is so slow that few rounds fit. A head

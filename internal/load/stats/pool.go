@@ -71,8 +71,12 @@ func (s *Series) PassEarly(rules Rules, noise Noise) (Judgement, bool) {
 }
 
 // PassWidely passes a series that does not look slower, and that rules out a large slowdown though not a small one.
-func (s *Series) PassWidely(rules Rules, noise Noise) (Judgement, bool) {
-	return s.passWithin(rules, noise, wideShare, wideTailShare)
+func (s *Series) PassWidely(rules Rules, noise Noise) (_ Judgement, passes bool) {
+	j := s.excusing(func(s *Series) (j Judgement) {
+		j, passes = s.passWithin(rules, noise, wideShare, wideTailShare)
+		return j
+	})
+	return j, passes
 }
 
 // passWithin passes a series whose changes are surely below these multiples of their thresholds.

@@ -96,7 +96,7 @@ type Operation struct {
 	// Broad is set when the change is not known to reach it, so that validation does not wait long for it.
 	Broad bool `json:"broad,omitempty"`
 	// Retried is set once it has failed and been reopened. Searched is set when it has failed then too,
-	// or is Broad, so that it gets a try but no further search for repairs.
+	// so that it gets a try but no further search for repairs.
 	Retried  bool `json:"retried,omitempty"`
 	Searched bool `json:"searched,omitempty"`
 	// HeadOnly is set when both sides have the endpoint, and it works on head but never succeeded on base.

@@ -107,6 +107,34 @@ func TestExamplesThatHideEveryRowGiveWayToValuesFromTheData(t *testing.T) {
 	}
 }
 
+func TestASearchThatFindsNothingIsStillSent(t *testing.T) {
+	t.Parallel()
+	searching := func(takes func(q string) bool) *logged {
+		return &logged{answer: func(w http.ResponseWriter, r *http.Request) {
+			switch query := r.URL.Query(); {
+			case !query.Has("q"):
+				reply(w, 200, []object{{"id": 1, "name": "lamp"}})
+			case takes(query.Get("q")):
+				reply(w, 200, []object{})
+			default:
+				reply(w, 400, nil)
+			}
+		}}
+	}
+	for name, c := range map[string]struct {
+		base, head *logged
+		sound      bool
+	}{
+		"head refuses every search": {searching(func(string) bool { return true }), searching(func(string) bool { return false }), false},
+		"only the example is taken": {searching(func(q string) bool { return q == "open" }), searching(func(q string) bool { return q == "open" }), true},
+	} {
+		all := rig{spec: "paths: {/things: {get: {parameters: [{name: q, in: query, schema: {type: string, example: open}}]}}}", base: c.base, head: c.head}.validated(t).plan.Operations
+		if len(all) != 2 || all[1].Problem != nil || all[1].Sound != c.sound {
+			t.Errorf("%s: got %+v", name, all)
+		}
+	}
+}
+
 func TestAVariantIsKeptWhenItBreaksHeadAndNotWhenHeadRefusesIt(t *testing.T) {
 	t.Parallel()
 	for status, want := range map[int][]string{500: {"GET /tickets", "GET /tickets?limit=50"}, 400: {"GET /tickets"}} {

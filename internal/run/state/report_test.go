@@ -32,6 +32,12 @@ func made(words ...string) *Service {
 			result.Base, result.Head, result.Obstacle = report.Side{}, report.Side{}, "out of time"
 		case "refused under load":
 			result.Base.ErrorRate, result.Head.ErrorRate = 1, 1
+		case "rate-limited":
+			result.Base.ErrorRate, result.Head.ErrorRate = 0.56, 0.6
+		case "more limited on head":
+			result.Base.ErrorRate, result.Head.ErrorRate = 0.3, 0.6
+		case "out of set-ups":
+			result.Base, result.Head, result.Obstacle = report.Side{}, report.Side{}, "not exercised"
 		case "refused":
 			op.Problem = &traffic.Problem{Status: 404, OnBase: true}
 		case "refused by head":
@@ -46,22 +52,26 @@ func made(words ...string) *Service {
 
 func TestTheRunsVerdict(t *testing.T) {
 	for endpoints, want := range map[string]string{
-		"pass, pass":                           "pass",
-		"pass, noisy":                          "inconclusive",
-		"pass, noisy, emptied":                 "inconclusive by head",
-		"regression, emptied":                  "regression",
-		"pass, pass, refused":                  "inconclusive",
-		"pass, pass, broad late":               "inconclusive",
-		"pass, pass, broad refused":            "pass, 1 listed",
-		"pass, pass, broad refused under load": "pass, 1 listed",
-		"pass, broad refused":                  "inconclusive",
-		"broad refused":                        "inconclusive",
-		"pass, pass, broad refused by head":    "inconclusive by head",
-		"pass, dropped regression":             "regression",
-		"pass, dropped late":                   "inconclusive",
-		"pass, dropped refused":                "pass, 1 listed",
-		"pass, dropped emptied":                "pass, 1 listed",
-		"pass, pass, broad emptied":            "inconclusive by head",
+		"pass, pass":                             "pass",
+		"pass, noisy":                            "inconclusive",
+		"pass, noisy, emptied":                   "inconclusive by head",
+		"regression, emptied":                    "regression",
+		"pass, pass, refused":                    "inconclusive",
+		"pass, pass, broad late":                 "inconclusive",
+		"pass, pass, broad refused":              "pass, 1 listed",
+		"pass, pass, broad refused under load":   "pass, 1 listed",
+		"pass, pass, broad rate-limited":         "pass, 1 listed",
+		"pass, pass, broad out of set-ups":       "pass, 1 listed",
+		"pass, pass, broad more limited on head": "inconclusive",
+		"pass, pass, rate-limited":               "inconclusive",
+		"pass, broad refused":                    "inconclusive",
+		"broad refused":                          "inconclusive",
+		"pass, pass, broad refused by head":      "inconclusive by head",
+		"pass, dropped regression":               "regression",
+		"pass, dropped late":                     "inconclusive",
+		"pass, dropped refused":                  "pass, 1 listed",
+		"pass, dropped emptied":                  "pass, 1 listed",
+		"pass, pass, broad emptied":              "inconclusive by head",
 	} {
 		rep := (&Run{Services: []*Service{made(strings.Split(endpoints, ", ")...)}}).Assemble()
 		got := string(rep.Verdict)

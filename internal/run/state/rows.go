@@ -41,7 +41,7 @@ func (s *Service) rows() []row {
 
 	if s.Result != nil {
 		for _, measured := range s.Result.Endpoints {
-			add(measured.Endpoint, measured.Base.ErrorRate == 1)
+			add(measured.Endpoint, baseRefusesUnderLoad(measured.Endpoint))
 		}
 		for _, e := range s.Result.OutOfTime {
 			add(report.Endpoint{Method: e.Method, Path: e.Path, Verdict: report.Inconclusive, Obstacle: "out of time", Finding: "was not tested: the time ran out first"}, false)
@@ -55,6 +55,12 @@ func (s *Service) rows() []row {
 		}
 	}
 	return rows
+}
+
+// baseRefusesUnderLoad is true of an endpoint with a quota or a rate limit, on itself or on its set-up.
+func baseRefusesUnderLoad(e report.Endpoint) bool {
+	const often, alike = 0.25, 0.1
+	return e.Obstacle == "not exercised" || e.Base.ErrorRate >= often && e.Head.ErrorRate <= e.Base.ErrorRate+alike
 }
 
 func notExercised(op traffic.Operation) report.Endpoint {

@@ -53,6 +53,8 @@ function choicesOf({ client, active }, want, source, parents) {
       .map((entry) => ({ entry, value: valueOf(entry, want) }))
       .filter((choice) => choice.value !== undefined)
       .map((choice) => ({ ...choice, mark: markOf(choice.value) }));
+    // A list that is still being fetched has no rows yet. Keeping that would leave this user, on this side, with made-up ids.
+    if (rows.length === 0) return rows;
     choices.set(source, { skip: want.skip, rows });
   }
   return choices.get(source).rows;

@@ -144,6 +144,20 @@ class Probe extends Client {
   }
 }
 
+/** Sends each probe's next attempt ahead, all at once. @param {[Probe, number, Tuning][]} attempts  with each recipe's index @param {number} serial */
+function sendTogether(attempts, serial) {
+  const made = attempts.map(([probe, index, tuning]) => {
+    PLAN.recipes[index].tuning = tuning;
+    return probe.make(index, serial, PLAN.timeoutMs);
+  });
+  const calls = attempts.map(([probe], i) => probe.callFor(made[i]));
+  const responses = calls.includes(undefined) ? [] : http.batch(calls);
+  attempts.forEach(([probe], i) => {
+    probe.ahead = made[i];
+    probe.session.early = responses[i] && { request: made[i].request, response: responses[i] };
+  });
+}
+
 /** @param {string} url @param {string | undefined} location @returns {boolean} */
 function differsBySlash(url, location = '') {
   const [from, to] = [url, location].map((address) => address.split('?')[0].replace(/^\w+:\/\/[^/]*/, ''));

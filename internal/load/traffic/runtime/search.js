@@ -53,8 +53,8 @@ class Search {
     // A valid request that breaks head is the regression, and a repair would step around it.
     const broken = baseWorks && first.runs[0].successes === 0 && first.runs[0].failure.status >= 500;
     const found = first.runs[0].steady || broken ? first : (this.climb(first) ?? this.lastChance());
-    const widest = found.runs[0].steady && isSafe(this.recipe) ? widen(this, found) : found;
     // Head alone chooses nothing, since it must ask for what base does.
+    const widest = found.runs[0].steady && !baseWorks && isSafe(this.recipe) ? widen(this, found) : found;
     const best = widest.runs[0].steady && !baseWorks ? { ...widest, tuning: favour(this, vary(this, widest)) } : widest;
     this.recipe.tuning = best.runs.some((run) => run.steady) ? best.tuning : known;
     return best;
@@ -98,14 +98,7 @@ class Search {
   sendAtOnce(tuning, serial) {
     const answeredBefore = this.sent++ > 0;
     if (this.probes.length < 2 || this.silent.size > 0 || !(answeredBefore || this.validator.isBrief())) return;
-    this.recipe.tuning = tuning;
-    const made = this.probes.map((probe) => probe.make(this.index, serial, PLAN.timeoutMs));
-    const calls = this.probes.map((probe, i) => probe.callFor(made[i]));
-    const responses = calls.includes(undefined) ? [] : http.batch(calls);
-    this.probes.forEach((probe, i) => {
-      probe.ahead = made[i];
-      probe.session.early = responses[i] && { request: made[i].request, response: responses[i] };
-    });
+    sendTogether(this.probes.map((probe) => [probe, this.index, tuning]), serial);
   }
 
   /** Sends one request to each side that answers. @param {Tuning} tuning @param {number} serial @returns {(Success | undefined)[]} */

@@ -12,8 +12,8 @@
 
 // Ways to write a token in Authorization, for specs that do not say. The first follows the spec.
 const TOKEN_PREFIXES = [undefined, 'Bearer ', 'Token ', '', 'JWT '];
-const CSRF_COOKIE = /[cx]srf(?!.*refresh)/i;
-const CSRF_HEADERS = ['x-csrftoken', 'x-xsrf-token', 'x-csrf-token'];
+/** The header that must repeat a cookie, by the end of its name: a service may put its own before that. @type {[RegExp, string][]} */
+const CSRF_HEADERS = [[/csrftoken$/, 'x-csrftoken'], [/xsrf-token$/i, 'x-xsrf-token'], [/csrf([-_](access_)?token)?$/i, 'x-csrf-token']];
 // What browsers offer. k6 offers nothing unless it is told to.
 const ENCODINGS = 'gzip, deflate, br, zstd';
 const LOGIN_TRIES = 4;
@@ -23,10 +23,12 @@ const REMEMBERED_LOGINS = 8;
 /** @param {string} userAndPassword @returns {string} */
 const basicHeader = (userAndPassword) => `Basic ${encoding.b64encode(userAndPassword)}`;
 
-/** A service may rename its CSRF cookie, so every framework's header gets it. @param {Texts} cookies @param {Texts} headers */
+/** @param {Texts} cookies @param {Texts} headers */
 function repeatCsrfCookie(cookies, headers) {
-  const name = Object.keys(cookies).findLast((cookie) => CSRF_COOKIE.test(cookie));
-  for (const header of name ? CSRF_HEADERS : []) headers[header] ??= cookies[name].replace(/%3D/gi, '=');
+  for (const name of Object.keys(cookies)) {
+    const header = CSRF_HEADERS.find(([ending]) => ending.test(name))?.[1];
+    if (header) headers[header] ??= cookies[name].replace(/%3D/gi, '=');
+  }
 }
 
 class Session {

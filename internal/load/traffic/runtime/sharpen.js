@@ -21,7 +21,8 @@ function plainly(recipe, tuning) {
 /** Gives head the choices that were made on base. @param {Recipe} onBase @param {Recipe} onHead */
 function chooseAlike(onBase, onHead) {
   if (onBase === onHead) return;
-  onHead.tuning = { ...knobsOf(onHead.tuning ?? {}, (knob) => !CHOICE_KNOB.test(knob)), ...knobsOf(onBase.tuning ?? {}, (knob) => CHOICE_KNOB.test(knob)) };
+  const dropped = knobsOf(onBase.tuning ?? {}, (knob) => knob.startsWith('send:query.') && onBase.tuning[knob] === 0);
+  onHead.tuning = { ...dropped, ...knobsOf(onHead.tuning ?? {}, (knob) => !CHOICE_KNOB.test(knob)), ...knobsOf(onBase.tuning ?? {}, (knob) => CHOICE_KNOB.test(knob)) };
 }
 
 /** @param {Success | undefined} success @returns {number} its rows, or -1 if it is no list */
