@@ -18,14 +18,14 @@ func TestHeavyTryingAConfigTakesNoLoginPageForASuccess(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"server.py": server, "openapi.yaml": spec("GET /books", "GET /unread"), "app.py": app(`
 def handle(request):
-	return Reply(b"", 302, {"Location": "/login"}) if request.path == "/unread" else Reply([{"id": 1}])
+	return Reply(b"", 302, {"Location": "/"}) if request.path == "/unread" else Reply([{"id": 1}])
 `)})
 	trial := try(t, repo)
 	if len(trial.Operations) != 2 {
 		t.Fatalf("tried %+v", trial.Operations)
 	}
 	for _, op := range trial.Operations {
-		if strings.Contains(op.Problem, "asks for a login") != (op.Path == "/unread") {
+		if strings.Contains(op.Problem, "a redirect to `/`") != (op.Path == "/unread") {
 			t.Errorf("%s: %q", op.Endpoint, op.Problem)
 		}
 	}

@@ -136,12 +136,16 @@ func (s *session) watchedEnough(leaks *leakWatch, spent time.Duration, loaded []
 func (s *session) watchHolders(ctx context.Context, all bool) error {
 	holders := where(s.trials, func(t *trial) bool { return t.loadable() && !t.New })
 	slices.SortStableFunc(holders, func(a, b *trial) int { return cmp.Compare(b.memory.bytes, a.memory.bytes) })
+	each := min(s.watchFor, s.Load.MaxDuration)
+	if all {
+		each = s.Load.MaxDuration // to follow the leak, which only one of the groups has
+	}
 	for few := range slices.Chunk(holders, fewTrials) {
 		for _, t := range few {
 			// They share the watch evenly, whatever time each has had.
 			t.spent = 0
 		}
-		s.budget = max(s.budget, s.spent+min(s.watchFor, s.Load.MaxDuration))
+		s.budget = max(s.budget, s.spent+each)
 		if err := s.watchUnderLoad(ctx, few); err != nil || !all || s.leak != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type share struct {
 	// sides are those that it sends them to, and keeps whether it keeps any bodies.
 	sides []Side
 	keeps bool
+	// short says that it could not prepare them all for some side.
+	short bool
 }
 
 func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bout {
@@ -111,7 +113,7 @@ func (b *bout) prepare(ctx context.Context) error {
 	results, err := b.player.conductor.ask(ctx, commands, patience)
 	for user, r := range results {
 		pair := b.shares[user].pair
-		pair.Preparing = time.Since(began)
+		pair.Preparing, b.shares[user].short = time.Since(began), len(r.Shortfalls) > 0
 		for side, short := range r.Shortfalls {
 			round := pair.On(side)
 			round.Problem = cmp.Or(round.Problem, options.Redactor.String(short.Problem))
@@ -174,6 +176,9 @@ func (b *bout) fireCommand(side Side, user int) command {
 		Kind: "fire", Sides: []Side{side}, Operation: s.operation, Serial: s.serial, Fresh: b.FreshConnections,
 		TimeoutMS: b.player.options.Timeout.Milliseconds(), LimitMS: b.Limit.Milliseconds(),
 	}
+	if b.sitsOut(s) {
+		c.LimitMS = -1
+	}
 	if b.Rate > 0 {
 		c.FirstMS, c.EveryMS = float64(user)*1000/b.Rate, float64(b.Users)*1000/b.Rate
 	}
@@ -186,6 +191,12 @@ func (b *bout) fireCommand(side Side, user int) command {
 		c.KeepFrom, c.Keep = s.count/2, 1
 	}
 	return c
+}
+
+// sitsOut keeps a user from loading one side more than the other, which would look like a slowdown. When
+// every user is short they all send what they have, to show which side is at fault.
+func (b *bout) sitsOut(s share) bool {
+	return s.short && b.Purpose != Untimed && slices.ContainsFunc(b.shares, func(other share) bool { return other.pair == s.pair && !other.short })
 }
 
 func (b *bout) add(round *Round, r result) {

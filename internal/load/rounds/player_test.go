@@ -260,3 +260,30 @@ func TestSupplyKeepsItsK6UntilClosed(t *testing.T) {
 		t.Errorf("%d starts after a close: %v", rig.Options.Seed-seed, err)
 	}
 }
+
+func TestAUserWhoseSetUpFailsOnOneSideLoadsNeither(t *testing.T) {
+	t.Parallel()
+	side := func(quota int32) http.Handler {
+		var made atomic.Int32
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			if r.Method != http.MethodPost {
+				return
+			}
+			id := made.Add(1)
+			if id > quota {
+				w.WriteHeader(http.StatusConflict)
+			}
+			fmt.Fprintf(w, `{"id": %d}`, id)
+		})
+	}
+	for quota, want := range map[int32][2]int{3: {3, 3}, 0: {4, 0}} {
+		rig := roundstest.Serve(t, roundstest.Service{Base: side(100), Head: side(quota), Paths: "/things: {post: {}}\n/things/{id}: {delete: {}}"})
+		rig.Options.Users = 4
+		order := rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Purpose: rounds.Timed, Requests: 4}
+		pair, err := rig.Start().Play(t.Context(), rig.Operation("DELETE /things/{id}"), order)
+		if got := [2]int{pair.Base.Requests(), pair.Head.Requests()}; err != nil || got != want {
+			t.Errorf("head takes %d rows: base and head got %v requests, want %v: %v", quota, got, want, err)
+		}
+	}
+}

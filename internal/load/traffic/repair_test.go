@@ -280,3 +280,18 @@ func TestAWriteWithNoBodyGetsAnEmptyOneIfTheServiceWantsJSON(t *testing.T) {
 	})
 	rig{spec: "paths: {/favourites: {post: {}}}", base: service, head: service}.validated(t).succeeds()
 }
+
+func TestAPostThatReturnsAnExistingRowIsMadeToCreateOne(t *testing.T) {
+	t.Parallel()
+	side := func() *recorder {
+		return &recorder{judge: func(body object, accepted []object) (int, any) {
+			at := slices.IndexFunc(append(accepted, body), func(old object) bool { return old["url"] == body["url"] })
+			return 201, object{"id": at + 1}
+		}}
+	}
+	base := side()
+	rig{spec: postSpec("{schema: {required: [url], properties: {url: {type: string}}}}"), base: base, head: side(), count: 5}.validated(t).succeeds()
+	if last := len(base.accepted) - 1; !isNew("url", base.accepted[last], base.accepted[:last]) {
+		t.Errorf("the same row is asked for again: %v", base.accepted)
+	}
+}

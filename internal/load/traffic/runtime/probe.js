@@ -132,7 +132,11 @@ class Probe extends Client {
       answer = this.send(request, this.timeoutMs, true);
       details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
       run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);
-      if (succeeded(answer.status)) run.last = { reply: firstRows(answer.body || ''), ms: answer.ms, values: request.values || {}, used: context.used };
+      if (succeeded(answer.status)) {
+        const row = request.method === 'POST' ? rowKey(request.envelope.recipe.path, parseJson(answer.body)) : undefined;
+        run.sameRow = row !== undefined && row === run.last?.row;
+        run.last = { reply: firstRows(answer.body || ''), row, ms: answer.ms, values: request.values || {}, used: context.used };
+      }
     } catch (error) {
       if (!(error instanceof SetUpFailure)) throw error;
       answer = { status: error.status, ms: 0, timedOut: Boolean(error.timedOut), stalls: error.stalls };

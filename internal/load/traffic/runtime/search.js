@@ -7,9 +7,10 @@
  * @property {boolean} steady  it can be repeated, if not every time
  * @property {Failure & {message: string, setUp?: string, timedOut?: boolean, unsent?: boolean, stalls?: boolean, endless?: boolean}} [failure]
  * @property {Success} [last]  the latest success
+ * @property {boolean} [sameRow]  its last two POSTs answered with one row
  * @property {boolean} [slashed]  it was redirected to the same path with or without a last slash
  *
- * @typedef {{reply: string, ms: number, values: Object<string, Json>, used: Object<string, number>}} Success
+ * @typedef {{reply: string, row?: string, ms: number, values: Object<string, Json>, used: Object<string, number>}} Success
  * @typedef {{tuning: Tuning, runs: Run[]}} Trial  one run for each client
  */
 
@@ -52,7 +53,8 @@ class Search {
     if (first.runs[0].failure?.status === 401 && this.validator.findTokenStyle(this, start)) first = this.trial(start, FLAKY_TRIES);
     // A valid request that breaks head is the regression, and a repair would step around it.
     const broken = baseWorks && first.runs[0].successes === 0 && first.runs[0].failure.status >= 500;
-    const found = first.runs[0].steady || broken ? first : (this.climb(first) ?? this.lastChance());
+    const working = first.runs[0].steady || broken ? first : (this.climb(first) ?? this.lastChance());
+    const found = working.runs[0].steady ? diversify(this, working) : working;
     // Head alone chooses nothing, since it must ask for what base does.
     const widest = found.runs[0].steady && !baseWorks && isSafe(this.recipe) ? widen(this, found) : found;
     const best = widest.runs[0].steady && !baseWorks ? { ...widest, tuning: favour(this, vary(this, widest)) } : widest;

@@ -44,6 +44,20 @@ function widen(search, trial) {
   return singles.find((single) => count(single) >= count(widest)) ?? widest;
 }
 
+/**
+ * Makes a POST's values unique where the service answers a repeat with the row that it has already. Otherwise
+ * all users would share one row, and the first DELETE would take it from the rest.
+ * @param {Search} search @param {Trial} trial @returns {Trial}
+ */
+function diversify(search, trial) {
+  const mayVary = (/** @type {Site} */ at) => at.sent && at.node.series && !at.node.reference && !isUnique(at.node, at.site, trial.tuning);
+  for (const unique of trial.runs[0].sameRow && sitesOf(search.recipe, trial.tuning).some(mayVary) ? [1, 2] : []) {
+    const varied = search.trial({ ...trial.tuning, unique }, 0);
+    if (varied.runs[0].steady && !varied.runs[0].sameRow) return varied;
+  }
+  return trial;
+}
+
 /** Lets each varied value vary, if new ones succeed too. @param {Search} search @param {Trial} trial @returns {Trial} */
 function vary(search, trial) {
   let { tuning } = trial;
