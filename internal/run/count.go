@@ -53,7 +53,7 @@ func countSome(ctx context.Context, plan *traffic.Plan, pair *sides.Pair, seed u
 		// The timing can still find a regression.
 		return counters.Pass{Head: counters.Tally{Err: err}}, ctx.Err()
 	}
-	options, err := playerOptions(pair, plan, seed)
+	options, err := briefOptions(pair, plan, seed)
 	if err != nil {
 		return counters.Pass{}, err
 	}

@@ -60,6 +60,7 @@ func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uin
 		return fillCounts{}, nil
 	}
 	s.Fill = &state.Fill{}
+	forgetProblems := s.Plan.MarkProblems()
 	if err == nil && data.Uneven(ctx, databases) {
 		// A write that only one side took in validation has left it with rows that the other lacks.
 		err = pair.Reset(ctx)
@@ -80,13 +81,14 @@ func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uin
 	if err := pair.Reset(ctx); err != nil {
 		return fillCounts{}, err
 	}
-	return fillCounts{}, validateFilled(ctx, s, pair, seed) // to clear the problems that the rows caused
+	forgetProblems()
+	return fillCounts{}, validateFilled(ctx, s, pair, seed)
 }
 
 // fillUntilHarmless starts again with less when the rows make an endpoint fail, or too slow to measure. That
 // is the filler's fault, and not the change's.
 func (f *filling) fillUntilHarmless(ctx context.Context) error {
-	began, last := time.Now(), false
+	began, last, forgetProblems := time.Now(), false, f.s.Plan.MarkProblems()
 	for attempt := 1; ; attempt++ {
 		filled, err := f.fill(ctx)
 		if err != nil {
@@ -101,6 +103,7 @@ func (f *filling) fillUntilHarmless(ctx context.Context) error {
 			f.journal(filled)
 			return f.unusable(harms)
 		}
+		forgetProblems()
 		if err := f.pair.Reset(ctx); err != nil {
 			return err
 		}

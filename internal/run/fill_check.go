@@ -28,7 +28,9 @@ const (
 type harm struct {
 	operation int
 	failed    bool
-	excess    float64
+	// fatal says that base has died, which any table's rows may have caused, through work that it does on its own.
+	fatal  bool
+	excess float64
 }
 
 // inspection is one look at how the operations fare on the filled data.
@@ -167,8 +169,8 @@ func (in *inspection) assess(index int) {
 		in.harms, in.halted = append(in.harms, harm{operation: index, excess: stalledExcess}), true
 		in.stalling[in.s.Plan.Operations[index].Key()] = true
 	case !after.works:
-		in.harms = append(in.harms, harm{operation: index, failed: true})
 		_, in.halted = in.pair.BaseSide.Exited()
+		in.harms = append(in.harms, harm{operation: index, failed: true, fatal: in.halted})
 	case excess > 1 && in.shrinkingHelps(index, excess):
 		in.harms = append(in.harms, harm{operation: index, excess: excess})
 	}
@@ -216,7 +218,7 @@ func (f *filling) worthRefilling(harms []harm) []harm {
 	few := len(harms)*fewInAll <= len(f.before)
 	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {
 		op := f.s.Plan.Operations[h.operation]
-		return few && h.failed && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
+		return few && h.failed && !h.fatal && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
 	})
 }
 

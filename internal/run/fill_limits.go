@@ -70,6 +70,10 @@ func (f *filling) learnTables(ctx context.Context, harms []harm) error {
 func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 	for _, h := range harms {
 		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
+		if h.fatal {
+			// With other rows it may well start on them.
+			own, f.s.Fill.WhileRunning = filled, false
+		}
 		holdBack := func(suspects data.Result) []string {
 			if h.failed {
 				f.stale = true

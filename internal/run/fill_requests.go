@@ -42,7 +42,7 @@ func (t trial) excess(before trial) float64 {
 }
 
 func (f *filling) startPlayer(ctx context.Context, plan *traffic.Plan, timeout time.Duration) (*rounds.Player, error) {
-	options, err := playerOptions(f.pair, plan, nextSeed(f.s, f.seed))
+	options, err := briefOptions(f.pair, plan, nextSeed(f.s, f.seed))
 	if err != nil {
 		return nil, err
 	}

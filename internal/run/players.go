@@ -24,6 +24,13 @@ func playerOptions(pair *sides.Pair, plan *traffic.Plan, seed uint32) (rounds.Op
 	}, err
 }
 
+// briefOptions is playerOptions for a k6 that sends each operation only a few times.
+func briefOptions(pair *sides.Pair, plan *traffic.Plan, seed uint32) (rounds.Options, error) {
+	options, err := playerOptions(pair, plan, seed)
+	options.Env = append(options.Env, traffic.ListLazily)
+	return options, err
+}
+
 // newPlayers supplies k6 for the service's plan, with enough users for any phase. It must be closed.
 func newPlayers(s *state.Service, pair *sides.Pair, runSeed uint32) *rounds.Supply {
 	return &rounds.Supply{Options: func() (rounds.Options, error) {

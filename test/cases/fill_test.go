@@ -104,6 +104,26 @@ func TestHeavyRowsThatBreakAnEndpointAreTakenBack(t *testing.T) {
 	}
 }
 
+func TestHeavyRowsThatKillTheServiceAreTakenBack(t *testing.T) {
+	t.Parallel()
+	// No request reads the table of jobs, but a thread does, and dies on a made-up row.
+	c := harmless(deskStart, joinedPage)
+	for _, side := range []files{c.base, c.head} {
+		side["app.py"] = strings.Replace(side["app.py"], "INSERT OR IGNORE", "CREATE TABLE IF NOT EXISTS jobs (id integer PRIMARY KEY, plan text NOT NULL); INSERT OR IGNORE", 1) + `
+def work():
+	while time.sleep(0.02) is None:
+		with lock:
+			if db.execute("SELECT count(*) FROM jobs").fetchone()[0] > 10:
+				os._exit(1)
+
+threading.Thread(target=work, daemon=True).start()
+`
+	}
+	if on := c.expect(t, report.Pass, "`jobs`", "failed on the made-up rows").Endpoints[0].MeasuredOn; !strings.Contains(on, ",") {
+		t.Errorf("measured on %q, want thousands of tickets", on)
+	}
+}
+
 func TestHeavyAServiceThatWipesItsDatabaseAsItStartsIsFilledAllTheSame(t *testing.T) {
 	t.Parallel()
 	// Head also reads a table of one row, which is no fault however many rows the others get.

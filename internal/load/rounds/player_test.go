@@ -16,6 +16,7 @@ import (
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/rounds/roundstest"
+	"github.com/loadgate/loadgate/internal/load/traffic"
 )
 
 var bothSides = []rounds.Side{rounds.Base, rounds.Head}
@@ -280,10 +281,31 @@ func TestAUserWhoseSetUpFailsOnOneSideLoadsNeither(t *testing.T) {
 	for quota, want := range map[int32][2]int{3: {3, 3}, 0: {4, 0}} {
 		rig := roundstest.Serve(t, roundstest.Service{Base: side(100), Head: side(quota), Paths: "/things: {post: {}}\n/things/{id}: {delete: {}}"})
 		rig.Options.Users = 4
-		order := rounds.Order{Sides: []rounds.Side{rounds.Base, rounds.Head}, Purpose: rounds.Timed, Requests: 4}
+		order := rounds.Order{Sides: bothSides, Purpose: rounds.Timed, Requests: 4}
 		pair, err := rig.Start().Play(t.Context(), rig.Operation("DELETE /things/{id}"), order)
 		if got := [2]int{pair.Base.Requests(), pair.Head.Requests()}; err != nil || got != want {
 			t.Errorf("head takes %d rows: base and head got %v requests, want %v: %v", quota, got, want, err)
+		}
+	}
+}
+
+func TestALazyPlayerFetchesOnlyTheListsThatItNeeds(t *testing.T) {
+	t.Parallel()
+	for lazy, want := range map[bool]int32{true: 0, false: 2} {
+		var listed atomic.Int32
+		service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/things" {
+				listed.Add(1)
+			}
+			fmt.Fprint(w, `[{"id": 1}]`)
+		})
+		rig := roundstest.Serve(t, roundstest.Service{Base: service, Head: service, Paths: "/health: {get: {}}\n/things: {get: {}}\n/things/{id}: {get: {}}"})
+		if lazy {
+			rig.Options.Env = append(rig.Options.Env, traffic.ListLazily)
+		}
+		_, err := rig.Start().Play(t.Context(), rig.Operation("GET /health"), rounds.Order{Sides: bothSides, Requests: 1})
+		if err != nil || listed.Load() != want {
+			t.Errorf("lazy %t: listed %d times, want %d: %v", lazy, listed.Load(), want, err)
 		}
 	}
 }

@@ -105,3 +105,7 @@ func userAndPassword(basic *config.Basic) string {
 	}
 	return basic.Username + ":" + basic.Password
 }
+
+// ListLazily is a variable that has k6 fetch a list of ids only once an operation needs it. It is for a pass
+// that adds few rows, where one slow list must not hold up, or be blamed on, the other operations.
+const ListLazily = "LOADGATE_LIST_LAZILY=1"

@@ -27,3 +27,25 @@ func (p *Plan) AddHeadStalls() (added []endpoint.Endpoint) {
 	}
 	return added
 }
+
+// MarkProblems returns a function that forgets the final problems and the stalls that arise on base from now on. It is
+// for when the rows that caused them are taken away again.
+func (p *Plan) MarkProblems() (forget func()) {
+	onBase, onHead := slices.Clone(p.Base.Stalling), slices.Clone(p.Head.Stalling)
+	hadProblem := make([]bool, len(p.Operations))
+	for i, op := range p.Operations {
+		hadProblem[i] = op.Problem != nil
+	}
+	return func() {
+		// A stall of head's alone is the change's doing.
+		p.Head.Stalling = slices.DeleteFunc(p.Head.Stalling, func(recipe int) bool {
+			return !slices.Contains(onHead, recipe) && slices.Contains(p.Base.Stalling, recipe)
+		})
+		p.Base.Stalling = slices.Clone(onBase)
+		for i := range p.Operations {
+			if op := &p.Operations[i]; op.Problem != nil && op.Problem.Final && op.Problem.OnBase && (i >= len(hadProblem) || !hadProblem[i]) {
+				op.Problem = nil
+			}
+		}
+	}
+}

@@ -38,7 +38,7 @@ class Client {
     /** Makes every request take the same listed row, to show whether a row can be used twice. */
     this.repeatRows = false;
     this.renewals = RENEWALS;
-    this.primed = false;
+    this.primed = Boolean(__ENV.LOADGATE_LIST_LAZILY);
     /** @type {Response | undefined} */
     this.lastResponse = undefined;
     /** @type {Map<number, Template>} */
