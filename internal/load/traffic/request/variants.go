@@ -76,14 +76,15 @@ func Variants(base, head *Catalog, ordinary *Recipe, code Code) []Variant {
 		return set || notAVariant.MatchString(phrase(p.Name))
 	})
 	for _, p := range usable {
-		if pageSizeName.MatchString(values.Fold(p.Name)) && isCount(p.Node) {
+		switch {
+		case pageSizeName.MatchString(values.Fold(p.Name)) && isCount(p.Node):
 			onHead, _ := head.draft(ordinary.Endpoint).query(p.Name)
 			all = append(all, largestPageOf(p, onHead))
-		} else if p.Need == values.Usual && p.Node.Alternatives()[0].Search {
+		case p.Need == values.Usual && p.Node.Alternatives()[0].Search:
 			search := base.filterOf(p, p.Node.Alternatives()[0], ordinary)
 			search.Always = true
 			searches = append(searches, search)
-		} else if code.mentions(p.Name) {
+		case code.mentions(p.Name):
 			all = append(all, base.variantsOf(p, ordinary, code)...)
 		}
 	}
