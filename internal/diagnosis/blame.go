@@ -60,6 +60,10 @@ func (in *inquiry) blame(change Change, lines []line, shows *sign) *blame {
 	}
 	if in.row.Class == report.Memory {
 		if found := by(keptBytes, 0, 0.1*in.row.Leak); found != nil {
+			// Resident memory grows faster than the heap, but not this much: most of the leak is then out of the profiler's sight.
+			if found.added() < in.row.Leak/3 {
+				found.share = 0
+			}
 			return found
 		}
 		// Of a buffer outside the heap, a profiler sees only the handle. That proves a line only if it is one that keeps things.
@@ -72,7 +76,7 @@ func (in *inquiry) blame(change Change, lines []line, shows *sign) *blame {
 	}
 	// Work that takes longer makes every other request wait, so its waits would point everywhere.
 	if in.has(moreCPU) && !in.has(outgrows, repeatedQuery, slowerQuery) {
-		if found := by(cpuTime, 0, 0.2*in.seen.CPU.Added()); found != nil {
+		if found := by(cpuTime, in.seen.CPU.Added(), 0.2*in.seen.CPU.Added()); found != nil {
 			return found
 		}
 	}

@@ -153,6 +153,19 @@ func TestTheProfilesNameTheChangedLine(t *testing.T) {
 			facts: computes, files: files{"poetry.lock": "-1\n+2\n", "a.py": "def show():\n-    out = render()\n-    return out\n+    page = render()\n+    return page\n"},
 			base: stacks{"a.py:2:show > <lib>/t.py:1:render": 1}, head: stacks{"a.py:2:show > <lib>/t.py:1:render": 9},
 		},
+		"not a new sleep that never ran": {
+			facts: factsOf(report.Latency, waits), sampleType: profile.Wait,
+			files: files{"go.sum": "-1\n+2\n", "a.go": "func list() {\n\task()\n}\n", "b.go": sleep, "c.go": plain},
+			base:  stacks{"a.go:2:list > <lib>/c.go:1:get": 1}, head: stacks{"a.go:2:list > <lib>/c.go:1:get": 11},
+		},
+		"the lost limit, not what handles the rows": {
+			facts: factsOf(report.Scaling, scales(counters.Fault{Kind: counters.UnboundedList, Clause: "fetches more rows", Statement: "SELECT name FROM items"})),
+			files: files{"a.py": "def show():\n-    rows = run(\"SELECT name FROM items LIMIT 50\")\n+    rows = run(\"SELECT name FROM items\")\n    return rows\n", "b.py": "def dress(row):\n+    label(row)\n    pass\n"},
+			base:  stacks{}, head: stacks{"b.py:2:dress": 9}, cited: "a.py:2",
+		},
+		"a share of all the added CPU, of which the profile saw part": {
+			facts: computes, files: files{"a.py": alike}, base: stacks{}, head: stacks{"a.py:13:show > a.py:4:tax": 2.2}, cited: "a.py:4", cause: "25% of the slowdown",
+		},
 		"nothing from a few samples": {
 			facts: factsOf(report.Latency, takes(5.2, 5.3), cpu(0.35)), files: files{"a.py": alike},
 			base: stacks{"a.py:11:show": 0.2}, head: stacks{"a.py:15:show": 0.2, "a.py:13:show > a.py:4:tax": 0.06}, cause: "^Head uses 0.35 ms of CPU",

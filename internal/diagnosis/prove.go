@@ -18,8 +18,12 @@ func (in *inquiry) prove(h *hypothesis, lines []line, change Change) (*hypothesi
 		shows, places = h.sign, in.locate(h, lines, change)
 	}
 	found := in.blame(change, lines, shows)
-	if found != nil && len(found.places) > 0 && !h.citesSchema(places) && (found.direct() || len(places) == 0 || !h.inDatabase) {
+	switch {
+	case found == nil, h.citesSchema(places), h.fetchesTooMuch() && len(places) > 0:
+	case len(found.places) > 0 && (found.direct() || len(places) == 0 || !h.inDatabase):
 		places = found.places
+	case h != nil && h.kind == AddedWait && !found.call().frame.Rough && change.onlyEdit(lines) == nil:
+		places = nil // A new wait that ran would be in the profile.
 	}
 	if h != nil && !h.proven && !h.borneOut(found, places, change.onlyEdit(lines)) {
 		h = nil
@@ -45,6 +49,12 @@ func (in *inquiry) prove(h *hypothesis, lines []line, change Change) (*hypothesi
 // queries that miss it. h may be nil.
 func (h *hypothesis) citesSchema(places []report.Location) bool {
 	return h != nil && h.sign == indexDropped && citedAmong(h.signed, places) != nil
+}
+
+// fetchesTooMuch reports whether the cause is too many rows. The profile then shows whatever handles them,
+// and not the line that asks for them. h may be nil.
+func (h *hypothesis) fetchesTooMuch() bool {
+	return h != nil && (h.kind == UnboundedList || h.kind == AppPaging)
 }
 
 // citedAmong is the one of the lines that is the first of the places, or nil.

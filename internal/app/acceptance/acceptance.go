@@ -87,7 +87,7 @@ func (t Terms) objection(r report.Report, branch string) string {
 		return "head makes it inconclusive for a new reason"
 	}
 	for _, e := range r.Endpoints {
-		if why := t.objectionTo(e, r.Policy.Strict); why != "" {
+		if why := t.objectionTo(e, r.Policy.Strict); why != "" && !t.timesAtLast(e, r.HeadCommit) {
 			return fmt.Sprintf("`%s` %s", name(e), why)
 		}
 	}
@@ -116,6 +116,13 @@ func (t Terms) objectionTo(now report.Endpoint, strict bool) string {
 		}
 	}
 	return why
+}
+
+// timesAtLast reports whether the endpoint is slow in the very commit whose scaling was accepted before it had been timed.
+func (t Terms) timesAtLast(now report.Endpoint, commit string) bool {
+	return commit == t.Commit && now.Class == report.Latency && slices.ContainsFunc(t.Endpoints, func(was report.Endpoint) bool {
+		return name(was) == name(now) && was.Class == report.Scaling && was.Head.Requests == 0
+	})
 }
 
 // excess says how an endpoint goes beyond what was accepted of it, or "" when it does not.
@@ -148,11 +155,10 @@ func sameDoubt(was, now report.Endpoint) bool {
 }
 
 // sameKind lets a slowdown through if the accepted figures showed one under another class, since an
-// endpoint gets only the first class that applies. grew then compares its size. Work that grows with
-// the data may have been accepted before it was timed.
+// endpoint gets only the first class that applies. grew then compares its size.
 func sameKind(was, now report.Endpoint) bool {
 	slow := func(c report.Class) bool { return c == report.Latency || c == report.Growth }
-	wasSlow := slow(was.Class) || was.Class == report.Scaling && was.Head.Requests == 0 || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor)
+	wasSlow := slow(was.Class) || shows(was.Latency, latencyFloor) || shows(was.Tail, tailFloor)
 	return now.Class == was.Class || wasSlow && (slow(now.Class) || now.Class == report.Scaling)
 }
 

@@ -71,7 +71,6 @@ func TestWhatAnAcceptanceCovers(t *testing.T) {
 		"no base, the same":            {with(mild, unpaired), with(slow(10, 15, 0), unpaired), ""},
 		"no base, slower":              {with(mild, unpaired), with(slow(10, 30, 0), unpaired), "got worse"},
 		"latency, then growth":         {mild, with(mild, func(e *report.Endpoint) { e.Class = report.Growth }), ""},
-		"untimed scaling, then timed":  {with(leaking(0), func(e *report.Endpoint) { e.Class = report.Scaling }), mild, ""},
 		"a like leak":                  {leaking(1000), leaking(1600), ""},
 		"a faster leak":                {leaking(1000), leaking(5000), "got worse"},
 		"a leak behind the errors":     {failing(0.1), with(failing(0.1), func(e *report.Endpoint) { e.Leak = 1000 }), "leaks memory"},
@@ -116,6 +115,8 @@ func TestAcceptanceOfWhatHeadCausedAndOfScaling(t *testing.T) {
 	emptied := with(unmeasurable, func(e *report.Endpoint) { e.Replies = &report.Replies{Base: "[1]", Head: "[]"} })
 	scaling := with(orders, func(e *report.Endpoint) { e.Verdict, e.Class, e.Head.Requests = report.Regression, report.Scaling, 80 })
 	other := with(slow(10, 13, 0.1), func(e *report.Endpoint) { e.Path = "/quotes" })
+	untimed, pushed := with(scaling, func(e *report.Endpoint) { e.Head.Requests = 0 }), regression(slow(10, 13, 0.1))
+	pushed.HeadCommit = "9876543210"
 	doubted := func(reason string, endpoints ...report.Endpoint) report.Report {
 		return report.Report{Verdict: report.Inconclusive, CausedByHead: true, Reason: reason, Endpoints: endpoints}
 	}
@@ -123,19 +124,21 @@ func TestAcceptanceOfWhatHeadCausedAndOfScaling(t *testing.T) {
 		was, now report.Report
 		covered  bool
 	}{
-		"the same reply":                {doubted("", emptied), doubted("", emptied), true},
-		"another doubt":                 {doubted("", emptied), doubted("", unmeasurable), false},
-		"another obstacle":              {doubted("", unmeasurable), doubted("", with(unmeasurable, func(e *report.Endpoint) { e.Obstacle = "answered 404" })), false},
-		"noise, then head":              {regression(other, orders), regression(other, emptied), false},
-		"a regression, then no content": {regression(slow(10, 13, 0.1)), doubted("", emptied), false},
-		"no content, then a regression": {doubted("", emptied), regression(slow(10, 13, 0.1)), false},
-		"the same data":                 {doubted("50 rows, not 500"), doubted("50 rows, not 500"), true},
-		"less data":                     {doubted("50 rows, not 500"), doubted("5 rows, not 500"), false},
-		"a reply, then the data":        {doubted("", emptied), doubted("5 rows, not 500", emptied), false},
-		"scaling":                       {regression(scaling), regression(scaling), true},
-		"slow, then only scaling":       {regression(slow(10, 13, 0.1)), regression(scaling), true},
-		"scaling, then slow":            {regression(scaling), regression(slow(10, 13, 0.1)), false},
-		"errors, then scaling":          {regression(failing(0.1)), regression(scaling), false},
+		"the same reply":                    {doubted("", emptied), doubted("", emptied), true},
+		"another doubt":                     {doubted("", emptied), doubted("", unmeasurable), false},
+		"another obstacle":                  {doubted("", unmeasurable), doubted("", with(unmeasurable, func(e *report.Endpoint) { e.Obstacle = "answered 404" })), false},
+		"noise, then head":                  {regression(other, orders), regression(other, emptied), false},
+		"a regression, then no content":     {regression(slow(10, 13, 0.1)), doubted("", emptied), false},
+		"no content, then a regression":     {doubted("", emptied), regression(slow(10, 13, 0.1)), false},
+		"the same data":                     {doubted("50 rows, not 500"), doubted("50 rows, not 500"), true},
+		"less data":                         {doubted("50 rows, not 500"), doubted("5 rows, not 500"), false},
+		"a reply, then the data":            {doubted("", emptied), doubted("5 rows, not 500", emptied), false},
+		"scaling":                           {regression(scaling), regression(scaling), true},
+		"slow, then only scaling":           {regression(slow(10, 13, 0.1)), regression(scaling), true},
+		"scaling, then slow":                {regression(scaling), regression(slow(10, 13, 0.1)), false},
+		"untimed scaling, then timed":       {regression(untimed), regression(slow(10, 13, 0.1)), true},
+		"untimed scaling, then a slow push": {regression(untimed), pushed, false},
+		"errors, then scaling":              {regression(failing(0.1)), regression(scaling), false},
 	} {
 		if got := Of(c.was, "writer", "intended").Apply(c.now, "main"); (got.Accepted != nil) != c.covered {
 			t.Errorf("%s: accepted is not %t; notes: %v", name, c.covered, got.Notes)

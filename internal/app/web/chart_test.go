@@ -78,6 +78,15 @@ func TestMachineShowsThePathTaken(t *testing.T) {
 	}
 }
 
+func TestASkippedRunHasNoStoppedStep(t *testing.T) {
+	ended := []pipeline.Entry{{Action: pipeline.SelectMode, State: pipeline.State{Stage: pipeline.SelectMode, Outcome: pipeline.Stopped}}}
+	for skipped, want := range map[bool]string{true: "done", false: "stopped"} {
+		if got := newMachine(ended, false, skipped).Steps[0].State; got != want {
+			t.Errorf("skipped %t: the step is %s, want %s", skipped, got, want)
+		}
+	}
+}
+
 func TestHistoryMultipliesChangesWithinABranch(t *testing.T) {
 	var history memory.History
 	for i, branch := range []string{"main", "release", "main"} {

@@ -39,7 +39,7 @@ func (l luck) covers(t *trial) bool {
 	if l == wideLuck && t.watched {
 		l = compilingLuck
 	}
-	return l.explains(t.judgement)
+	return luck{l.typical + t.excused, l.tail + t.excused}.explains(t.judgement)
 }
 
 // explains reports whether the regression may be no more than luck.

@@ -230,7 +230,8 @@ func (x *mixing) playTogether(ctx context.Context, trials []*trial) ([]rounds.Pa
 // sizesTogether gives each operation's users enough requests to stay busy while the slowest
 // operation's send two, or one where that takes long.
 func sizesTogether(played []rounds.Pair) []int {
-	const most, longMS = 32, 100
+	// With more than most, a user's one wait for the slow operation would fall beyond the p95.
+	const most, longMS = 12, 100
 	latencies := make([]float64, len(played))
 	for i, pair := range played {
 		for _, round := range []rounds.Round{pair.Base, pair.Head} {

@@ -64,7 +64,7 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 	}
 	order := t.size.order(r.Load)
 	// One of many that the diff reaches has first to show that it is no slower with all the users.
-	mayThin := t.pooled || t.size.frugal && (t.Broad || t.series.Pairs() >= crowdedPairs)
+	mayThin := t.pooled || t.size.frugal && (t.Broad || t.series.Pairs() >= crowdedPairs && t.suspicion <= 1)
 	thin := mayThin && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
 	if thin {
 		order.Users, order.Requests = t.size.fewUsers, t.size.fewUsers

@@ -60,7 +60,7 @@ func (s *Service) rows() []row {
 // baseRefusesUnderLoad is true of an endpoint with a quota or a rate limit, on itself or on its set-up.
 func baseRefusesUnderLoad(e report.Endpoint) bool {
 	const often, alike = 0.25, 0.1
-	return e.Obstacle == "not exercised" || e.Base.ErrorRate >= often && e.Head.ErrorRate <= e.Base.ErrorRate+alike
+	return e.Obstacle == "not exercised" && e.Base.Requests <= e.Head.Requests || e.Base.ErrorRate >= often && e.Head.ErrorRate <= e.Base.ErrorRate+alike
 }
 
 func notExercised(op traffic.Operation) report.Endpoint {
@@ -82,7 +82,7 @@ func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []repo
 		if r.removed {
 			continue
 		}
-		if served++; r.Head.Requests > 0 && r.Head.ErrorRate < 1 {
+		if served++; r.Head.Requests > 0 && r.Head.ErrorRate < 1 && !r.broadAndRefused {
 			measured++
 		}
 	}
