@@ -100,9 +100,11 @@ type Endpoint struct {
 	// Improved marks a pass in which head is clearly faster or fails less.
 	Improved bool `json:"improved,omitempty"`
 	// New marks an endpoint that base lacks. It is measured alone.
-	New  bool `json:"new,omitempty"`
-	Base Side `json:"base"`
-	Head Side `json:"head"`
+	New bool `json:"new,omitempty"`
+	// Users is 1 when the figures are those of a single user, since more would only have queued.
+	Users int  `json:"users,omitempty"`
+	Base  Side `json:"base"`
+	Head  Side `json:"head"`
 	// Latency is the relative change in typical latency, and Tail in p95.
 	Latency *Change `json:"latency_change,omitempty"`
 	Tail    *Change `json:"tail_change,omitempty"`

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -127,7 +128,7 @@ func (in *inquiry) readings(kind string) []report.Finding {
 }
 
 // users is the most requests that can have been under way at once.
-func (in *inquiry) users() float64 { return float64(max(in.Result.Method.Users, 1)) }
+func (in *inquiry) users() float64 { return float64(cmp.Or(in.row.Users, in.Result.Method.Users, 1)) }
 
 // mayExplain reports whether this much more time in each request could be most of the slowdown, if
 // every other user had to wait for it too.

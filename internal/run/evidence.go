@@ -33,6 +33,9 @@ func newProbe(ctx context.Context, pair *sides.Pair) *probe.Probe {
 func keepEvidence(s *state.Service, pair *sides.Pair, observer *probe.Probe) {
 	var regressed []string
 	for _, m := range s.Regressed() {
+		if m.Users == 1 && !slices.Contains(regressed, diagnosis.NameOf(m)) {
+			observer.UseSingleUser(diagnosis.NameOf(m))
+		}
 		regressed = append(regressed, diagnosis.NameOf(m))
 	}
 	s.Evidence = observer.Gather(regressed, s.Result.Death.OnHead())

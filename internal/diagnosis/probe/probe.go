@@ -59,6 +59,8 @@ type record struct {
 	base, head track
 	// looks says for each pair whether it gets a close look. The side that plays first decides for both.
 	looks []bool
+	// single says whether its figures come from the rounds of a single user, or from the others.
+	single bool
 }
 
 // track is one endpoint's rounds on one side.
@@ -71,7 +73,7 @@ type track struct {
 // round is what one round cost. Times are in milliseconds.
 type round struct {
 	at                    time.Time
-	warmup                bool
+	warmup, single        bool
 	requests, succeeded   float64
 	took                  float64
 	fastest, median, mean float64
@@ -145,7 +147,7 @@ func (p *Probe) AfterRound(played rounds.Round) {
 
 func newRound(played rounds.Round, warmup bool) round {
 	r := round{
-		at: played.Start, warmup: warmup, took: played.Took.Seconds() * 1000,
+		at: played.Start, warmup: warmup, single: played.Single, took: played.Took.Seconds() * 1000,
 		requests: float64(len(played.Latencies) + len(played.Failures)), succeeded: float64(len(played.Latencies)),
 	}
 	if r.succeeded > 0 {
@@ -161,6 +163,9 @@ func (p *Probe) record(name string) *record {
 	}
 	return p.byName[name]
 }
+
+// UseSingleUser takes an endpoint's figures from its rounds of a single user, in which it regressed.
+func (p *Probe) UseSingleUser(name string) { p.record(name).single = true }
 
 func (p *Probe) charge(since time.Time) { p.spent += time.Since(since) }
 

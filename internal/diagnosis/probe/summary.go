@@ -74,7 +74,7 @@ func (r *record) pairs(read gauge, withWarmup bool) (bases, differences []float6
 	for i := range min(len(r.base.rounds), len(r.head.rounds)) {
 		base, baseOK := read(r.base.rounds[i])
 		head, headOK := read(r.head.rounds[i])
-		if baseOK && headOK && (withWarmup || !r.head.rounds[i].warmup) {
+		if baseOK && headOK && r.head.rounds[i].single == r.single && (withWarmup || !r.head.rounds[i].warmup) {
 			bases, differences = append(bases, base), append(differences, head-base)
 		}
 	}

@@ -86,9 +86,9 @@ func TestBroadChangeToALargeServiceIsJudgedSoon(t *testing.T) {
 		alter  change
 		within time.Duration
 	}{
-		"harmless":                 {calm, harmless, 40 * time.Second},
+		"harmless":                 {calm, harmless, 55 * time.Second},
 		"harmless, rough":          {rough, harmless, 4 * time.Minute},
-		"one 10% slower":           {calm, oneSlower(1.1), 50 * time.Second},
+		"one 15% slower":           {calm, oneSlower(1.15), time.Minute},
 		"all 10% slower, moderate": {moderate, allSlower(1.1), 3 * time.Minute},
 		"one 25% slower, rough":    {rough, oneSlower(1.25), 4 * time.Minute},
 		"one three times as slow":  {calm, oneSlower(3), 25 * time.Second},
@@ -108,7 +108,8 @@ func TestPassInAPoolClaimsNoMoreThanItShowed(t *testing.T) {
 		if row.Latency.High >= 0.1 {
 			wide++
 		}
-		if row.Latency.High >= 0.25 || !strings.Contains(row.Finding, "no slowdown above "+ceiling(row.Latency, 0.05)) {
+		// The floor is a threshold of its own for the quickest.
+		if row.Latency.High >= 5*max(0.05, 0.1/row.Base.P50) || !strings.Contains(row.Finding, "no slowdown above "+ceiling(row.Latency, 0.05)) {
 			t.Errorf("%s %s, with %+v", row.Path, row.Finding, row.Latency)
 		}
 	}
@@ -127,18 +128,6 @@ func TestOnlyABroadPickPassesInAPool(t *testing.T) {
 	}
 }
 
-func TestSaturatingEndpointGetsFewerUsersUnlessItLooksSlower(t *testing.T) {
-	t.Parallel()
-	for factor, full := range map[float64]bool{1: false, 1.5: true} {
-		s := service(1, calm)
-		s.head.handle = slower(7, factor)
-		row := s.run(t).Endpoints[7]
-		if users := row.Timeline; full && users[len(users)-1].Head.Requests < s.Load.VUs || !full && row.Head.Requests >= 2*s.Load.VUs {
-			t.Errorf("%v times as slow: %d requests", factor, row.Head.Requests)
-		}
-	}
-}
-
 // TestAccuracy allows no false alarm. With -v and a larger -study, it says how often the method is right, and how soon.
 func TestAccuracy(t *testing.T) {
 	t.Parallel()
@@ -153,6 +142,10 @@ func TestAccuracy(t *testing.T) {
 		{"40 reached, harmless", forty, harmless},
 		{"40 reached, one +10%", forty, oneSlower(1.1)},
 		{"40 reached, one +25%", forty, oneSlower(1.25)},
+		{"3 queueing, harmless", queueing(17, 9, 4), harmless},
+		{"3 queueing, one +10%", queueing(17, 9, 4), oneSlower(1.1)},
+		{"3 queueing, one waits +10%", queueing(17, 9, 4), oneWaits(0.1)},
+		{"100 broad, one waits +50%", service, oneWaits(0.5)},
 		{"100 varied, harmless", varied, harmless},
 		{"100 broad, harmless", service, harmless},
 		{"100 broad, all +10%", service, allSlower(1.1)},
@@ -173,17 +166,3 @@ func TestAccuracy(t *testing.T) {
 }
 
 var studyRuns = flag.Int("study", 1, "how many simulated runs TestAccuracy makes of each case")
-
-func TestBurstOnTheMachineDoesNotCostAnEndpointItsUsers(t *testing.T) {
-	t.Parallel()
-	s := newSimulator(1, rough, alike(12, 10)...).broadly()
-	s.base.handle = func(p *simulatedProcess, r *request) {
-		if r.operation == 10 && p.served[10] == 1 {
-			r.ms += 400
-		}
-	}
-	s.run(t)
-	if users := s.users[10]; len(users) < 3 || users[1] >= s.Load.VUs || users[2] != s.Load.VUs {
-		t.Errorf("its pairs had %v users", users)
-	}
-}

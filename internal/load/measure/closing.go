@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/load/stats"
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -43,7 +44,10 @@ func (s *session) resume(ctx context.Context) error {
 func (s *session) finish() {
 	s.passPool(true)
 	for _, t := range s.open() {
-		s.lookLast(t)
+		if s.lookLast(t); t.passed() && s.hidesWaits(t) {
+			t.onlyCrowded = true
+			t.judgement.Verdict, t.judgement.By, t.judgement.Improved = report.Inconclusive, stats.Evidence, false
+		}
 		t.cutShort = s.closing() && s.hasTime() && t.judgement.Verdict == report.Inconclusive
 	}
 }
@@ -65,7 +69,7 @@ func (s *session) lookLast(t *trial) {
 	t.look(s.rules(true))
 	if t.judgement.Verdict == report.Inconclusive && (s.closing() || len(t.Tables) > 0 && !t.Faulty) {
 		if j, passes := t.series.PassWidely(s.rules(true), s.noise); passes {
-			t.judgement = j
+			t.judgement, t.passedWidely = j, true
 		}
 	}
 }

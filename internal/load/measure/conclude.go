@@ -18,6 +18,7 @@ func (m *measurement) conclude() {
 	// A side whose writes fail holds less data, which makes its reads look fast.
 	dataDiffers := slices.ContainsFunc(m.trials, func(t *trial) bool { return !t.Safe() && t.judgement.By == stats.Failures && t.regressed() })
 	for _, t := range m.trials {
+		t.showSharper()
 		if dataDiffers && t.judgement.By == stats.Typical {
 			t.judgement.Improved = false
 		}
@@ -52,7 +53,10 @@ func (m *measurement) rowOf(t *trial) Measured {
 		Base: t.series.Base.Side(), Head: t.series.Head.Side(),
 		Latency: j.Latency, Tail: j.Tail, Errors: j.Errors,
 	}}
-	row.Finding = t.finding(row.Endpoint, m.Thresholds)
+	row.Finding = t.finding(row.Endpoint, m.Test)
+	if t.Single {
+		row.Users = 1
+	}
 	if row.Verdict == report.Inconclusive {
 		row.CausedByHead, row.Obstacle = t.headAloneFails(), t.obstacle()
 	}

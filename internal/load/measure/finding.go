@@ -11,18 +11,15 @@ import (
 )
 
 // finding puts the trial's judgement into a clause that follows the endpoint's name.
-func (t *trial) finding(row report.Endpoint, thresholds config.Thresholds) string {
+func (t *trial) finding(row report.Endpoint, test *Test) string {
 	var clause string
 	switch row.Verdict {
 	case report.Regression:
-		return t.regression(row)
+		return t.regression(row) + t.withUsers(row.Verdict, test)
 	case report.Pass:
-		clause = t.pass(row, thresholds)
+		clause = t.pass(row, test.Thresholds) + t.withUsers(row.Verdict, test)
 	default:
 		clause = t.doubt(row)
-	}
-	if t.thinned {
-		clause += "; it saturates the service, so some rounds had fewer users"
 	}
 	if t.unconfirmed {
 		clause += "; a slowdown seen at first was not confirmed when it was measured again"
@@ -121,6 +118,9 @@ func (t *trial) doubt(row report.Endpoint) string {
 
 func (t *trial) lackOfEvidence(row report.Endpoint) string {
 	base, head := &t.series.Base, &t.series.Head
+	if t.onlyCrowded || t.crowd != nil && t.emptyPairs == 0 && head.Failed() == 0 {
+		return "fills the service's queue, which can hide a wait, and the time ran out before it was timed with one user; raise or remove `load.max_duration`"
+	}
 	if t.series.Pairs() == 0 {
 		return "was not measured: the time ran out first; raise or remove `load.max_duration`"
 	}

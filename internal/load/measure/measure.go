@@ -66,6 +66,8 @@ type Operation struct {
 	Tables []string
 	// Lone is how long base takes over one request when it has no other, and zero if that is unknown.
 	Lone time.Duration
+	// Single marks one that is timed with a single user, since more would only queue.
+	Single bool
 	// ExtraQueries is how many cheap queries head adds to each request. Their cost is no regression.
 	ExtraQueries int
 	// excused is that cost, as a share of the latency.

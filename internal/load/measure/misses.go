@@ -68,6 +68,7 @@ func (m *measurement) checkMisses(ctx context.Context) error {
 
 // timeMisses has too few pairs for any verdict but that head is several times slower on nearly every request.
 func (m *measurement) timeMisses(ctx context.Context, op Operation) (*trial, error) {
+	op.Single = false
 	t, rules := newTrial(op), mixedRules(m.Thresholds, len(m.trials))
 	t.settled, t.uncached = true, true
 	// The first request loads what the handler needs, and is not timed.

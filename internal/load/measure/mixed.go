@@ -61,7 +61,8 @@ func (m *measurement) mixable() []Operation {
 	operations := where(m.Operations, func(op Operation) bool { return op.Neighbour && !op.New && !op.Mended })
 	for _, t := range m.trials {
 		// One that saturates the service would take the whole phase, and is not known to have changed.
-		saturates := t.pooled && t.size.fewUsers > 0 && len(m.trials) > fewTrials
+		const longRound = 125 * time.Millisecond
+		saturates := t.pooled && t.Single && t.size.perRequest > longRound && len(m.trials) > fewTrials
 		if t.passed() && t.judgement.Latency != nil && t.loadable() && !t.headOnly() && !saturates {
 			operations = append(operations, t.Operation)
 		}
@@ -181,7 +182,7 @@ func trialsTogether(group []Operation) []*trial {
 	trials := make([]*trial, len(group))
 	for i, op := range group {
 		// A budget is for the operation alone.
-		op.Budget = config.Budget{}
+		op.Budget, op.Single = config.Budget{}, false
 		trials[i] = newTrial(op)
 		for _, other := range group {
 			if other.Endpoint != op.Endpoint && !slices.Contains(trials[i].alongside, other.String()) {

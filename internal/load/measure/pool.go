@@ -123,7 +123,7 @@ func (s *session) passPool(last bool) {
 		return
 	}
 	for t, j := range passes {
-		t.judgement, t.passedInPool = j, true
+		t.judgement, t.passedInPool, t.passedWidely = j, true, true
 		s.settle(t)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
+	"github.com/loadgate/loadgate/internal/load/stats"
 )
 
 // errHalted ends a measurement whose sides cannot go on. What was found until then is its result.
@@ -54,21 +55,16 @@ func newRig(test *Test, start startPlayer) *rig {
 	return r
 }
 
-// crowdedSuspicion is about a fifth slower. An operation that looks so gets all the users, in case it takes them all to show.
-const crowdedSuspicion, crowdedPairs = 4, 2
-
 // playPair gives a trial's operation one round on each side. The outage is nil when both sides came through.
 func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (rounds.Pair, *outage, error) {
 	if err := r.getReady(ctx); err != nil {
 		return rounds.Pair{}, nil, err
 	}
-	order := t.size.order(r.Load)
-	// One of many that the diff reaches has first to show that it is no slower with all the users.
-	mayThin := t.pooled || t.size.frugal && (t.Broad || t.series.Pairs() >= crowdedPairs && t.suspicion <= 1)
-	thin := mayThin && t.size.fewUsers > 0 && t.suspicion <= crowdedSuspicion
-	if thin {
-		order.Users, order.Requests = t.size.fewUsers, t.size.fewUsers
+	size := &t.size
+	if t.Single && purpose == rounds.Timed && !t.settled {
+		size = &t.singleSize
 	}
+	order := size.order(r.Load)
 	order.Sides, order.Purpose, order.Bodies = t.turns.next(r.random), purpose, rounds.FewBodies
 	if t.New {
 		order.Sides = []rounds.Side{rounds.Head}
@@ -79,15 +75,10 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 		return rounds.Pair{}, nil, err
 	}
 	t.first.add(played)
-	if thin {
-		t.size.pairs++
-		t.thinned = true
-	} else {
-		t.size = t.size.after(played)
+	if base := played.Base.Latencies; len(base) > 0 {
+		size.queued = t.queuesAt(stats.Median(base))
 	}
-	// Judged anew after each pair, since a long one may only have met a burst on the machine.
-	withAll := time.Since(began) * time.Duration(Users(r.Load)) / time.Duration(order.Users)
-	t.size.fewUsers = usersThatSaturate(r.Load, withAll, t.Lone)
+	*size = size.after(played)
 	down := r.inspect(ctx, t.String(), played)
 	if down == nil && played.Base.Requests() > 0 {
 		t.memory.add(r.watch.readMemory(r.result.Sent.Head.Requests), played.Head.Requests())

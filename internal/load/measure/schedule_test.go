@@ -58,7 +58,7 @@ func TestTimeThatOthersDidNotNeedGoesToTheNoisyEndpoint(t *testing.T) {
 
 func TestEndpointThatNeverSettlesDoesNotTakeAllThatTheOthersLeft(t *testing.T) {
 	s := newSimulator(1, calm, alike(100, 20)...)
-	s.unsettle(7, 4)
+	s.unsettle(7, 5)
 	result := s.run(t)
 	if got := unpassed(result); got != "/7 inconclusive too noisy;" || result.Endpoints[7].CausedByHead || s.took > 6*time.Minute {
 		t.Errorf("%q after %s", got, s.took)

@@ -49,6 +49,7 @@ func (m *measurement) newSession(trials []*trial, budget time.Duration, repeat b
 		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty && !s.Thorough
 		t.pooled = s.pools(t.Operation)
 		t.size.brief = s.wide() && t.pooled
+		t.singleSize.brief = t.size.brief
 		if t.backgroundLoad {
 			s.settle(t)
 		}
@@ -120,7 +121,7 @@ func (s *session) step(ctx context.Context, t *trial) error {
 		return s.investigate(ctx, t, down)
 	case purpose == rounds.Warmup:
 		// A pair that already has the size of the others is too dear to throw away, and both sides are as cold as each other.
-		if recorded := s.warmTrial(t, played); !recorded && s.wide() && !s.compiling && !t.settled && t.size.perUser == 1 && s.Load.Rate == 0 {
+		if recorded := s.warmTrial(t, played); !recorded && s.wide() && !s.compiling && !t.settled && !t.Single && t.size.perUser == 1 && s.Load.Rate == 0 {
 			s.count(t, played)
 		}
 	case t.settled:
@@ -139,6 +140,7 @@ func (s *session) count(t *trial, played rounds.Pair) {
 	if s.review(t); !t.settled {
 		s.passEarly(t)
 	}
+	s.moveOn(t)
 }
 
 // review settles the trial if its evidence is due for a look and gives a verdict, or if it has had
@@ -172,6 +174,10 @@ func (s *session) sure(t *trial) bool {
 func (s *session) settle(t *trial) {
 	s.decided = s.decided || !s.Thorough && (t.broughtHeadDown() || s.sure(t))
 	if t.settled {
+		return
+	}
+	if t.passed() && s.hidesWaits(t) {
+		s.goSingle(t, !t.passedWidely || s.tooQuickAlone(t))
 		return
 	}
 	t.settled = true

@@ -58,8 +58,11 @@ type request struct {
 	operation int
 	// beside lists the operations that are loaded at the same time.
 	beside []rounds.Operation
-	ms     float64
-	status int
+	// users is how many the round has.
+	users int
+	// ms is work, which a serial side does for one request at a time. waitMS holds up no other request.
+	ms, waitMS float64
+	status     int
 }
 
 // simulatedSide is a Process.
@@ -178,16 +181,8 @@ func (s *simulator) play(ops []rounds.Operation, order rounds.Order) []rounds.Pa
 			i := user % len(ops)
 			var busy time.Duration
 			round := pairs[i].On(name)
-			served := len(round.Latencies)
 			for n := 0; n < order.PerUser[i] && busy < s.Load.Timeout; n++ {
-				busy += s.serve(side, request{operation: ops[i].Index, beside: ops}, mood, round)
-			}
-			if s.serial {
-				// Each request waits for one of every other user's.
-				for at := served; at < len(round.Latencies); at++ {
-					round.Latencies[at] *= float64(order.Users)
-				}
-				busy *= time.Duration(order.Users)
+				busy += s.serve(side, request{operation: ops[i].Index, beside: ops, users: order.Users}, mood, round)
 			}
 			took = max(took, busy)
 		}
@@ -208,6 +203,12 @@ func (s *simulator) serve(side *simulatedSide, r request, mood float64, round *r
 	r.status, r.ms = 200, s.latencies[r.operation]*math.Exp(mood+side.luck[r.operation]+s.noise.request*s.random.NormFloat64())
 	if side.handle != nil {
 		side.handle(side.simulatedProcess, &r)
+	}
+	if s.serial {
+		// Each request waits for one of every other user's, and its own wait passes meanwhile.
+		r.ms = max(r.ms*float64(r.users), r.ms+r.waitMS)
+	} else {
+		r.ms += r.waitMS
 	}
 	switch {
 	case side.dead:

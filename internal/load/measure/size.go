@@ -33,28 +33,22 @@ type roundSize struct {
 	frugal bool
 	// brief is for one of many pooled operations. Each gets few pairs, and a short one shows more for its time.
 	brief bool
-	// fewUsers is enough to keep the service busy, and is zero where it takes them all.
-	fewUsers int
-}
-
-// usersThatSaturate is for an operation whose pair was long because its requests queued, as those that
-// hash a password do. Fewer users then keep the service as busy, in a fraction of the time.
-func usersThatSaturate(load config.Load, pair, lone time.Duration) int {
-	const long, fewest, queued = 250 * time.Millisecond, 2, 5
-	if load.Rate > 0 || lone == 0 || pair < max(long, queued*lone) {
-		return 0
-	}
-	return min(max(int(time.Duration(load.VUs)*long/pair/2), fewest), load.VUs)
+	// single is for rounds of one user, and queued for those in which base's requests queue as it is.
+	single, queued bool
 }
 
 // order asks for rounds of this size, or of the rate's in an open loop.
 func (s roundSize) order(load config.Load) rounds.Order {
-	requests, expected := s.perUser*Users(load), time.Duration(s.perUser)*s.perRequest
+	users := Users(load)
+	if s.single {
+		users = 1
+	}
+	requests, expected := s.perUser*users, time.Duration(s.perUser)*s.perRequest
 	if load.Rate > 0 {
 		requests = max(int(load.Rate*openRound(load).Seconds()), min(load.VUs, 4))
 		expected = time.Duration(float64(requests) / load.Rate * float64(time.Second))
 	}
-	return rounds.Order{Users: Users(load), Requests: requests, Rate: load.Rate, Limit: time.Second + 3*expected}
+	return rounds.Order{Users: users, Single: s.single, Requests: requests, Rate: load.Rate, Limit: time.Second + 3*expected}
 }
 
 // after sizes the next rounds from the pair just played.
@@ -97,7 +91,7 @@ func (s roundSize) wanted() int {
 	}
 	wanted := max(int(length/s.perRequest), min(int(2*closedRound/s.perRequest), tailRequests))
 	// With one request each, the users never queue behind one another for long.
-	if !s.frugal && s.perRequest < 8*closedRound {
+	if !s.frugal && !s.single && !s.queued && s.perRequest < 8*closedRound {
 		wanted = max(wanted, 2)
 	}
 	return min(max(wanted, 1), most)

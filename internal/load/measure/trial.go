@@ -12,8 +12,9 @@ import (
 type trial struct {
 	Operation
 	evidence
-	size  roundSize
-	turns turns
+	// size is for rounds of all the users, and singleSize for those of one.
+	size, singleSize roundSize
+	turns            turns
 	// pairTime is how long its latest pair took, and spent how long all did but the warm-up's.
 	pairTime, spent time.Duration
 	// funded means that the session's time has grown by this trial's share.
@@ -35,13 +36,17 @@ type trial struct {
 	backgroundLoad bool
 	// unconfirmed marks a repeat that did not show the regression again.
 	unconfirmed bool
-	// thinned marks one that had some pairs with fewer users.
-	thinned bool
+	// crowd is set once it has gone on to a single user.
+	crowd *crowd
+	// onlyCrowded marks one that needed a single user when no time was left, and unqueued one that turned out to need none.
+	onlyCrowded, unqueued bool
 	// pooled marks one that may pass together with others.
 	pooled bool
 	// passedInPool marks one that passed widely, and together with others. cutShort marks one that was
 	// left in doubt because the run had failed.
 	passedInPool, cutShort bool
+	// passedWidely marks one whose pass rules out only a large slowdown.
+	passedWidely bool
 	// uncached marks one that timed only the first request for each id.
 	uncached bool
 	// outage is the crash or stall that its requests caused.
@@ -68,7 +73,7 @@ type evidence struct {
 }
 
 func newTrial(op Operation) *trial {
-	return &trial{Operation: op, evidence: newEvidence(op), size: roundSize{perUser: 1}}
+	return &trial{Operation: op, evidence: newEvidence(op), size: roundSize{perUser: 1}, singleSize: roundSize{perUser: 1, single: true}}
 }
 
 func newEvidence(op Operation) evidence {

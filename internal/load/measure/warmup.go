@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
@@ -68,7 +69,7 @@ func (s *session) warmTogether(ctx context.Context, trials []*trial) error {
 			trials = quick
 		}
 		// The first pair sizes the rounds, and two more of that size show a trend.
-		enough := cycle >= 3 || cycle == 2 && len(quick) == 0
+		enough := cycle >= 3 || cycle == 2 && !slices.ContainsFunc(trials, func(t *trial) bool { return t.pairTime < time.Second/4 })
 		if len(trials) == 0 || enough && spent >= s.LeastWarmup && stats.Steady(warmupsOf(trials)) {
 			s.compiling = s.compiling || cycle > 3 && spent > long || stats.Compiling(warmupsOf(trials))
 			return nil

@@ -84,6 +84,7 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 			t.nextLook = 1
 		}
 		s.review(t)
+		s.moveOn(t)
 	}
 	return nil
 }

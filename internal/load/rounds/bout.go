@@ -37,7 +37,7 @@ func newBout(p *Player, ops []Operation, order Order, observers []Observer) *bou
 	b := &bout{player: p, Order: order, observers: observers, pairs: make([]Pair, len(ops))}
 	for i, op := range ops {
 		for _, side := range order.Sides {
-			b.pairs[i].On(side).Turn = Turn{Operation: op, Side: side, Purpose: order.Purpose}
+			b.pairs[i].On(side).Turn = Turn{Operation: op, Side: side, Purpose: order.Purpose, Single: order.Single}
 		}
 	}
 	serial := p.serial

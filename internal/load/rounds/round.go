@@ -57,6 +57,8 @@ type Order struct {
 	Together bool
 	// Users send at once. Zero means all the player's.
 	Users int
+	// Single marks a timed round that has one user where the operation's others had all.
+	Single bool
 	// Requests is the number for each side, shared among the users.
 	Requests int
 	// PerUser replaces Requests in a mixed round: how many each user of an operation sends, in the order
@@ -79,6 +81,7 @@ type Turn struct {
 	Operation
 	Side    Side
 	Purpose Purpose
+	Single  bool
 }
 
 // Round is what one side did with one operation's requests.

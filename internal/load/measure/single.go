@@ -1,0 +1,128 @@
+package measure
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/repo/config"
+	"github.com/loadgate/loadgate/internal/text/format"
+	"github.com/loadgate/loadgate/report"
+)
+
+// Users who outnumber the requests that a service can work on spend their time in its queue. A wait that
+// head adds then only takes the place of some queueing, and does not show. So an operation that queues is
+// timed twice: with all the users, which shows contention, and then with a single one, which shows waits.
+// Both show added work, so only one of them has to rule out a small slowdown, and a single user does that sooner.
+
+// crowd is what a trial showed with all the users, before it went on with one.
+type crowd struct {
+	evidence
+	// sharp means that it ruled out as much as a single user could, who then need only rule out a large slowdown.
+	sharp bool
+}
+
+// hidesWaits reports whether most of base's latency seems to be queueing, and the trial has not had a single user.
+func (s *session) hidesWaits(t *trial) bool {
+	if t.Single || t.unqueued || t.New || t.backgroundLoad || t.outage != nil || s.Load.Rate > 0 || s.Load.VUs < 2 || t.series.Base.Succeeded == 0 {
+		return false
+	}
+	latencies := t.series.Base.Quantiles([]float64{0.05, 0.5})
+	// The quickest requests stand in for a lone one that was timed on a cold process.
+	return isMostlyQueue(latencies[1], latencies[0]) || t.queuesAt(latencies[1])
+}
+
+// queuesAt reports whether a latency, in milliseconds, is mostly queueing.
+func (op Operation) queuesAt(latency float64) bool {
+	return op.Lone > 0 && isMostlyQueue(latency, float64(op.Lone)/float64(time.Millisecond))
+}
+
+func isMostlyQueue(latency, unqueued float64) bool {
+	const least = 1 // ms
+	return latency >= max(2*unqueued, unqueued+least)
+}
+
+// moveOn takes an open trial to a single user once it shows no contention, and ends that stage early where
+// the first was sharp.
+func (s *session) moveOn(t *trial) {
+	// A short max_duration may end within the watch, and must leave time for both stages.
+	if t.settled || s.watching && s.spent < s.budget/2 || t.judgement.Suspect {
+		return
+	}
+	switch {
+	case t.crowd != nil && t.asSlowAlone():
+		sharp := t.crowd.sharp
+		if t.evidence, t.Budget = t.crowd.evidence, t.crowd.series.Budget; !sharp {
+			t.judgement.Verdict = report.Inconclusive
+		}
+		if t.Single, t.unqueued, t.crowd = false, true, nil; sharp {
+			s.settle(t)
+		}
+	case t.crowd != nil && t.crowd.sharp:
+		if j, passes := s.passWidely(t); passes {
+			t.judgement = j
+			s.settle(t)
+		}
+	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t):
+	case t.pooled || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs:
+		// Others show contention too, so it stays with all the users only while it looks about a fifth slower.
+		const contended = 4
+		if t.series.Suspicion(s.rules(false)) <= contended && t.series.Head.Failed() <= t.series.Base.Failed() {
+			s.goSingle(t, false)
+		}
+	default:
+		if j, passes := s.passWidely(t); passes {
+			t.judgement = j
+			s.goSingle(t, false)
+		}
+	}
+}
+
+// tooQuickAlone reports whether a small slowdown of one user's requests would be under the floor. The queue magnifies it.
+func (s *session) tooQuickAlone(t *trial) bool {
+	return float64(t.Lone)*s.Thresholds.Latency < float64(s.Thresholds.Floor)
+}
+
+// asSlowAlone reports whether base is no quicker for a single user, so that what looked like a queue was uneven latency.
+func (t *trial) asSlowAlone() bool {
+	const fewestPairs = 3
+	return t.series.Pairs() >= fewestPairs && t.series.Base.Succeeded > 0 && 1.5*t.series.Base.Side().P50 > t.crowd.series.Base.Side().P50
+}
+
+// passWidely wants enough pairs for one slow spell not to decide.
+func (s *session) passWidely(t *trial) (stats.Judgement, bool) {
+	const fewestPairs = 3
+	j, passes := t.series.PassWidely(s.rules(false), s.noise)
+	return j, passes && (t.pooled || t.series.Pairs() >= fewestPairs)
+}
+
+func (s *session) goSingle(t *trial, sharp bool) {
+	t.crowd, t.Single = &crowd{t.evidence, sharp}, true
+	t.passedInPool, t.passedWidely = t.passedInPool && sharp, false
+	// A budget is for the load that the config names.
+	t.Budget = config.Budget{}
+	if t.singleSize.perRequest = t.Lone; t.Lone > 0 {
+		t.singleSize.perUser = t.singleSize.wanted()
+	}
+	t.evidence, t.spent, t.funded = newEvidence(t.Operation), 0, false
+}
+
+// showSharper puts the stage that rules out most on a trial that has passed both.
+func (t *trial) showSharper() {
+	if t.crowd != nil && t.crowd.sharp && t.passed() {
+		t.evidence, t.Single = t.crowd.evidence, false
+	}
+}
+
+// withUsers says which load the trial's finding is about, and what all the users had ruled out.
+func (t *trial) withUsers(verdict report.Verdict, test *Test) string {
+	switch {
+	case !t.Single:
+		return ""
+	case verdict == report.Pass && t.crowd != nil && t.crowd.judgement.Verdict == report.Pass:
+		return fmt.Sprintf(" with one user; %s fill the service's queue, and show none above %s",
+			format.Count(test.Load.VUs, "user"), ceiling(t.crowd.judgement.Latency, test.Thresholds.Latency))
+	default:
+		return " with one user"
+	}
+}
