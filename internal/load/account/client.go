@@ -120,6 +120,10 @@ var (
 // hold any CSRF token. The reply has the cookies of both.
 func (s *Service) postForm(ctx context.Context, e endpoint.Endpoint, body json.RawMessage) reply {
 	page, form := s.get(ctx, e.Path, http.Header{"Accept": {"text/html"}}), url.Values{}
+	if !page.succeeded() {
+		// Some services show the form only on the front page.
+		page = s.get(ctx, "/", http.Header{"Accept": {"text/html"}})
+	}
 	for _, input := range hiddenInput.FindAllString(page.body, -1) {
 		if name, value := inputName.FindStringSubmatch(input), inputValue.FindStringSubmatch(input); name != nil && value != nil {
 			form.Set(html.UnescapeString(name[1]), html.UnescapeString(value[1]))

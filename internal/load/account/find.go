@@ -75,7 +75,7 @@ func (f *finder) tryKnown(ctx context.Context) {
 		if f.pass == nil {
 			return -1
 		}
-		return f.opened(ctx, f.pass, len(f.Guarded), len(f.Guarded))
+		return f.opened(ctx, f.Guarded, f.pass, len(f.Guarded), len(f.Guarded))
 	}
 	best := reach(f)
 	for _, user := range f.Known {
@@ -100,6 +100,8 @@ type finder struct {
 	// pass holds the headers that got the user in, or is nil.
 	pass  http.Header
 	doors map[*door][]endpoint.Endpoint
+	// redirecting are the pages that send a stranger elsewhere.
+	redirecting []endpoint.Endpoint
 }
 
 func (f *finder) register(ctx context.Context, route endpoint.Endpoint) *config.SignUp {
@@ -144,10 +146,29 @@ func (f *finder) logIn(ctx context.Context) bool {
 	for _, basic := range basics {
 		if len(f.Guarded) > 0 && f.opens(ctx, f.basicHeader(basic)) {
 			f.Auth.Basic, f.pass = basic, f.basicHeader(basic)
+			f.logInToPages(ctx)
 			return true
 		}
 	}
 	return false
+}
+
+// logInToPages adds the form login of a service whose API takes Basic, and whose pages want a session.
+func (f *finder) logInToPages(ctx context.Context) {
+	if len(f.redirecting) == 0 {
+		return
+	}
+	for _, route := range f.routesTo(ctx, loginDoor) {
+		op, _ := f.Spec.Lookup(route)
+		for _, body := range f.User.loginBodies(op) {
+			login := &config.Login{Request: route, Body: body.encoded()}
+			session := cookieHeader(f.postForm(ctx, route, login.Body).cookies)
+			if f.opened(ctx, f.redirecting, session, mostChecks, 1) > 0 {
+				f.Auth.Login = login
+				return
+			}
+		}
+	}
 }
 
 // admits adopts a login if its reply holds a token or a cookie that opens a guarded route.
@@ -183,7 +204,7 @@ func (f *finder) admits(ctx context.Context, login *config.Login, r reply) bool 
 }
 
 func (f *finder) opens(ctx context.Context, header http.Header) bool {
-	return f.opened(ctx, header, mostChecks, 1) > 0
+	return f.opened(ctx, f.Guarded, header, mostChecks, 1) > 0
 }
 
 func (f *finder) basicHeader(basic *config.Basic) http.Header {

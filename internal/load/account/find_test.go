@@ -216,3 +216,23 @@ func TestATokenThatOpensNothingIsNamed(t *testing.T) {
 		t.Errorf("found %+v", found)
 	}
 }
+
+func TestPagesGetAFormLoginBesideTheAPIsBasic(t *testing.T) {
+	t.Parallel()
+	routes := form()
+	showForm := routes["GET /login"]
+	delete(routes, "GET /login")
+	routes["GET /{$}"] = showForm
+	routes["GET /settings"] = func(w http.ResponseWriter, r *http.Request) {
+		if len(r.CookiesNamed("session")) == 0 {
+			http.Redirect(w, r, "/", http.StatusFound)
+		}
+	}
+	found := find(t, Query{UserExists: true}, func(r *http.Request) bool {
+		_, given, _ := r.BasicAuth()
+		return given == password
+	}, routes)
+	if found.Auth.Basic == nil || found.Auth.Login == nil || found.Auth.Login.Request.Path != "/login" {
+		t.Errorf("found %+v", found.Auth)
+	}
+}

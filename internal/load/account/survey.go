@@ -80,8 +80,11 @@ func (f *finder) survey(ctx context.Context) {
 			f.Open = append(f.Open, paths[i])
 		case isRefusal(r.status):
 			f.Guarded = append(f.Guarded, route)
-		case r.redirected() && loginDoor.names[0].MatchString(strings.Split(r.location, "?")[0]):
-			redirected = append(redirected, route)
+		case r.redirected():
+			f.redirecting = append(f.redirecting, route)
+			if loginDoor.names[0].MatchString(strings.Split(r.location, "?")[0]) {
+				redirected = append(redirected, route)
+			}
 		}
 	}
 	if len(f.Guarded) == 0 {
@@ -135,13 +138,13 @@ func (f *finder) routesTo(ctx context.Context, d *door) []endpoint.Endpoint {
 	return f.doors[d]
 }
 
-// opened counts the guarded routes that the header opens, up to a number that is enough.
-func (f *finder) opened(ctx context.Context, header http.Header, tries, enough int) (count int) {
+// opened counts the routes that the header opens, up to a number that is enough.
+func (f *finder) opened(ctx context.Context, routes []endpoint.Endpoint, header http.Header, tries, enough int) (count int) {
 	// The routes come from all over the list, since some may be for admins alone.
-	for i := len(f.Guarded) - 1; i >= 0 && count < enough; i -= 1 + len(f.Guarded)/(tries+1) {
-		r := f.probe(ctx, f.Guarded[i], header)
+	for i := len(routes) - 1; i >= 0 && count < enough; i -= 1 + len(routes)/(tries+1) {
+		r := f.probe(ctx, routes[i], header)
 		// A write that is let in is still refused for its empty body.
-		if r.succeeded() || f.Guarded[i].Method == http.MethodPost && (r.status == http.StatusUnprocessableEntity || r.status == http.StatusBadRequest) {
+		if r.succeeded() || routes[i].Method == http.MethodPost && (r.status == http.StatusUnprocessableEntity || r.status == http.StatusBadRequest) {
 			count++
 		}
 	}

@@ -138,6 +138,10 @@ func TestALoginFormBehindACSRFCheck(t *testing.T) {
 		"forbids":        formService("/login", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }),
 		"redirects back": formService("/login", http.RedirectHandler("/login?error", http.StatusFound).ServeHTTP),
 		"shows it again": formService("/", loginForm),
+		"redirects to the front page": formService("/", func(w http.ResponseWriter, r *http.Request) {
+			http.SetCookie(w, &http.Cookie{Name: "visitor", Value: "1"})
+			http.Redirect(w, r, "/", http.StatusFound)
+		}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

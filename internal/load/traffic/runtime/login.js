@@ -25,12 +25,8 @@ function formLogin(session, plain, timeoutMs) {
   const { recipe } = plain.envelope;
   // Some services show the form only on the front page.
   for (const url of [plain.url, `${session.url}/`]) {
-    const envelope = { recipe, headers: { accept: 'text/html' }, ownHeaders: {}, cookies: {} };
-    const unread = session.transmit({ envelope, method: 'GET', url, body: null }, timeoutMs, false);
-    if (!isPage(unread) || !isReadable(unread, MOST_READ_BYTES)) continue;
-    // A new envelope has a new jar, so the page sets its cookies again.
-    const page = session.transmit({ envelope: { ...envelope, dressed: undefined }, method: 'GET', url, body: null }, timeoutMs, true);
-    if (!showsLoginForm(page)) continue;
+    const page = loginPage(session, recipe, url, {}, timeoutMs);
+    if (!page) continue;
 
     const hidden = page.html(PASSWORD_FIELD).first().closest('form').find('input[type=hidden i][name]').toArray();
     const fields = Object.assign(dictionary(), Object.fromEntries(hidden.map((input) => [input.attr('name'), input.attr('value') ?? ''])), given);
@@ -53,11 +49,29 @@ const isPage = (response) => response.status === 200 && /html/i.test(response.he
 /** @param {Response} response @returns {boolean} */
 const showsLoginForm = (response) => isPage(response) && textOf(response) !== '' && response.html(PASSWORD_FIELD).size() > 0;
 
-/** A form that is refused comes back with a success status. @param {Request} request @param {Response} response @param {Session} session @returns {boolean} */
-function leadsBackToLogin(request, response, session) {
+/**
+ * A form that is refused comes back with a success status.
+ * @param {Request & {pageCookies?: Cookie[]}} request @param {Response} response @param {Session} session @param {number} timeoutMs @returns {boolean}
+ */
+function leadsBackToLogin(request, response, session, timeoutMs) {
+  if (response.status < 300) return showsLoginForm(response);
   const pathOf = (/** @type {string} */ address) => session.localPath(address).split(/[?;]/)[0].replace(/\/$/, '');
-  const path = pathOf(request.url);
-  return showsLoginForm(response) || (response.status >= 300 && path !== '' && pathOf(response.headers.Location ?? '') === path);
+  const path = pathOf(response.headers.Location ?? '');
+  if (path !== '') return path === pathOf(request.url);
+  // The front page may hold the form, or be where a user who got in is sent.
+  const cookies = Object.fromEntries([...(request.pageCookies ?? []), ...cookiesOf(response)].map(({ name, value }) => [name, value]));
+  return loginPage(session, request.envelope.recipe, `${session.url}/`, cookies, timeoutMs) !== undefined;
+}
+
+/** @param {Session} session @param {Recipe} recipe @param {string} url @param {Texts} cookies @param {number} timeoutMs @returns {Response | undefined} the page, if it shows a login form */
+function loginPage(session, recipe, url, cookies, timeoutMs) {
+  // A new envelope has a new jar, so the page sets its cookies again.
+  const get = (/** @type {boolean} */ wantBody) =>
+    session.transmit({ envelope: { recipe, headers: { accept: 'text/html' }, ownHeaders: {}, cookies }, method: 'GET', url, body: null }, timeoutMs, wantBody);
+  const unread = get(false);
+  if (!isPage(unread) || !isReadable(unread, MOST_READ_BYTES)) return undefined;
+  const page = get(true);
+  return showsLoginForm(page) ? page : undefined;
 }
 
 /** @param {Response} response @returns {Cookie[]} those that it sets, and does not clear */

@@ -197,7 +197,7 @@ class Session {
       if (!request) continue;
       let response;
       for (let tries = 0; tries < LOGIN_TRIES && (!response || response.status >= 500); tries++) response = this.transmit(request, timeoutMs, true);
-      const sentBack = succeeded(response.status) && leadsBackToLogin(request, response, this);
+      const sentBack = succeeded(response.status) && leadsBackToLogin(request, response, this, timeoutMs);
       if (succeeded(response.status) && !sentBack) return this.adopt(nameOf(request.envelope.recipe), response, way, request.pageCookies ?? []);
       const said = sentBack ? 'led back to its form, so the credentials were refused' : describe(answerOf(response, true), this.secrets);
       // The ways before the form's were refused for want of its token.
