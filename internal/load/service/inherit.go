@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,10 +50,31 @@ func ToolchainEnviron(environ []string) []string {
 	passed := []string{}
 	for _, entry := range environ {
 		if name, _, _ := strings.Cut(entry, "="); toolchainVariable.MatchString(name) && !unsafeForSides.MatchString(name) {
+			if name == "PATH" {
+				entry = withShimmedVersions(entry)
+			}
 			passed = append(passed, entry)
 		}
 	}
 	return passed
+}
+
+// withShimmedVersions appends the versions that a manager such as pyenv hides behind its shims, so that a
+// tool which searches PATH for the version that a repository pins finds it. The shims still come first.
+func withShimmedVersions(entry string) string {
+	dirs := filepath.SplitList(strings.TrimPrefix(entry, "PATH="))
+	for _, dir := range dirs {
+		if filepath.Base(dir) != "shims" {
+			continue
+		}
+		versions, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), "versions", "*", "bin"))
+		for _, version := range versions {
+			if !slices.Contains(dirs, version) {
+				dirs = append(dirs, version)
+			}
+		}
+	}
+	return "PATH=" + strings.Join(dirs, string(filepath.ListSeparator))
 }
 
 // heldBackAdvice is a clause for a failure's message. It names the caller's variables that the service

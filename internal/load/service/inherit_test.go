@@ -2,6 +2,7 @@ package service
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -38,5 +39,18 @@ func TestAFailureNamesWhatWasHeldBack(t *testing.T) {
 	spec.Scope = "owner/name"
 	if got := failureOf(t, spec); strings.Contains(got.Message, "PAY_KEY") {
 		t.Errorf("on a server: %v", got)
+	}
+}
+
+func TestVersionsBehindShimsComeLastOnPath(t *testing.T) {
+	t.Parallel()
+	manager := t.TempDir()
+	version := filepath.Join(manager, "versions", "3.13.0", "bin")
+	if err := os.MkdirAll(version, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	path := "PATH=" + filepath.Join(manager, "shims") + ":/usr/bin"
+	if got := ToolchainEnviron(ToolchainEnviron([]string{path})); !slices.Equal(got, []string{path + ":" + version}) {
+		t.Errorf("got %v", got)
 	}
 }
