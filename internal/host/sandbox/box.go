@@ -31,6 +31,8 @@ type Contents struct {
 	// Writable are the folders that commands may change. No command may be able to replace one of
 	// them, so none lies inside another box's.
 	Writable []string
+	// SecondPaths gives some of the writable folders one more path, where they hide whatever the machine has.
+	SecondPaths map[string]string
 	// Private is the folder behind $HOME, /tmp and their kin, which Furnish makes. Empty: the box has its own.
 	Private string
 }

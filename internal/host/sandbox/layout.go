@@ -48,6 +48,9 @@ func (b *Box) layOut() ([]string, error) {
 	for _, path := range b.written {
 		l.mounts[path] = []string{"--bind", path, path}
 	}
+	for folder, path := range b.contents.SecondPaths {
+		l.mounts[path] = []string{"--bind", folder, path}
+	}
 	for _, path := range b.view.shims {
 		b.written = append(b.written, l.addCopy(path))
 	}

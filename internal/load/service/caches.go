@@ -21,13 +21,16 @@ type packageCache struct {
 	portable []string
 	// settings are the operator's files, under HOME, that the tool would no longer find.
 	settings []string
+	// samePath marks sources whose compiled code is reused only if they lie where they lay before.
+	// The sandbox shows a side's own copy at the trusted one's path.
+	samePath bool
 }
 
 var (
 	whole         = []string{"."}
 	packageCaches = []packageCache{
 		{variable: "GOCACHE", folder: "go-build", portable: whole},
-		{variable: "GOMODCACHE", folder: "go-mod", portable: []string{"cache/download"}},
+		{variable: "GOMODCACHE", folder: "go-mod", portable: []string{"cache/download"}, samePath: true},
 		{variable: "npm_config_cache", folder: "npm", portable: []string{"_cacache"}},
 		{variable: "npm_config_store_dir", folder: "pnpm", portable: whole},
 		{variable: "YARN_CACHE_FOLDER", folder: "yarn"},
@@ -78,7 +81,11 @@ func (c *caches) environ() []string {
 	}
 	var env []string
 	for _, cache := range packageCaches {
-		env = append(env, cache.variable+"="+filepath.Join(c.dir(), cache.folder))
+		dir := c.dir()
+		if cache.samePath && c.spec.Network != nil {
+			dir = c.trustedDir()
+		}
+		env = append(env, cache.variable+"="+filepath.Join(dir, cache.folder))
 	}
 	// Maven has no variable for its repository.
 	repository := "-Dmaven.repo.local=" + filepath.Join(c.dir(), "maven", "repository")

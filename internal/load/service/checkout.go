@@ -87,11 +87,15 @@ func (c *checkout) startOver(ctx context.Context) (committed inventory, err erro
 
 // makeBox decides what the side's commands see. Without a sandbox the box is nil.
 func (c *checkout) makeBox() (err error) {
-	writable := []string{c.dir(), c.installDir(), c.tempDir()}
-	if c.spec.Scope != "" {
-		writable = append(writable, c.caches.dir())
+	contents := sandbox.Contents{
+		Environ: c.spec.inherited(), ReadOnly: []string{c.hooksDir()}, Private: c.slot.private(),
+		Writable: []string{c.dir(), c.installDir(), c.tempDir()},
 	}
-	c.box, err = c.spec.Network.NewBox(sandbox.Contents{Environ: c.spec.inherited(), ReadOnly: []string{c.hooksDir()}, Writable: writable, Private: c.slot.private()})
+	if c.spec.Scope != "" {
+		contents.Writable = append(contents.Writable, c.caches.dir())
+		contents.SecondPaths = map[string]string{c.caches.dir(): c.caches.trustedDir()}
+	}
+	c.box, err = c.spec.Network.NewBox(contents)
 	return err
 }
 

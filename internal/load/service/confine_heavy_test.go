@@ -99,3 +99,18 @@ func TestHeavyAConfinedSideHasMySQLAndSnapshots(t *testing.T) {
 	must(t, side.Restart(t.Context()))
 	wantIn(t, side, mysql("SELECT count(*) FROM orders"), "2")
 }
+
+// Go compiles a module again when it lies at another path.
+func TestHeavyHeadHasItsOwnGoModulesAtBasesPath(t *testing.T) {
+	t.Parallel()
+	spec := newSpec(t, config.Service{Build: `mkdir -p "$GOMODCACHE" "$GOCACHE"; echo "$GOMODCACHE" >"$GOCACHE/path"; touch "$GOMODCACHE/of-base"`}, files{"a": "1"})
+	spec.Scope, spec.Trusted, spec.Network = "shop", true, confinedNetwork(t, nil)
+	modules := filepath.Join(built(t, spec).files.caches.dir(), "go-mod")
+
+	spec.Trusted = false
+	spec.Service.Build = `grep -Fx "$GOMODCACHE" "$GOCACHE/path" && mkdir -p "$GOMODCACHE" && ! ls "$GOMODCACHE/of-base" && touch "$GOMODCACHE/of-head"`
+	built(t, spec)
+	if left, _ := filepath.Glob(filepath.Join(modules, "*")); len(left) != 1 || filepath.Base(left[0]) != "of-base" {
+		t.Errorf("base's modules hold %q", left)
+	}
+}
