@@ -24,7 +24,8 @@ type dropWatch struct {
 func (p *Player) lookForDrops(ctx context.Context, op Operation, order Order, pair *Pair) error {
 	const (
 		// rarest is one in how many requests must seem resent. The timings mislead less often than that.
-		rarest = 400
+		// They may well mislead once, so a single one must be among fewer.
+		rarest, rarestOnce = 400, 60
 		// expected is how many drops the round should show, if they are real.
 		expected = 12
 	)
@@ -32,7 +33,8 @@ func (p *Player) lookForDrops(ctx context.Context, op Operation, order Order, pa
 	defer func() { p.drops[op.Index] = watch }()
 	watch.requests += max(pair.Base.Requests(), pair.Head.Requests())
 	watch.resent += max(pair.Base.resent, pair.Head.resent)
-	if watch.confirmed || watch.resent <= watch.lookAt || watch.resent*rarest < watch.requests || pair.Base.Stalled || pair.Head.Stalled {
+	tooRare := watch.resent*rarest < watch.requests || watch.resent == 1 && watch.requests > rarestOnce
+	if watch.confirmed || watch.resent <= watch.lookAt || tooRare || pair.Base.Stalled || pair.Head.Stalled {
 		return nil
 	}
 	watch.lookAt = 2 * watch.resent
