@@ -72,3 +72,13 @@ func TestCreatedRowsAreNotedUnlessTheyAreCredentials(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestARedirectBackToAPathThatFailsIsNoRepair(t *testing.T) {
+	t.Parallel()
+	service := http.NewServeMux()
+	service.Handle("GET /tags/{$}", http.NotFoundHandler())
+	problem := rig{picks: picks(t, "GET /tags/"), base: service, head: service}.validated(t).problem("GET /tags/")
+	if problem == nil || !strings.Contains(problem.Message, "404") {
+		t.Errorf("got %+v", problem)
+	}
+}

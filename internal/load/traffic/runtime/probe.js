@@ -130,8 +130,10 @@ class Probe extends Client {
     try {
       if (failure) throw failure;
       answer = this.send(request, this.timeoutMs, true);
-      details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
       run.slashed = answer.status >= 300 && answer.status < 400 && differsBySlash(request.url, this.lastResponse.headers.Location);
+      // A repair that the router only sends back to the path that failed has reached no handler.
+      if (run.slashed && PLAN.recipes[index].tuning?.slash) answer = { ...answer, status: 404, body: 'a redirect to the same path with or without its last slash' };
+      details = { message: `it ${this.describe(answer)}`, body: answer.body || '' };
       if (succeeded(answer.status)) {
         const row = request.method === 'POST' ? rowKey(request.envelope.recipe.path, parseJson(answer.body)) : undefined;
         run.sameRow = row !== undefined && row === run.last?.row;
