@@ -24,7 +24,7 @@ func judgeFix(service string, head, patched []measure.Measured) ([]report.FixedE
 		if at < 0 {
 			return nil, fmt.Errorf("the measurement with the patch ended before it reached %s", name)
 		}
-		switch after := patched[at].Endpoint; {
+		switch after := patched[at].Beside(before); {
 		case before.Verdict != report.Regression:
 		case !helped(before.Endpoint, after):
 			return nil, fmt.Errorf("the patch was measured and does not help, since with it %s %s", name, after.Finding)
@@ -56,7 +56,7 @@ func helped(before, after report.Endpoint) bool {
 	switch {
 	case after.Verdict == report.Pass:
 		return true
-	case after.Verdict == report.Regression && after.Class != before.Class:
+	case after.Verdict == report.Regression && after.Class != before.Class, after.Users < before.Users:
 		return false
 	case before.Class == report.Latency && rose(before.Latency):
 		return shrank(before.Latency, after.Latency) && (after.Verdict != report.Regression || !rose(after.Tail) || shrank(before.Tail, after.Tail))

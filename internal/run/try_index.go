@@ -134,6 +134,9 @@ func (t *indexTrial) measure(ctx context.Context, measured *state.Service) (fixe
 	test.Load.MaxWarmup = min(test.Load.MaxWarmup, max(longestFixWarmup, test.LeastWarmup))
 	for i := range test.Operations {
 		test.Operations[i].Neighbour = false
+		test.Operations[i].Single = slices.ContainsFunc(measured.Regressed(), func(row measure.Measured) bool {
+			return row.Operation == test.Operations[i].Index && row.Users == 1
+		})
 	}
 	result, err := measure.Run(ctx, test)
 	if err != nil {
@@ -145,7 +148,7 @@ func (t *indexTrial) measure(ctx context.Context, measured *state.Service) (fixe
 		if at < 0 {
 			continue
 		}
-		if after := result.Endpoints[at].Endpoint; t.helped(before, after) {
+		if after := result.Endpoints[at].Beside(before); t.helped(before, after) {
 			after.Finding = t.examined(before.Operation) + after.Finding
 			fixed = append(fixed, fixedEndpoint(t.s.Name, before.Endpoint, after))
 		} else {

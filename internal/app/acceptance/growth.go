@@ -53,15 +53,16 @@ func excessErrors(e report.Endpoint) report.Change {
 type latency struct {
 	change         *report.Change
 	baseMS, headMS float64
+	users          int
 }
 
-func typical(e report.Endpoint) latency { return latency{e.Latency, e.Base.P50, e.Head.P50} }
+func typical(e report.Endpoint) latency { return latency{e.Latency, e.Base.P50, e.Head.P50, e.Users} }
 
-func tail(e report.Endpoint) latency { return latency{e.Tail, e.Base.P95, e.Head.P95} }
+func tail(e report.Endpoint) latency { return latency{e.Tail, e.Base.P95, e.Head.P95, e.Users} }
 
 func slower(was, now latency, floor float64) bool {
 	if was.change == nil || now.change == nil {
-		return was.headMS > 0 && now.headMS > (plainly+floor)*was.headMS
+		return was.users == now.users && was.headMS > 0 && now.headMS > (plainly+floor)*was.headMS
 	}
 	before, after := *was.change, *now.change
 	rise := after.Estimate - max(before.Estimate, 0)
@@ -69,7 +70,8 @@ func slower(was, now latency, floor float64) bool {
 		return false
 	}
 	beyondNoise := rise > math.Hypot(before.High-before.Estimate, after.Estimate-after.Low)
-	if before.Estimate < 1 || was.headMS <= was.baseMS {
+	// Times under different loads cannot be compared, but ratios can.
+	if before.Estimate < 1 || was.headMS <= was.baseMS || was.users != now.users {
 		return beyondNoise
 	}
 	// Where head takes several times as long, a small wobble of base moves the ratio a long way. Head's

@@ -18,7 +18,7 @@ func (p *Probe) counted(r *record, rank int) *Queries {
 		return nil
 	}
 	queries := compareCosts(base.perRequest(), head.perRequest())
-	queries.BlockTrend = r.head.trend(func(r round) (float64, bool) { return r.blocks / r.requests, r.counted && r.requests > 0 })
+	queries.BlockTrend = r.head.trend(func(r round) (float64, bool) { return r.blocks / r.requests, r.counted && r.requests > 0 }, r.single)
 	if rank < 0 {
 		queries.Statements = nil
 	}

@@ -28,7 +28,7 @@ func (r *record) summary() Endpoint {
 		Mean:    r.compare(stats.Median, ofSuccesses(func(r round) float64 { return r.mean })),
 		Rate:    r.compare(stats.Median, ofSuccesses(func(r round) float64 { return 1000 * r.succeeded / r.took })),
 		// A busy machine adds little to these, and work that only a few requests do must count.
-		CPU: r.compare(mean, cpu), CPUTrend: r.head.trend(cpu),
+		CPU: r.compare(mean, cpu), CPUTrend: r.head.trend(cpu, r.single),
 		Reads:     r.compare(mean, perRequest(func(r round) float64 { return r.used.reads })),
 		ReadBytes: r.compare(mean, perRequest(func(r round) float64 { return r.used.readBytes })),
 		LogBytes:  r.compare(mean, perRequest(func(r round) float64 { return r.logBytes })),
@@ -82,10 +82,10 @@ func (r *record) pairs(read gauge, withWarmup bool) (bases, differences []float6
 }
 
 // trend compares the first quarter of the rounds with the last.
-func (t *track) trend(read gauge) Trend {
+func (t *track) trend(read gauge, single bool) Trend {
 	var values []float64
 	for _, r := range t.rounds {
-		if value, ok := read(r); ok {
+		if value, ok := read(r); ok && r.single == single {
 			values = append(values, value)
 		}
 	}

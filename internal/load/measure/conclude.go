@@ -18,11 +18,12 @@ func (m *measurement) conclude() {
 	// A side whose writes fail holds less data, which makes its reads look fast.
 	dataDiffers := slices.ContainsFunc(m.trials, func(t *trial) bool { return !t.Safe() && t.judgement.By == stats.Failures && t.regressed() })
 	for _, t := range m.trials {
-		t.showSharper()
+		otherLoad := t.showSharper()
 		if dataDiffers && t.judgement.By == stats.Typical {
 			t.judgement.Improved = false
 		}
 		row := m.rowOf(t)
+		row.otherLoad = otherLoad
 		if len(m.trials) <= mostCharts || row.Verdict != report.Pass || row.Improved {
 			row.Timeline = t.timeline.points(m.result.Start)
 			row.Spread = Spread{Base: t.series.Base.Quantiles(SpreadQuantiles), Head: t.series.Head.Quantiles(SpreadQuantiles)}

@@ -123,6 +123,16 @@ type Measured struct {
 	// Timeline covers the pairs that gave the verdict, in a bounded number of points.
 	Timeline []Point `json:"timeline,omitempty"`
 	Spread   Spread  `json:"spread,omitzero"`
+	// otherLoad is what the sides took under the load that the row does not show, where a pass had both.
+	otherLoad *[2]report.Side
+}
+
+// Beside is the row with the figures of the load that the other row shows, where it has them.
+func (row Measured) Beside(other Measured) report.Endpoint {
+	if row.Users != other.Users && row.otherLoad != nil {
+		row.Base, row.Head, row.Users = row.otherLoad[0], row.otherLoad[1], other.Users
+	}
+	return row.Endpoint
 }
 
 // measurement is the sessions of one test, and what they have shown so far.

@@ -41,8 +41,11 @@ func (m *measurement) mix(ctx context.Context, first *session) error {
 	}
 	all := groups(operations, min(m.Load.VUs, fewTrials))
 	x.deadline = time.Now().Add(max(first.spent/12, min(3*time.Second, m.Load.MaxDuration)))
+	// A group with an operation that the diff reaches is worth a longer wait.
+	reachedDeadline := time.Now().Add(m.Load.MaxDuration / 3)
 	for i, group := range all {
-		if time.Now().After(x.deadline) {
+		reached := slices.ContainsFunc(group, func(op Operation) bool { return !op.Broad && !op.Neighbour })
+		if now := time.Now(); now.After(x.deadline) && (!reached || now.After(reachedDeadline)) {
 			m.note("Only %d of %s of endpoints that share data were loaded together, for lack of time. Each endpoint was measured alone.", i, format.Count(len(all), "group"))
 			break
 		}

@@ -106,7 +106,8 @@ func (s *session) investigate(ctx context.Context, t *trial, first *outage) erro
 // they cause, if any.
 func (s *session) provoke(ctx context.Context, t *trial) (*outage, error) {
 	const fewestPairs = 3
-	for range t.size.pairs + t.size.pairs/2 + fewestPairs {
+	had := t.size.pairs + t.singleSize.pairs
+	for range had + had/2 + fewestPairs {
 		_, down, err := s.playPair(ctx, t, rounds.Warmup)
 		if s.spent += t.pairTime; err != nil || down != nil {
 			return down, err

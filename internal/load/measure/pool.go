@@ -143,11 +143,13 @@ func (s *session) measureNoise() {
 	}
 }
 
+// enoughForFailures is how many requests an operation that the diff reaches gets, so that a failure in twenty shows.
+const enoughForFailures = 80
+
 // passEarly settles a trial that passes before its first look is due.
 func (s *session) passEarly(t *trial) {
-	// An operation that the diff reaches gets enough requests for a failure in twenty to show.
-	const fewestPairs, fewestRequests = 3, 80
-	enough := t.pooled || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= fewestRequests
+	const fewestPairs = 3
+	enough := t.pooled || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= enoughForFailures
 	if !enough || t.judged() || s.watching || s.noise == (stats.Noise{}) {
 		return
 	}

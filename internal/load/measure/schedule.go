@@ -34,7 +34,10 @@ func (s *session) settleAll(ctx context.Context) error {
 	if err := s.settlePool(ctx); err != nil {
 		return err
 	}
-	return s.resolveDoubts(ctx)
+	if err := s.resolveDoubts(ctx); err != nil {
+		return err
+	}
+	return s.timeLastSingles(ctx)
 }
 
 // plainSuspicion is about twice as slow, at the default threshold. It is followed up at once.

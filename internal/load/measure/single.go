@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/stats"
@@ -46,7 +48,7 @@ func isMostlyQueue(latency, unqueued float64) bool {
 // the first was sharp.
 func (s *session) moveOn(t *trial) {
 	// A short max_duration may end within the watch, and must leave time for both stages.
-	if t.settled || s.watching && s.spent < s.budget/2 || t.judgement.Suspect {
+	if t.settled || s.watching && s.spent < s.budget/2 || t.judgement.Suspect || t.regressed() {
 		return
 	}
 	switch {
@@ -64,18 +66,36 @@ func (s *session) moveOn(t *trial) {
 			s.settle(t)
 		}
 	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t):
-	case t.pooled || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs:
-		// Others show contention too, so it stays with all the users only while it looks about a fifth slower.
+	case t.Budget == config.Budget{} && (t.pooled || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs):
+		// Others show contention too, so it stays with all the users only while it looks a fifth slower, or its tail twice as long.
 		const contended = 4
-		if t.series.Suspicion(s.rules(false)) <= contended && t.series.Head.Failed() <= t.series.Base.Failed() {
+		rules := s.rules(false)
+		rules.Tail = math.Sqrt(1+rules.Tail) - 1
+		if t.series.Suspicion(rules) <= contended && t.series.Head.Failed() <= t.series.Base.Failed() {
 			s.goSingle(t, false)
 		}
-	default:
+	case t.series.Head.Requests() >= enoughForFailures || t.spent >= 2*s.watchFor:
 		if j, passes := s.passWidely(t); passes {
 			t.judgement = j
 			s.goSingle(t, false)
 		}
 	}
+}
+
+// timeLastSingles gives a single user to the trials that pass only at their last look, where the config allows more time.
+func (s *session) timeLastSingles(ctx context.Context) error {
+	crowded := where(s.open(), s.hidesWaits)
+	if s.Load.MaxDurationSet || s.closing() || len(crowded) == 0 {
+		return nil
+	}
+	s.passPool(true)
+	for _, t := range where(crowded, s.hidesWaits) {
+		if s.lookLast(t); t.passed() {
+			s.settle(t)
+		}
+	}
+	s.budget = s.spent + s.watchFor
+	return s.stepEachWhile(ctx, crowded, func(t *trial) bool { return t.Single })
 }
 
 // tooQuickAlone reports whether a small slowdown of one user's requests would be under the floor. The queue magnifies it.
@@ -107,11 +127,16 @@ func (s *session) goSingle(t *trial, sharp bool) {
 	t.evidence, t.spent, t.funded = newEvidence(t.Operation), 0, false
 }
 
-// showSharper puts the stage that rules out most on a trial that has passed both.
-func (t *trial) showSharper() {
-	if t.crowd != nil && t.crowd.sharp && t.passed() {
-		t.evidence, t.Single = t.crowd.evidence, false
+// showSharper puts the stage that rules out most on a trial that has passed both, and returns the other's figures.
+func (t *trial) showSharper() *[2]report.Side {
+	if t.crowd == nil || !t.passed() {
+		return nil
 	}
+	other := t.crowd.evidence
+	if t.crowd.sharp {
+		other, t.evidence, t.Single = t.evidence, other, false
+	}
+	return &[2]report.Side{other.series.Base.Side(), other.series.Head.Side()}
 }
 
 // withUsers says which load the trial's finding is about, and what all the users had ruled out.

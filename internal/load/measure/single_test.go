@@ -103,10 +103,34 @@ func TestShortLimitLeavesTimeForASingleUser(t *testing.T) {
 
 func TestBudgetHoldsForAllTheUsers(t *testing.T) {
 	t.Parallel()
-	s := queueing(10)(1, calm)
-	s.Operations[0].Budget.P50 = 40 * time.Millisecond
-	if row := s.run(t).Endpoints[0]; row.Verdict != report.Regression || !strings.Contains(row.Finding, "over its budget") {
-		t.Errorf("it %s", row.Finding)
+	for _, broad := range []bool{false, true} {
+		s := queueing(alike(12, 10)...)(1, calm)
+		for i := range s.Operations {
+			s.Operations[i].Broad = broad
+		}
+		s.Operations[9].Budget.P50 = 40 * time.Millisecond
+		if row := s.run(t).Endpoints[9]; row.Verdict != report.Regression || !strings.Contains(row.Finding, "over its budget") {
+			t.Errorf("broad %v: it %s", broad, row.Finding)
+		}
+	}
+}
+
+func TestFailureThatOnlyManyUsersMeetIsFoundOnAnEndpointThatQueues(t *testing.T) {
+	t.Parallel()
+	races := func(s *simulator) string {
+		served := 0
+		s.head.handle = func(_ *simulatedProcess, r *request) {
+			if r.operation == 0 && r.users > 1 {
+				if served++; served%15 == 0 {
+					r.status = 500
+				}
+			}
+		}
+		return "/0 regression"
+	}
+	const runs = 4
+	if o := study(t, runs, queueing(alike(12, 30)...), calm, races); o.right < runs {
+		t.Errorf("%+v", o)
 	}
 }
 
@@ -117,5 +141,14 @@ func TestUnevenEndpointThatOnlySeemedToQueueGetsItsUsersBack(t *testing.T) {
 	row, users := s.run(t).Endpoints[0], s.users[0]
 	if row.Verdict != report.Pass || row.Users != 0 || !slices.Contains(users, 1) || row.Head.Requests < 100 {
 		t.Errorf("it %s, with users %v", row.Finding, users)
+	}
+}
+
+func TestPassIsComparedAtTheLoadOfTheOtherRow(t *testing.T) {
+	t.Parallel()
+	row := queueing(17)(1, calm).run(t).Endpoints[0]
+	alone, crowded := row.Beside(Measured{Endpoint: report.Endpoint{Users: 1}}), row.Beside(Measured{})
+	if alone.Head.P50 > 20 || crowded.Head.P50 < 50 {
+		t.Errorf("%.0f ms with one user, %.0f ms with all", alone.Head.P50, crowded.Head.P50)
 	}
 }
