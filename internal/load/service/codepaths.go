@@ -3,6 +3,7 @@ package service
 import (
 	"io/fs"
 	"maps"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,7 +25,7 @@ func (p *processes) codePaths() []string {
 	pids := p.PIDs()
 	paths := slices.Collect(maps.Keys(openFiles(pids)))
 	add := func(dir, text string) {
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=:;&|<>", r) }) {
+		for word := range strings.FieldsFuncSeq(text, separatesWords) {
 			if !filepath.IsAbs(word) {
 				word = filepath.Join(dir, word)
 			}
@@ -54,12 +55,16 @@ var outsidePath = regexp.MustCompile(`(?:^|[\s="'>])(~|\$HOME|\$\{HOME\})?(/[\w.
 // builtAndNamed lists the paths outside the checkout that both the build and the code name. No process
 // shows a module that it has read and closed.
 func (p *processes) builtAndNamed() (paths []string) {
-	matches := outsidePath.FindAllStringSubmatch(p.spec.Service.Build, -1)
+	scripts := p.buildScripts()
+	matches := outsidePath.FindAllStringSubmatch(strings.Join(scripts, "\n"), -1)
 	if len(matches) == 0 {
 		return nil
 	}
 	home := getenv(p.spec.inherited(), "HOME")
 	p.shell.files.eachCode(func(text string) {
+		if slices.Contains(scripts, text) {
+			return
+		}
 		for _, match := range matches {
 			switch path := filepath.Clean(match[2]); {
 			case match[1] == "" && strings.Contains(text, path):
@@ -72,6 +77,25 @@ func (p *processes) builtAndNamed() (paths []string) {
 	return paths
 }
 
+// buildScripts is the build command, and the text of the scripts that it names.
+func (p *processes) buildScripts() []string {
+	scripts := []string{p.spec.Service.Build}
+	var named []string
+	for word := range strings.FieldsFuncSeq(p.spec.Service.Build, separatesWords) {
+		if word == "make" {
+			named = append(named, path.Join(p.spec.Service.Dir, "Makefile"))
+		} else if sourceFile.MatchString(word) {
+			named = append(named, path.Join(p.spec.Service.Dir, word))
+		}
+	}
+	if len(named) > 0 {
+		p.shell.files.eachSource(func(name string) bool { return slices.Contains(named, name) }, func(text string) { scripts = append(scripts, text) })
+	}
+	return scripts
+}
+
+func separatesWords(r rune) bool { return strings.ContainsRune(" \t\n\"'=:;&|<>", r) }
+
 // outsideFiles are the files at or under codePaths that lie outside the side's own folders.
 func (p *processes) outsideFiles() (files []string) {
 	const mostInFolder = 2000
@@ -80,7 +104,7 @@ func (p *processes) outsideFiles() (files []string) {
 	for _, start := range slices.Compact(paths) {
 		start, err := filepath.EvalSymlinks(start)
 		isOwn := func(dir string) bool { return strings.HasPrefix(start+"/", dir+"/") }
-		// A folder that holds the side's own is one for anything, such as /tmp, and not the service'p.
+		// A folder that holds the side's own is one for anything, such as /tmp, and not the service's.
 		holdsOwn := func(dir string) bool { return start == "/" || strings.HasPrefix(dir, start+"/") }
 		if own := []string{p.shell.files.slot.dir, p.shell.files.temp.Path, p.spec.WorkDir}; err != nil || slices.ContainsFunc(own, isOwn) || slices.ContainsFunc(own, holdsOwn) {
 			continue

@@ -62,6 +62,7 @@ func TestSidesThatRunOneFileAreFoundOut(t *testing.T) {
 		"a working folder":             {"cp run.sh OUT/logic.js", "cd OUT && " + serve, "logic.js`, which a build wrote"},
 		"an older install":             {script + ` "$GOBIN/shop"`, "sh OUT/old/shop", "start it as `shop`"},
 		"a module that the code names": {"mkdir -p OUT/lib && cp run.sh OUT/lib/cost.js; ls OUT/lib", serve, "cost.js`, which a build wrote"},
+		"one that a script installs":   {"sh install.sh", serve, "cost.js`, which a build wrote"},
 		"a cache that it does not":     {"mkdir -p OUT/downloads && cp run.sh OUT/downloads", serve, ""},
 		"only a log":                   {"touch OUT/app.log", serve + " >> OUT/app.log", ""},
 		"an untouched script":          {"true", "sh OUT/old/shop", ""},
@@ -75,7 +76,9 @@ func TestSidesThatRunOneFileAreFoundOut(t *testing.T) {
 				time.Sleep(100 * time.Millisecond) // so that it is older than the builds
 			}
 			fill := strings.NewReplacer("OUT", outside).Replace
-			got := SharedCode(pairOf(t, newSpec(t, config.Service{Build: fill(c.build), Start: fill(c.start)}, files{"run.sh": "sh ~/app.sh", "app.js": fill("require('OUT/lib/cost.js')")})))
+			got := SharedCode(pairOf(t, newSpec(t, config.Service{Build: fill(c.build), Start: fill(c.start)}, files{
+				"run.sh": "sh ~/app.sh", "app.js": fill("require('OUT/lib/cost.js')"), "install.sh": fill("mkdir -p OUT/lib && cp run.sh OUT/lib/cost.js"),
+			})))
 			if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
