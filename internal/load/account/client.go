@@ -33,6 +33,14 @@ type Service struct {
 	Revive func(context.Context)
 	// Errors holds the start of each reply with a 5xx status.
 	Errors []string
+	// answered counts the replies, and turnedAway those that were a 400 or sent the client to HTTPS.
+	answered, turnedAway int
+}
+
+// TurnsAllAway reports whether the service seems to refuse its own address, or plain HTTP.
+func (s *Service) TurnsAllAway(ctx context.Context) bool {
+	// Any other would answer this with 404.
+	return s.turnedAway == s.answered && s.Status(ctx, "/no-such-page") != 0 && s.turnedAway == s.answered
 }
 
 // client uses no proxy and follows no redirect, so that nothing goes anywhere but to the side.
@@ -91,6 +99,9 @@ func (s *Service) send(ctx context.Context, e endpoint.Endpoint, header http.Hea
 		if cookie.Value != "" {
 			r.cookies[cookie.Name] = cookie.Value
 		}
+	}
+	if s.answered++; r.status == http.StatusBadRequest || strings.HasPrefix(r.location, "https://") {
+		s.turnedAway++
 	}
 	if r.status >= http.StatusInternalServerError && len(s.Errors) < mostErrors {
 		s.Errors = append(s.Errors, r.body[:min(len(r.body), mostKept)])

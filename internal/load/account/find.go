@@ -163,12 +163,19 @@ func (f *finder) logInToPages(ctx context.Context) {
 		for _, body := range f.User.loginBodies(op) {
 			login := &config.Login{Request: route, Body: body.encoded()}
 			session := cookieHeader(f.postForm(ctx, route, login.Body).cookies)
-			if f.opened(ctx, f.redirecting, session, mostChecks, 1) > 0 {
+			if f.opened(ctx, f.redirecting, session, mostChecks, 1) > 0 && !f.opensForVisitor(ctx, route) {
 				f.Auth.Login = login
 				return
 			}
 		}
 	}
+}
+
+// opensForVisitor reports whether the cookies that anyone gets with the form are enough to open a page.
+func (f *finder) opensForVisitor(ctx context.Context, form endpoint.Endpoint) bool {
+	form.Method = http.MethodGet
+	cookies := f.send(ctx, form, nil, "").cookies
+	return len(cookies) > 0 && f.opened(ctx, f.redirecting, cookieHeader(cookies), mostChecks, 1) > 0
 }
 
 // admits adopts a login if its reply holds a token or a cookie that opens a guarded route.

@@ -94,3 +94,38 @@ func TestADeclaredCommandThatLeadsElsewhereIsDropped(t *testing.T) {
 		}
 	}
 }
+
+func TestDotenvsKinAreEmptied(t *testing.T) {
+	repo := nodeRepo("", map[string]string{"config/prod.env": "", "src/.env": "", ".env.staging": "", "config/.env.example": "", "test/.env": ""})
+	const kin = "./.env.staging ./config/prod.env ./src/.env"
+	if got := Suggest(t.Context(), repo).YAML(); !strings.Contains(got, "build: rm -f "+kin+" && touch "+kin+" && npm install\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestSecretsAreReplacedOrDroppedWhereverTheNameSaysSo(t *testing.T) {
+	source := "process.env.SECRET_JWT; process.env.API_KEY_PROD; process.env.JWT_ACCESS_SECRET; process.env.TOKEN_TTL; process.env.STRIPE_SECRET_KEY"
+	got := Suggest(t.Context(), nodeRepo(source, map[string]string{".env.example": "SECRET_JWT=real1\nAPI_KEY_PROD=real2\nTOKEN_TTL=15m"})).YAML()
+	if strings.Contains(got, "real") || strings.Contains(got, "STRIPE") || !strings.Contains(got, "TOKEN_TTL: 15m") || !strings.Contains(got, `JWT_ACCESS_SECRET: "${THROWAWAY_SECRET}"`) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestSupervisedStartScriptRunsWithoutItsSupervisor(t *testing.T) {
+	manifest := `{"dependencies": {"express": "4"}, "scripts": {"start": "nodemon ./bin/www"}}`
+	if got := Suggest(t.Context(), repoOf(map[string]string{"package.json": manifest, "bin/www": ""})).YAML(); !strings.Contains(got, " node ./bin/www\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestSpringProfilesDatabaseIsReplaced(t *testing.T) {
+	got := Suggest(t.Context(), repoOf(map[string]string{
+		"pom.xml":                "<artifactId>spring-boot-starter-web</artifactId><artifactId>spring-boot-maven-plugin</artifactId>",
+		"src/main/java/App.java": "@SpringBootApplication class App {}",
+		"src/main/resources/application.properties":      "spring.profiles.active=${PROFILE:live}",
+		"src/main/resources/application-live.properties": "spring.datasource.url=jdbc:mariadb://db.shop.example/shop",
+	})).YAML()
+	if !strings.Contains(got, "jdbc:mariadb://${MYSQL_HOST}") {
+		t.Errorf("got:\n%s", got)
+	}
+}

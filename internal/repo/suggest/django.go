@@ -11,6 +11,8 @@ type djangoSettings struct {
 	module string
 	// debugs says that DEBUG is on whatever the variables say.
 	debugs bool
+	// turnsAway says that it refuses plain HTTP to a loopback address.
+	turnsAway bool
 }
 
 var (
@@ -43,6 +45,9 @@ func (s *Guess) wrapDjangoSettings() string {
 	if s.django.debugs {
 		changes = append(changes, `DEBUG = False`, `ALLOWED_HOSTS = ["127.0.0.1"]`)
 	}
+	if s.django.turnsAway {
+		changes = append(changes, `ALLOWED_HOSTS = ["127.0.0.1"]`, `SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = False`)
+	}
 	if v := serverVariables[s.database]; v != nil && !slices.ContainsFunc(s.env, func(passed variable) bool {
 		return strings.Contains(passed.value, "${"+v[1]+"}") || passed.value == "${DATABASE_URL}"
 	}) {
@@ -56,6 +61,14 @@ func (s *Guess) wrapDjangoSettings() string {
 		return ""
 	}
 	return "echo 'from " + s.django.module + " import *; " + strings.Join(changes, "; ") + "' >" + djangoWrapper + ".py"
+}
+
+func (s *Guess) admitLoopback(t Trouble) string {
+	if t.Step != Refusing || s.django.module == "" {
+		return ""
+	}
+	s.django.turnsAway = true
+	return "allowing plain HTTP to 127.0.0.1"
 }
 
 // variables are those of the config.

@@ -1,8 +1,6 @@
 package suggest
 
 import (
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -28,8 +26,8 @@ type Guess struct {
 
 	build, start, seed                   string
 	otherBuilds, otherStarts, otherSeeds []string
-	// dotenvs are removed, and then before is run, ahead of the build. folders are made after it.
-	dotenvs, before, folders []string
+	// dotenvs are removed, emptied are made anew, and then before is run, ahead of the build. folders are made after it.
+	dotenvs, emptied, before, folders []string
 	// mode holds assignments for the start alone, since a build in production mode lacks its tools.
 	mode string
 	// addPackage is the command that installs one more Python package.
@@ -104,6 +102,11 @@ func (s *Guess) Clone() *Guess {
 // Ask puts a question at the top of the service's config, in place of any other.
 func (s *Guess) Ask(question string) { s.todo = []string{question} }
 
+// Withhold keeps the start command out of the config, which then cannot be run until someone has read the question.
+func (s *Guess) Withhold() {
+	s.todo, s.start = append(s.todo, "Then set start to: "+strings.Join(strings.Fields(s.startCommand()), " ")), ""
+}
+
 // Notes say what the guess had to leave out.
 func (s *Guess) Notes() []string {
 	return slices.DeleteFunc(slices.Clone(s.notes), func(note string) bool { return note == noSpec })
@@ -125,21 +128,6 @@ func (s *Guess) isSet(name string) bool {
 	return slices.ContainsFunc(s.env, func(v variable) bool { return v.name == name })
 }
 
-// dotenvNames are the files that frameworks load by themselves.
-var dotenvNames = []string{".env", ".env.local", ".env.production", ".env.production.local", ".env.prod", ".env.development", ".env.dev"}
-
-// RemoveDotenv has the build begin by removing each .env file that a commit holds in the service's
-// folder or above it, since it may name real hosts and keys. Only the files' names are looked at.
-func (s *Guess) RemoveDotenv(commit fs.FS) {
-	for up := ""; fs.ValidPath(path.Join(s.project.dir, up)); up += "../" {
-		for _, name := range dotenvNames {
-			if _, err := fs.Lstat(commit, path.Join(s.project.dir, up, name)); err == nil && !slices.Contains(s.dotenvs, up+name) {
-				s.dotenvs = append(s.dotenvs, up+name)
-			}
-		}
-	}
-}
-
 func (s *Guess) buildCommand() string {
 	withArguments := func(command string, arguments []string) string {
 		if len(arguments) == 0 {
@@ -153,7 +141,7 @@ func (s *Guess) buildCommand() string {
 			build = andThen(build, h.build)
 		}
 	}
-	return andThen(withArguments("rm -f", s.dotenvs), andThen(s.before...), build, s.wrapDjangoSettings(), withArguments("mkdir -p", s.folders))
+	return andThen(withArguments("rm -f", slices.Concat(s.dotenvs, s.emptied)), withArguments("touch", s.emptied), andThen(s.before...), build, s.wrapDjangoSettings(), withArguments("mkdir -p", s.folders))
 }
 
 func (s *Guess) startCommand() string {

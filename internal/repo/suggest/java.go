@@ -119,10 +119,10 @@ func springService(p *project, module string) Guess {
 			variable{"SPRING_DATASOURCE_URL", "jdbc:postgresql://${PGHOST}:${PGPORT}/${PGDATABASE}"},
 			variable{"SPRING_DATASOURCE_USERNAME", "${PGUSER}"},
 			variable{"SPRING_DATASOURCE_PASSWORD", "${PGPASSWORD}"})
-	} else if strings.Contains(settings["spring.datasource.url"], "jdbc:mysql") {
+	} else if scheme := urlScheme.FindString(springDefault.ReplaceAllString(settings["spring.datasource.url"], "$1")); standIn(capture(urlScheme, scheme)) == mysql {
 		s.database = mysql
 		s.env = append(s.env,
-			variable{"SPRING_DATASOURCE_URL", s.databaseURLWith("jdbc:mysql://")},
+			variable{"SPRING_DATASOURCE_URL", s.databaseURLWith(scheme)},
 			variable{"SPRING_DATASOURCE_USERNAME", "${MYSQL_USER}"},
 			variable{"SPRING_DATASOURCE_PASSWORD", "${MYSQL_PASSWORD}"})
 	}
@@ -135,14 +135,21 @@ type settings map[string]string
 func springSettings(p *project, module string) settings {
 	found := settings{}
 	base := path.Join(module, "src/main/resources/application")
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(p.read(base+".yml")+p.read(base+".yaml")), &document) == nil && len(document.Content) > 0 {
-		found.flatten("", document.Content[0])
-	}
-	for _, match := range springProperty.FindAllStringSubmatch(p.read(base+".properties"), -1) {
-		found[match[1]] = match[2]
+	found.read(p, base)
+	for profile := range strings.SplitSeq(springDefault.ReplaceAllString(found["spring.profiles.active"], "$1"), ",") {
+		found.read(p, base+"-"+strings.TrimSpace(profile))
 	}
 	return found
+}
+
+func (s settings) read(p *project, base string) {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(p.read(base+".yml")+p.read(base+".yaml")), &document) == nil && len(document.Content) > 0 {
+		s.flatten("", document.Content[0])
+	}
+	for _, match := range springProperty.FindAllStringSubmatch(p.read(base+".properties"), -1) {
+		s[match[1]] = match[2]
+	}
 }
 
 func (s settings) flatten(name string, node *yaml.Node) {

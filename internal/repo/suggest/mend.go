@@ -20,12 +20,13 @@ type Trouble struct {
 // Step is where a guess failed.
 type Step int
 
-// The steps. Serving is for a service that started, and then answered with errors, and Needing
-// for a store that did not start.
+// The steps. Refusing is for a service that started and then turned every request away, Serving for one
+// that answered with errors, and Needing for a store that did not start.
 const (
 	Building Step = iota
 	Seeding
 	Starting
+	Refusing
 	Serving
 	Needing
 )
@@ -33,7 +34,7 @@ const (
 // Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
 func (s *Guess) Mend(t Trouble) string {
 	for _, mend := range []func(Trouble) string{
-		s.movePort, s.installTool, s.choosePython, s.addPythonPackage, s.emptyDotenv, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
+		s.movePort, s.admitLoopback, s.installTool, s.choosePython, s.addPythonPackage, s.emptyDotenv, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
 	} {
 		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
 			s.mended = append(s.mended, change)

@@ -121,6 +121,9 @@ func nodeStarts(p *project, manifest packageJSON, manager string) (starts []stri
 			starts = append(starts, cmp.Or(capture(rebuilding, script), manager+" run "+name))
 		}
 	}
+	if watched := capture(watchedEntry, manifest.Scripts["start"]); watched != "" {
+		starts = append(starts, "node "+watched)
+	}
 	entry, listens := p.search(nodeListens)
 	if listens && strings.HasSuffix(entry.file, "js") {
 		starts = appendNew(starts, "node "+shellWord(entry.file))
@@ -135,6 +138,8 @@ func nodeStarts(p *project, manifest packageJSON, manager string) (starts []stri
 	}
 	return starts
 }
+
+var watchedEntry = regexp.MustCompile(`^(?:nodemon|node --watch) ([\w.][\w./-]*(?:\.[mc]?js|/www))$`)
 
 var builtEntry = regexp.MustCompile(`^[\w.][\w./-]*\.[mc]?js$`)
 

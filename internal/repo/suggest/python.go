@@ -32,6 +32,10 @@ func pythonServices(p *project) []Guess {
 		s = fastAPIService(p, env, app)
 	} else if app, ok := findPythonApp(p, flaskApp, flaskFactory); ok {
 		s = wsgiService(p, env, app, "Flask")
+		// Flask's own commands find only app.py and wsgi.py by themselves.
+		if target, root := app.locate(p); root == "" && !p.has(".flaskenv") && !p.has("app.py") && !p.has("wsgi.py") && env.mentions("flask.migrate") {
+			s.set("FLASK_APP", target)
+		}
 	} else if app, ok := p.search(djangoApp); ok {
 		s = wsgiService(p, env, pythonApp{file: app.file, name: app.value}, "Django")
 	} else {

@@ -14,16 +14,21 @@ var (
 	// ofTheMachine names settings of an image's system and toolchains, which the run makes itself.
 	ofTheMachine = regexp.MustCompile(`^(PATH|HOME|USER|TZ|LANG|P?[UG]ID|PORT|NODE_ENV|LD_(PRELOAD|LIBRARY_PATH)|(PYTHON|PIP_|UV_|POETRY_|NPM_|CGO_|GO[A-Z]+$|LC_|COMPOSE_|THROWAWAY_).*)$`)
 	secretName   = regexp.MustCompile(`(?i)(SECRET|TOKEN|PASS(WORD|WD|PHRASE)?|PWD|KEY|SALT|CREDENTIALS?|DSN|SID|_ID|KEY_BASE|AUTH)S?$`)
-	hostName     = regexp.MustCompile(`(?i)(HOST(NAME)?|SERVER|ADDR(ESS)?|ENDPOINT|BROKER|UR[LI]|DOMAIN|BUCKET|PORT|SOCKET|PROXY)S?$`)
-	ownSecret    = regexp.MustCompile(`^(\w+_)?(SECRET_KEY(_BASE)?|(JWT|SESSION|COOKIE|APP|AUTH|TOKEN|CSRF|SIGNING|ENCRYPTION)_(SECRET(_KEY)?|KEY)|SALT)$|^SECRET$`)
-	thirdParty   = regexp.MustCompile(`AWS|S3_|STRIPE|GOOGLE|GITHUB|OAUTH|OIDC|CAPTCHA|SLACK|MINIO|TWILIO|CLIENT|PUSHER|FACEBOOK`)
-	otherLogin   = regexp.MustCompile(`OIDC|OAUTH|LDAP|SAML|SSO`)
-	ownURL       = regexp.MustCompile(`^(\w+_)?(BASE|APP|SITE|PUBLIC|ROOT|SERVER|EXTERNAL|FRONTEND)_(URL|ORIGIN)$`)
-	localURL     = regexp.MustCompile(`^https?://(localhost|127\.0\.0\.1|0\.0\.0\.0)\b`)
-	debugName    = regexp.MustCompile(`(^|_)(DEBUG|TESTING|RELOAD|DEV|DEV_MODE|DEMO)$`)
-	modeName     = regexp.MustCompile(`(^|_)(ENV|ENVIRONMENT|MODE|PROFILES?)$`)
-	devMode      = regexp.MustCompile(`(?i)^(dev|development|local|debug|test)$`)
-	truthy       = regexp.MustCompile(`(?i)^(1|true|yes|on)$`)
+	// secretWord may also begin the name of a secret's setting, such as TOKEN_TTL.
+	secretWord    = regexp.MustCompile(`(?i)(^|_)(SECRET|TOKEN|PASS(WORD|WD|PHRASE)?|PWD|KEY|CREDENTIAL)S?_`)
+	secretSetting = regexp.MustCompile(`(?i)TTL|EXPIR|LIFE|DURATION|AGE$|TIME|LENGTH|SIZE|ROUNDS|ALGO|PREFIX|HEADER|NAME$|TYPE$|ENABLE|REQUIRE|_(MIN|MAX)`)
+	hostName      = regexp.MustCompile(`(?i)(HOST(NAME)?|SERVER|ADDR(ESS)?|ENDPOINT|BROKER|UR[LI]|DOMAIN|BUCKET|PORT|SOCKET|PROXY)S?$`)
+	ownSecret     = regexp.MustCompile(`^(\w+_)?(SECRET_KEY(_BASE)?|(JWT|SESSION|COOKIE|APP|AUTH|TOKEN|CSRF|SIGNING|ENCRYPTION)_(SECRET(_KEY)?|KEY)|SALT)$|^SECRET$|` + signingSecret.String())
+	// signingSecret is set even where nothing declares it, since a login fails without one.
+	signingSecret = regexp.MustCompile(`^(JWT|SESSION|COOKIE|(ACCESS_|REFRESH_)?TOKEN)(_ACCESS|_REFRESH)?(_TOKEN)?_SECRET(_KEY)?$|^SECRET_(JWT|TOKEN|SESSION)$`)
+	thirdParty    = regexp.MustCompile(`AWS|S3_|STRIPE|GOOGLE|GITHUB|OAUTH|OIDC|CAPTCHA|SLACK|MINIO|TWILIO|CLIENT|PUSHER|FACEBOOK`)
+	otherLogin    = regexp.MustCompile(`OIDC|OAUTH|LDAP|SAML|SSO`)
+	ownURL        = regexp.MustCompile(`^(\w+_)?(BASE|APP|SITE|PUBLIC|ROOT|SERVER|EXTERNAL|FRONTEND)_(URL|ORIGIN)$`)
+	localURL      = regexp.MustCompile(`^https?://(localhost|127\.0\.0\.1|0\.0\.0\.0)\b`)
+	debugName     = regexp.MustCompile(`(^|_)(DEBUG|TESTING|RELOAD|DEV|DEV_MODE|DEMO)$`)
+	modeName      = regexp.MustCompile(`(^|_)(ENV|ENVIRONMENT|MODE|PROFILES?)$`)
+	devMode       = regexp.MustCompile(`(?i)^(dev|development|local|debug|test)$`)
+	truthy        = regexp.MustCompile(`(?i)^(1|true|yes|on)$`)
 )
 
 const reporting = `(TELEMETRY|ANALYTICS|TRACKING|USAGE_(STATS|REPORTING)|(UPDATE|VERSION)_CHECKS?|CHECK_(FOR_)?(UPDATES?|VERSION))`
@@ -72,7 +77,7 @@ func (s *Guess) addSettings(d *declared) {
 			continue
 		}
 		value := switchValue(name, declared)
-		if value == "" && isDeclared {
+		if value == "" && (isDeclared || signingSecret.MatchString(name)) {
 			value = rewritten(name, declared, d)
 		}
 		if value != "" {
@@ -110,10 +115,14 @@ func rewritten(name, value string, d *declared) string {
 		return "production"
 	case strings.HasSuffix(name, "LOG_LEVEL") && devMode.MatchString(value):
 		return ""
-	case secretName.MatchString(name), hostName.MatchString(name), value == "localhost", slices.Contains(d.hosts, value), !plainValue.MatchString(value):
+	case isSecret(name), hostName.MatchString(name), value == "localhost", slices.Contains(d.hosts, value), !plainValue.MatchString(value):
 		return ""
 	}
 	return value
+}
+
+func isSecret(name string) bool {
+	return secretName.MatchString(name) || secretWord.MatchString(name) && !secretSetting.MatchString(name)
 }
 
 // falsehood is "off" in the style of a value that means "on".

@@ -159,6 +159,8 @@ func (s *Guess) databaseURL(declared string) string {
 		return "${MYSQL_USER}:${MYSQL_PASSWORD}@tcp(${MYSQL_HOST}:${MYSQL_PORT})/${MYSQL_DATABASE}?parseTime=true&multiStatements=true"
 	case standIn(capture(urlScheme, declared)) != "" && scheme != s.database+"://":
 		return s.databaseURLWith(scheme)
+	case scheme == "" && s.database == postgres && s.project.mentions("asyncpg") && s.project.mentions("create_async_engine"):
+		return s.databaseURLWith("postgresql+asyncpg://")
 	}
 	return "${DATABASE_URL}"
 }

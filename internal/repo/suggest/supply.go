@@ -66,9 +66,11 @@ func (s *Guess) supply(name string) bool {
 		value = "http://" + nowhere
 	case strings.HasSuffix(name, "PORT"), numberName.MatchString(name), declared(`u?int\d*`):
 		value = "1000"
+	case ownHost.MatchString(name):
+		value = "127.0.0.1"
 	case hostName.MatchString(name):
 		value = nowhere
-	case secretName.MatchString(name):
+	case isSecret(name):
 		value = throwawaySecret
 	case strings.Contains(name, "EMAIL"):
 		value = UserEmail
@@ -79,6 +81,9 @@ func (s *Guess) supply(name string) bool {
 	}
 	return s.set(name, value)
 }
+
+// ownHost names the address that the service itself listens on.
+var ownHost = regexp.MustCompile(`^((APP|API|SERVER|HTTP|WEB|BIND|LISTEN)_)?HOST(NAME)?$`)
 
 var numberName = regexp.MustCompile(`_(SIZE|LIMIT|COUNT|TIMEOUT|TTL|SECONDS|MINUTES|DAYS|MS|MAX|ROUNDS)$`)
 

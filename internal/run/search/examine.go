@@ -16,8 +16,11 @@ import (
 	"github.com/loadgate/loadgate/internal/text/format"
 )
 
-// stageServe is the failure of a service that starts, and then answers only with errors.
-const stageServe = "serve"
+// The failures of a service that starts, and then answers only with errors, or turns every request away.
+const (
+	stageServe  = "serve"
+	stageRefuse = "refuse"
+)
 
 // routes is what the commit's files say that the service serves.
 type routes struct {
@@ -42,6 +45,9 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	output := p.Grants.Redactor.String(strings.Join(live.Errors, "\n") + "\n" + side.LogTail())
 	if len(live.Errors) > 1 && len(found.Open)+len(found.Guarded) == 0 {
 		return "", &service.Failure{Stage: stageServe, Message: "the service answers every request with an error", Log: output}
+	}
+	if live.TurnsAllAway(ctx) {
+		return "", &service.Failure{Stage: stageRefuse, Message: "the service answers every request with 400 or a redirect to HTTPS, so it must be told to allow plain HTTP to 127.0.0.1", Log: output}
 	}
 
 	seen := suggest.Seen{Ready: p.readyRoute(ctx, live, query.Routes), Auth: found.Auth}

@@ -127,6 +127,9 @@ func proveAll(ctx context.Context, request Request, suggestion suggest.Suggestio
 		}
 		suggestion.Guesses[i] = cmp.Or(p.stuck, guess)
 		suggestion.Guesses[i].Ask(p.question)
+		if p.reachesOut {
+			suggestion.Guesses[i].Withhold()
+		}
 		working.LeftOut = append(working.LeftOut, guess)
 		result.Unstarted = append(result.Unstarted, Unstarted{guess.String(), guess.Dir(), p.question})
 	}
@@ -152,6 +155,8 @@ type prover struct {
 	stuckAt *suggest.Step
 	// stuck is the guess that failed there.
 	stuck *suggest.Guess
+	// reachesOut means that it failed there for want of another machine.
+	reachesOut bool
 }
 
 func (p *prover) prove(ctx context.Context) error {
@@ -198,7 +203,7 @@ func (p *prover) prove(ctx context.Context) error {
 var steps = map[string]suggest.Step{
 	service.StageBuild: suggest.Building, service.StageSeed: suggest.Seeding,
 	service.StageStart: suggest.Starting, service.StageReady: suggest.Starting, stageServe: suggest.Serving,
-	service.StageNeed: suggest.Needing,
+	service.StageNeed: suggest.Needing, stageRefuse: suggest.Refusing,
 }
 
 // mend says what it changed, or "". The question is about the first failure that no rule could mend, among
@@ -209,6 +214,7 @@ func (p *prover) mend(failure *service.Failure) (how string) {
 		how = p.guess.Mend(suggest.Trouble{Step: step, Output: failure.Log, Ports: failure.Ports})
 	}
 	if p.best == nil && (p.stuckAt == nil || step > *p.stuckAt || !mendable) {
+		p.reachesOut = reachesOut(failure)
 		if p.question, p.log = ask(p.guess, failure), failure.Log; how == "" {
 			p.stuckAt, p.stuck = &step, p.guess.Clone()
 		}
@@ -250,10 +256,20 @@ func errorLine(log string) (picked string) {
 	return picked
 }
 
+var noNetwork = regexp.MustCompile(`(?i)network is unreachable|ENETUNREACH|ENOTFOUND|EAI_AGAIN|no such host|name resolution|could not translate host|UnknownHost|dial tcp: lookup`)
+
+// reachesOut leaves out a build, which has the network.
+func reachesOut(failure *service.Failure) bool {
+	return failure.Stage != service.StageBuild && noNetwork.MatchString(failure.Log)
+}
+
 func ask(guess *suggest.Guess, failure *service.Failure) string {
 	switch program := suggest.MissingProgram(failure.Log); {
 	case program != "" && !strings.Contains(failure.Log, "/"+program+": "):
 		return fmt.Sprintf("Can %s be installed here? %s needs it, and it is not on PATH.", format.Quote(program), guess)
+	case reachesOut(failure):
+		return fmt.Sprintf("What may stand in for the other machine that %s tries to reach? Guesses are tried with no network, but a run in a terminal would reach it: "+
+			"point the service at a local stand-in first, under `env` or `needs`. As guessed, %s.", guess, summary(failure))
 	case len(failure.Ports) > 0:
 		return fmt.Sprintf("How is %s told its port? It listens on %d whatever was tried, and each side needs its own: pass $PORT in `start` or `env`.", guess, failure.Ports[0])
 	case failure.Stage == service.StageBuild:

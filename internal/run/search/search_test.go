@@ -128,3 +128,24 @@ func TestTheErrorIsQuotedAndNotItsWrappers(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAServiceThatWantsAnotherMachineGetsNoStart(t *testing.T) {
+	t.Parallel()
+	result := searchIn(t, map[string]string{"Procfile": "web: sh serve", "serve": "echo 'Error: getaddrinfo EAI_AGAIN db.shop.invalid'; exit 1"})
+	if result.Works || !strings.Contains(result.Question, "db.shop.invalid") || strings.Contains(result.Config, "start: sh") || !strings.Contains(result.Config, "set start to: sh serve") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAServiceThatTurnsEveryRequestAwayDoesNotWork(t *testing.T) {
+	t.Parallel()
+	for _, reply := range []string{`400`, `301, {location: 'https://127.0.0.1/'}`} {
+		result := searchIn(t, map[string]string{
+			"Procfile":  "web: node server.js",
+			"server.js": `require('http').createServer((request, response) => response.writeHead(` + reply + `).end()).listen(process.env.PORT, '127.0.0.1');`,
+		})
+		if result.Works || !strings.Contains(result.Question, "allow plain HTTP") {
+			t.Errorf("%s: got %+v", reply, result)
+		}
+	}
+}
