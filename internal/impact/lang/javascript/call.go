@@ -276,6 +276,11 @@ func (m *machine) probe(c *closure) value {
 		return c.result
 	}
 	c.probed = true
+	if m.nestsTooDeep(c.fn) {
+		return value{}
+	}
+	m.probing = append(m.probing, c.fn)
+	defer func() { m.probing = m.probing[:len(m.probing)-1] }()
 	f := m.enter(c)
 	f.attribution = m.trialOf(c.fn, c.attribution)
 	f.bindParameters(c.fn, func(i int) value { return f.assumeRouter(c.fn, i) }, nil)
@@ -284,6 +289,22 @@ func (m *machine) probe(c *closure) value {
 		c.result = value{}
 	}
 	return c.result
+}
+
+// nestsTooDeep ends a function that makes a new closure of itself each time, as a constructor that calls new on itself does.
+func (m *machine) nestsTooDeep(fn *function) bool {
+	const mostOfOne, mostInAll = 3, 2000
+	if len(m.probing) >= mostInAll {
+		m.b.Limit("calls that nest too deeply to follow")
+		return true
+	}
+	nested := 0
+	for _, outer := range m.probing {
+		if outer == fn {
+			nested++
+		}
+	}
+	return nested >= mostOfOne
 }
 
 func (m *machine) trialOf(fn *function, outer attribution) attribution {

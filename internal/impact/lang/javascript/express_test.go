@@ -257,3 +257,14 @@ app.get('/x', () => 'before');`},
 		},
 	})
 }
+
+func TestConstructorThatCallsNewOnItselfEnds(t *testing.T) {
+	it.Routes(t, it.Files{"app.js": `const app = require('express')();
+function Note(text) {
+  if (!(this instanceof Note)) { return new Note(text); }
+  this.text = text;
+}
+app.get('/notes', (req, res) => res.json(Note('a')));
+app.listen(3000);
+`}, "GET /notes")
+}

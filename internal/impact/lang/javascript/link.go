@@ -18,6 +18,8 @@ type machine struct {
 
 	steps  int
 	effort map[*function]*effort
+	// probing holds the functions whose probes are under way.
+	probing []*function
 	// Work that waits until every module has run.
 	unprobed   []*closure
 	unfinished []*class
