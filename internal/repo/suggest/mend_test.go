@@ -40,6 +40,10 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			source: "Wait time.Duration `env:\"A_WAIT,required\"`\nLoud bool `env:\"B_LOUD\"`\n'TZ'", trouble: Trouble{Step: Starting, Output: `"A_WAIT" is not set; "B_LOUD" is not set; "TZ" is not set`},
 			want: "A_WAIT: 30s\n    B_LOUD: false\n    TZ: UTC",
 		},
+		"a newer Rust": {
+			files:   map[string]string{"package.json": "", "Cargo.toml": "[package]\nname = \"shelf\"\n[dependencies]\naxum = \"0.8\"", "src/main.rs": ""},
+			trouble: Trouble{Step: Building, Output: "error: rustc 1.95.0 is not supported by the following package:"}, want: "cargo build --ignore-rust-version --release",
+		},
 		"a missing table": {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",

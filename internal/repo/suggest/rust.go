@@ -48,6 +48,18 @@ func rustServices(p *project) []Guess {
 	return []Guess{s}
 }
 
+var olderRust = regexp.MustCompile(`rustc [\d.]+ is not supported by|requires rustc [\d.]+`)
+
+// allowOlderRust tries the compiler that is installed. A project often asks for the newest without using it.
+func (s *Guess) allowOlderRust(t Trouble) string {
+	const flag = " --ignore-rust-version"
+	if !olderRust.MatchString(t.Output) || strings.Contains(s.build, flag) {
+		return ""
+	}
+	s.build = strings.Replace(s.build, "cargo build", "cargo build"+flag, 1)
+	return "with the older Rust that is installed"
+}
+
 func rustPrograms(p *project, crate, manifest string) (programs []string) {
 	programs = appendNew(programs, capture(cargoBinary, manifest))
 	if len(programs) == 0 && p.has(path.Join(crate, "src/main.rs")) {
