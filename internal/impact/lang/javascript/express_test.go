@@ -260,11 +260,12 @@ app.get('/x', () => 'before');`},
 
 func TestConstructorThatCallsNewOnItselfEnds(t *testing.T) {
 	it.Routes(t, it.Files{"app.js": `const app = require('express')();
-function Note(text) {
-  if (!(this instanceof Note)) { return new Note(text); }
+const notes = {};
+app.get('/notes', (req, res) => res.json(new notes.Note('a', [])));
+notes.Note = function (text, tags) {
+  if (!(this instanceof notes.Note)) { return new notes.Note(text, tags); }
   this.text = text;
-}
-app.get('/notes', (req, res) => res.json(Note('a')));
+};
 app.listen(3000);
 `}, "GET /notes")
 }
