@@ -33,6 +33,8 @@ func (s *Guess) chooseDjangoSettings(p *project) {
 	}
 	s.django.debugs = alwaysDebugs.MatchString(p.read(strings.ReplaceAll(s.django.module, ".", "/") + ".py"))
 	if s.django.debugs && p.mentions("ManifestStaticFilesStorage") {
+		// An API needs its tables even where its pages' files cannot be collected.
+		s.otherSeeds = append(s.otherSeeds, s.seed)
 		s.seed = andThen(s.seed, strings.TrimSuffix(s.seed, "migrate")+"collectstatic --noinput")
 	}
 }

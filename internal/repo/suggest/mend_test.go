@@ -123,3 +123,15 @@ func TestAnExperimentThatTheImageBuildsWithIsKept(t *testing.T) {
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestDjangoKeepsItsMigrationsWhenStaticFilesFail(t *testing.T) {
+	guess := Suggest(t.Context(), repoOf(map[string]string{
+		"requirements.txt":  "django",
+		"manage.py":         "import django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shelf.settings')",
+		"shelf/wsgi.py":     "application = get_wsgi_application()",
+		"shelf/settings.py": "DEBUG = True\nSTATICFILES_STORAGE = 'ManifestStaticFilesStorage'",
+	})).Guesses[0]
+	if how := guess.Next(Seeding); !strings.HasSuffix(how, "manage.py migrate`") {
+		t.Errorf("got %q", how)
+	}
+}
