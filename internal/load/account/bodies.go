@@ -169,23 +169,3 @@ func (u User) learn(body object, refusal string) (learnt bool) {
 	}
 	return learnt
 }
-
-var tokenField = regexp.MustCompile(`(?i)^(access_?token|token|jwt|id_?token|auth_?token|key|access)$`)
-
-// tokenIn finds a token in a reply, and its dotted path.
-func tokenIn(body object, depth int) (token, path string) {
-	names := slices.Sorted(maps.Keys(body))
-	for _, name := range names {
-		if text, ok := body[name].(string); ok && text != "" && tokenField.MatchString(name) {
-			return text, name
-		}
-	}
-	for _, name := range names {
-		if inner, ok := body[name].(map[string]any); ok && depth < 2 && word.FindString(name) == name {
-			if token, path := tokenIn(inner, depth+1); token != "" {
-				return token, name + "." + path
-			}
-		}
-	}
-	return "", ""
-}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/repo/endpoint"
@@ -184,16 +182,8 @@ func (f *finder) admits(ctx context.Context, login *config.Login, r reply) bool 
 		f.refusal = cmp.Or(f.refusal, fmt.Sprintf("the login %s %s", login.Request, r))
 		return false
 	}
-	var body object
-	_ = json.Unmarshal([]byte(r.body), &body) // a page holds no token
-	token, path := tokenIn(body, 0)
-	token = cmp.Or(token, strings.TrimPrefix(r.header.Get("Authorization"), "Bearer "))
-	var ways []http.Header
-	for _, prefix := range []string{"Bearer ", "Token ", "", "JWT "} {
-		if token != "" {
-			ways = append(ways, http.Header{"Authorization": {prefix + token}})
-		}
-	}
+	token, path := r.token()
+	ways := waysToSend(token)
 	// With no route to check it on, a page that sets a cookie may as well be a refusal.
 	if len(r.cookies) > 0 && (len(f.Guarded) > 0 || r.succeeded() && !r.isHTML) {
 		ways = append(ways, cookieHeader(r.cookies))

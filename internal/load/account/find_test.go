@@ -236,3 +236,16 @@ func TestPagesGetAFormLoginBesideTheAPIsBasic(t *testing.T) {
 		t.Errorf("found %+v", found.Auth)
 	}
 }
+
+func TestATokenIsFoundUnderAnyNameAndSentInAHeaderOfItsOwn(t *testing.T) {
+	t.Parallel()
+	const token = "eyJa.b.c"
+	for reply, path := range map[string]string{`{"data": "eyJa.b.c", "a_refresh": "eyJa.x.y"}`: "data", token: ""} {
+		found := find(t, Query{UserExists: true}, func(r *http.Request) bool { return r.Header.Get("X-Access-Token") == token }, handlers{
+			"POST /login": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply) },
+		})
+		if login := found.Auth.Login; login == nil || login.Token != path {
+			t.Errorf("%s: found %+v", reply, found)
+		}
+	}
+}

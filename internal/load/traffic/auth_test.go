@@ -58,14 +58,15 @@ func TestCredentials(t *testing.T) {
 		allowed      func(*http.Request) bool
 		login        http.HandlerFunc
 	}{
-		"headers":        {bearerScheme, "{headers: {X-Team: blue}}", header("X-Team", "blue"), nil},
-		"basic":          {"{type: http, scheme: basic}", "{basic: {username: a, password: b}}", header("Authorization", "Basic YTpi"), nil},
-		"cookies":        {bearerScheme, "{cookies: {sid: abc}}", cookie("sid", "abc"), nil},
-		"key in header":  {"{type: apiKey, in: header, name: X-Key}", "{api_key: k1}", header("X-Key", "k1"), nil},
-		"key in cookie":  {"{type: apiKey, in: cookie, name: key}", "{api_key: k1}", cookie("key", "k1"), nil},
-		"key in query":   {"{type: apiKey, in: query, name: key}", "{api_key: 'k&1'}", func(r *http.Request) bool { return r.FormValue("key") == "k&1" }, nil},
-		"token as a key": {"{type: apiKey, in: header, name: X-Session}", plainLogin, header("X-Session", "t1"), jsonLogin(object{"token": "t1"})},
-		"token's prefix": {"{type: apiKey, in: header, name: Authorization}", plainLogin, header("Authorization", "Token t1"), jsonLogin(object{"key": "t1"})},
+		"headers":            {bearerScheme, "{headers: {X-Team: blue}}", header("X-Team", "blue"), nil},
+		"basic":              {"{type: http, scheme: basic}", "{basic: {username: a, password: b}}", header("Authorization", "Basic YTpi"), nil},
+		"cookies":            {bearerScheme, "{cookies: {sid: abc}}", cookie("sid", "abc"), nil},
+		"key in header":      {"{type: apiKey, in: header, name: X-Key}", "{api_key: k1}", header("X-Key", "k1"), nil},
+		"key in cookie":      {"{type: apiKey, in: cookie, name: key}", "{api_key: k1}", cookie("key", "k1"), nil},
+		"key in query":       {"{type: apiKey, in: query, name: key}", "{api_key: 'k&1'}", func(r *http.Request) bool { return r.FormValue("key") == "k&1" }, nil},
+		"token as a key":     {"{type: apiKey, in: header, name: X-Session}", plainLogin, header("X-Session", "t1"), jsonLogin(object{"token": "t1"})},
+		"token's prefix":     {"{type: apiKey, in: header, name: Authorization}", plainLogin, header("Authorization", "Token t1"), jsonLogin(object{"key": "t1"})},
+		"token's own header": {"{type: apiKey, in: header, name: Authorization}", plainLogin, header("X-Auth-Token", "t1"), jsonLogin(object{"token": "t1"})},
 		"token's path": {
 			bearerScheme, "{login: {request: POST /login, body: {password: secret}, token: a.b}}", header("Authorization", "Bearer t1"),
 			jsonLogin(object{"token": "decoy", "a": object{"b": "t1"}}),

@@ -50,7 +50,7 @@ class Search {
     const start = plainly(this.recipe, known);
     let first = this.trial(start, FLAKY_TRIES);
     if (first.runs[0].slashed && !start.slash) first = this.trial({ ...start, slash: 1 }, FLAKY_TRIES);
-    if (first.runs[0].failure?.status === 401 && this.validator.findTokenStyle(this, start)) first = this.trial(start, FLAKY_TRIES);
+    if (this.validator.findTokenStyle(this, start, first.runs[0].failure?.status)) first = this.trial(start, FLAKY_TRIES);
     // A valid request that breaks head is the regression, and a repair would step around it.
     const broken = baseWorks && first.runs[0].successes === 0 && first.runs[0].failure.status >= 500;
     const working = first.runs[0].steady || broken ? first : (this.climb(first) ?? this.lastChance());

@@ -10,8 +10,10 @@
  * @typedef {{token?: string, cookies: Cookie[], reply?: Json, way: number, renewAt: number}} Ticket
  */
 
-// Ways to write a token in Authorization, for specs that do not say. The first follows the spec.
-const TOKEN_PREFIXES = [undefined, 'Bearer ', 'Token ', '', 'JWT '];
+// Ways to write a token in Authorization, for specs that do not say. The first follows the spec,
+// and the last also puts it in each of TOKEN_HEADERS.
+const TOKEN_PREFIXES = [undefined, 'Bearer ', 'Token ', '', 'JWT ', 'Bearer '];
+const TOKEN_HEADERS = ['x-access-token', 'x-auth-token', 'auth-token', 'x-token', 'token'];
 /** The header that must repeat a cookie, by the end of its name: a service may put its own before that. @type {[RegExp, string][]} */
 const CSRF_HEADERS = [[/csrftoken$/, 'x-csrftoken'], [/xsrf-token$/i, 'x-xsrf-token'], [/csrf([-_](access_)?token)?$/i, 'x-csrf-token']];
 // What browsers offer. k6 offers nothing unless it is told to.
@@ -148,6 +150,7 @@ class Session {
       const prefix = TOKEN_PREFIXES[this.book.tokenStyle];
       if (prefix !== undefined || bearer || open.length === 0) placed.header.authorization = (prefix ?? bearer?.prefix ?? 'Bearer ') + token;
       if (!bearer) open.forEach((scheme) => place(scheme, token));
+      if (this.book.tokenStyle === TOKEN_PREFIXES.length - 1) TOKEN_HEADERS.forEach((name) => place({ kind: 'header', name }, token));
     }
     if (!recipe.login) repeatCsrfCookie(this.loginCookies, placed.header);
     return placed;

@@ -105,8 +105,12 @@ class Validator {
     });
   }
 
-  /** Tries the other ways to send a token, where the spec describes none well. @param {Search} search @param {Tuning} tuning @returns {boolean} */
-  findTokenStyle(search, tuning) {
+  /**
+   * Tries the other ways to send a token after a refusal, where the spec describes none well.
+   * @param {Search} search @param {Tuning} tuning @param {number | undefined} refusal @returns {boolean}
+   */
+  findTokenStyle(search, tuning, refusal) {
+    if (refusal !== 401 && refusal !== 403) return false;
     const [probe] = search.probes;
     const described = probe.session.schemesOf(search.recipe).some((scheme) => scheme.kind === 'bearer');
     if (!probe.session.token || described || search.recipe.login || this.styled.has(probe)) return false;
@@ -117,9 +121,11 @@ class Validator {
       }
     };
     const original = probe.book.tokenStyle;
-    for (let style = 1; style < TOKEN_PREFIXES.length; style++) {
+    // A 403 more often means that the user lacks a right, so only the style that adds headers is tried, and it must succeed.
+    for (let style = refusal === 401 ? 1 : TOKEN_PREFIXES.length - 1; style < TOKEN_PREFIXES.length; style++) {
       setStyle(style);
-      if (search.trial(tuning, 0).runs[0].failure?.status !== 401) {
+      const { failure } = search.trial(tuning, 0).runs[0];
+      if (!failure || (refusal === 401 && failure.status !== 401)) {
         search.probes.forEach((styled) => this.styled.add(styled));
         return true;
       }
