@@ -129,3 +129,10 @@ func TestSpringProfilesDatabaseIsReplaced(t *testing.T) {
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestNestIsBuiltWithoutABuildScript(t *testing.T) {
+	manifest := `{"dependencies": {"@nestjs/core": "11"}, "devDependencies": {"@nestjs/cli": "11"}, "scripts": {"start": "node dist/main"}}`
+	if got := Suggest(t.Context(), repoOf(map[string]string{"package.json": manifest})).YAML(); !strings.Contains(got, "npm install && npx nest build\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -40,6 +40,11 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			source: "Wait time.Duration `env:\"A_WAIT,required\"`\nLoud bool `env:\"B_LOUD\"`\n'TZ'", trouble: Trouble{Step: Starting, Output: `"A_WAIT" is not set; "B_LOUD" is not set; "TZ" is not set`},
 			want: "A_WAIT: 30s\n    B_LOUD: false\n    TZ: UTC",
 		},
+		"settings that only an example holds": {
+			files:   map[string]string{"src/config.ts.example": "", "db.sample.json": "", "other.example.yml": ""},
+			trouble: Trouble{Step: Building, Output: "Cannot find module './config'\nopen db.json: no such file"},
+			want:    "build: cp ./db.sample.json ./db.json && cp ./src/config.ts.example ./src/config.ts && npm install",
+		},
 		"a newer Rust": {
 			files:   map[string]string{"package.json": "", "Cargo.toml": "[package]\nname = \"shelf\"\n[dependencies]\naxum = \"0.8\"", "src/main.rs": ""},
 			trouble: Trouble{Step: Building, Output: "error: rustc 1.95.0 is not supported by the following package:"}, want: "cargo build --ignore-rust-version --release",
@@ -133,5 +138,15 @@ func TestDjangoKeepsItsMigrationsWhenStaticFilesFail(t *testing.T) {
 	})).Guesses[0]
 	if how := guess.Next(Seeding); !strings.HasSuffix(how, "manage.py migrate`") {
 		t.Errorf("got %q", how)
+	}
+}
+
+func TestOldPinnedPackagesGetThePythonOfTheirTime(t *testing.T) {
+	for file, text := range map[string]string{"Dockerfile": "FROM python:3.9.1-slim", "runtime.txt": "python-3.9.1", ".python-version": "3.9"} {
+		guess := Suggest(t.Context(), repoOf(map[string]string{"requirements.txt": "flask", "a.py": "app = Flask(__name__)", file: text})).Guesses[0]
+		guess.Mend(Trouble{Step: Building, Output: "ERROR: Failed building wheel for greenlet"})
+		if !strings.Contains(guess.build, "uv venv --seed --python 3.9 .venv && .venv/bin/python -m pip install") {
+			t.Errorf("%s: the build is %q", file, guess.build)
+		}
 	}
 }

@@ -61,6 +61,8 @@ func nodeServices(p *project) []Guess {
 	s.addNodeSeeds(manifest, manager)
 	if manifest.Scripts["build"] != "" {
 		s.build = andThen(s.build, manager+" run build")
+	} else if manifest.uses("@nestjs/cli") {
+		s.build = andThen(s.build, "npx nest build")
 	}
 	// A lock file may be out of date, or hold what this machine cannot install.
 	s.otherBuilds = []string{strings.Replace(strings.ReplaceAll(s.build, manager+" run", "npm run"), install, "npm install --legacy-peer-deps", 1)}

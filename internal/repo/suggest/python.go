@@ -222,6 +222,26 @@ func (s *Guess) choosePython(t Trouble) string {
 }
 
 var (
+	uncompiledPackage = regexp.MustCompile(`(?i)failed (building wheel|to build)|could not build wheels|originates from the build backend`)
+	pythonOfItsTime   = regexp.MustCompile(`(?m)^(?:FROM +(?:\S+/)?python:|python-|(?:requires-)?python(?:_version)? *= *"[\^~>=]*)?(3\.\d+)\b`)
+)
+
+// takeOlderPython is for pinned packages that have no wheel for the Python that is installed, and do not compile with it.
+func (s *Guess) takeOlderPython(t Trouble) string {
+	var declared string
+	for _, file := range []string{".python-version", "runtime.txt", "Dockerfile", "pyproject.toml", "Pipfile"} {
+		declared += s.project.read(file) + "\n"
+	}
+	version := capture(pythonOfItsTime, declared)
+	if t.Step != Building || !strings.HasPrefix(s.stack, "Python") || version == "" || !uncompiledPackage.MatchString(t.Output) || strings.Contains(s.build, "uv ") {
+		return ""
+	}
+	// Poetry and Pipenv take an environment that is already there. The variable lets uv see pyenv's versions.
+	s.build = andThen("PYENV_VERSION="+version+" uv venv --seed --python "+version+" .venv", strings.TrimPrefix(s.build, makeVenv+" && "))
+	return "with Python " + version
+}
+
+var (
 	missingModule = regexp.MustCompile(`No module named '(\w+)'|Error loading (\w+) (?:or psycopg )?module`)
 	// optionalPackages gives the package of each module that projects leave to an extra or to their image. No
 	// other name is installed, since a module's name on the index may be anyone's.
