@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -33,11 +34,15 @@ func javaServices(p *project) []Guess {
 var withoutWrapper = strings.NewReplacer("./mvnw", "mvn", "./gradlew", "gradle")
 
 func findJavaServices(p *project) []Guess {
-	var services []Guess
+	var modules []string
 	for _, app := range p.searchAll(springApplication) {
 		if module, _, ok := strings.Cut(app.file, "src/main/"); ok && !asideFolder.MatchString(module) && !strings.Contains(module, " ") {
-			services = append(services, springService(p, path.Clean(module)))
+			modules = appendNew(modules, path.Clean(module))
 		}
+	}
+	var services []Guess
+	for _, module := range modules {
+		services = append(services, springService(p, module, standApart(p, modules)))
 	}
 	if len(services) > 0 {
 		return services
@@ -52,6 +57,15 @@ func findJavaServices(p *project) []Guess {
 		return []Guess{{stack: "Java", build: javaBuild(p, ".", "assemble"), start: "java -jar " + out + "/*.jar", todo: []string{listenOnPort}}}
 	}
 	return nil
+}
+
+// standApart reports whether the modules are several services that share no other. Each then gets its own folder
+// as dir, and so only its own routes. Beside a library it keeps the root, so that the library's build file counts.
+func standApart(p *project, modules []string) bool {
+	return len(modules) > 1 && !slices.Contains(modules, ".") && !slices.ContainsFunc(p.sources, func(file string) bool {
+		module, _, isMain := strings.Cut(file, "src/main/")
+		return isMain && !slices.Contains(modules, path.Clean(module))
+	})
 }
 
 func javaBuildFiles(p *project, module string) string {
@@ -83,7 +97,7 @@ func javaBuild(p *project, module, gradleTask string) string {
 	return cmp.Or(p.first("./gradlew"), "gradle") + " --no-daemon -q " + gradleTask
 }
 
-func springService(p *project, module string) Guess {
+func springService(p *project, module string, apart bool) Guess {
 	manifests, settings := javaBuildFiles(p, module), springSettings(p, module)
 	archive := "*.jar"
 	if strings.Contains(manifests, "<packaging>war<") {
@@ -97,6 +111,10 @@ func springService(p *project, module string) Guess {
 	}
 	if module != "." {
 		s.name = path.Base(module)
+	}
+	if apart {
+		s.project, s.start = p.part(module), strings.Replace(s.start, "-jar "+module+"/", "-jar ", 1)
+		s.build = "(cd " + strings.Repeat("../", strings.Count(module, "/")) + ".. && " + s.build + ")"
 	}
 	context := settings.route("server.servlet.context-path", settings.route("spring.webflux.base-path", ""))
 	// Spring Security may guard the health route, and a management port moves it.

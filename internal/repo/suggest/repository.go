@@ -83,6 +83,17 @@ type project struct {
 	text *string
 }
 
+// part is the project in one of this one's folders.
+func (p *project) part(folder string) *project {
+	part := &project{repo: p.repo, dir: path.Join(p.dir, folder)}
+	for _, file := range p.sources {
+		if name, inside := strings.CutPrefix(file, folder+"/"); inside {
+			part.sources = append(part.sources, name)
+		}
+	}
+	return part
+}
+
 // whole is the repository as one project, in whatever language.
 func (r *repository) whole() *project {
 	p := &project{repo: r, dir: "."}

@@ -63,7 +63,7 @@ func Suggest(ctx context.Context, fsys fs.FS) Suggestion {
 	for _, lang := range languages {
 		for _, p := range repo.projects(lang) {
 			for _, guess := range lang.services(p) {
-				guess.project = p
+				guess.project = cmp.Or(guess.project, p)
 				guesses = append(guesses, &guess)
 			}
 		}
