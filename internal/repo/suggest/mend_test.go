@@ -142,8 +142,10 @@ func TestDjangoKeepsItsMigrationsWhenStaticFilesFail(t *testing.T) {
 }
 
 func TestOldPinnedPackagesGetThePythonOfTheirTime(t *testing.T) {
-	for file, text := range map[string]string{"Dockerfile": "FROM python:3.9.1-slim", "runtime.txt": "python-3.9.1", ".python-version": "3.9"} {
-		guess := Suggest(t.Context(), repoOf(map[string]string{"requirements.txt": "flask", "a.py": "app = Flask(__name__)", file: text})).Guesses[0]
+	for file, text := range map[string]string{"Dockerfile": "FROM python:3.9.1-slim", "runtime.txt": "python-3.9.1", ".python-version": "3.9", "Pipfile": `python_version = "3.9"`} {
+		files := map[string]string{"requirements.txt": "flask", "a.py": "app = Flask(__name__)", "runtime.txt": "3.6"}
+		files[file] = text
+		guess := Suggest(t.Context(), repoOf(files)).Guesses[0]
 		guess.Mend(Trouble{Step: Building, Output: "ERROR: Failed building wheel for greenlet"})
 		if !strings.Contains(guess.build, "uv venv --seed --python 3.9 .venv && .venv/bin/python -m pip install") {
 			t.Errorf("%s: the build is %q", file, guess.build)

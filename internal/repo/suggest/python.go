@@ -229,7 +229,8 @@ var (
 // takeOlderPython is for pinned packages that have no wheel for the Python that is installed, and do not compile with it.
 func (s *Guess) takeOlderPython(t Trouble) string {
 	var declared string
-	for _, file := range []string{".python-version", "runtime.txt", "Dockerfile", "pyproject.toml", "Pipfile"} {
+	// Only some hosts read runtime.txt, so it goes stale unnoticed.
+	for _, file := range []string{".python-version", "Dockerfile", "pyproject.toml", "Pipfile", "runtime.txt"} {
 		declared += s.project.read(file) + "\n"
 	}
 	version := capture(pythonOfItsTime, declared)

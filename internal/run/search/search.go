@@ -233,6 +233,9 @@ var inCheckout = regexp.MustCompile(`/\S*/checkout/`)
 // wrapperNoise is what a package manager or a stack trace says after the error itself.
 var wrapperNoise = regexp.MustCompile(`^\s*(npm (error|ERR!)|error Command failed|.?ELIFECYCLE|at |\[ERROR\] *($|To see|Re-run|For more|-> |\[Help))|\[ERROR\] (Worker|Shutting down|Reason: Worker)`)
 
+// warning is a line that stopped nothing, even if it says that something failed.
+var warning = regexp.MustCompile(`(?i)^\W*(npm )?warn(ing)?\b`)
+
 // summary is a failure on one line.
 func summary(failure *service.Failure) string {
 	what, _, _ := strings.Cut(failure.Message, ": it must keep running")
@@ -246,7 +249,7 @@ func summary(failure *service.Failure) string {
 func errorLine(log string) (picked string) {
 	spoke := false
 	for line := range strings.Lines(log) {
-		if wrapperNoise.MatchString(line) && spoke {
+		if wrapperNoise.MatchString(line) && spoke || warning.MatchString(line) {
 			continue
 		}
 		if line = strings.TrimSpace(line); errorWords.MatchString(line) || !spoke && line != "" {

@@ -127,6 +127,9 @@ func TestTheErrorIsQuotedAndNotItsWrappers(t *testing.T) {
 	if got := errorLine("Error: no driver\n    at new Error (a.js)\nnpm error command failed"); got != "Error: no driver" {
 		t.Errorf("got %q", got)
 	}
+	if got := errorLine("warning: Failed to link files\nThis Python is not allowed"); got != "This Python is not allowed" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAServiceThatWantsAnotherMachineGetsNoStart(t *testing.T) {
