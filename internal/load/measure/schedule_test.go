@@ -65,6 +65,24 @@ func TestEndpointThatNeverSettlesDoesNotTakeAllThatTheOthersLeft(t *testing.T) {
 	}
 }
 
+func TestEndpointWhoseQuotaIsUsedUpDoesNotKeepTheRunWaiting(t *testing.T) {
+	for _, broad := range []bool{true, false} {
+		s := newSimulator(1, calm, alike(30, 5)...)
+		for i := range s.Operations {
+			s.Operations[i].Broad = broad
+		}
+		quota := func(p *simulatedProcess, r *request) {
+			if r.operation == 20 && p.served[20] > 12 {
+				r.status = 403
+			}
+		}
+		s.base.handle, s.head.handle = quota, quota
+		if got := unpassed(s.run(t)); got != "/20 inconclusive failing under load;" || s.took > 30*time.Second {
+			t.Errorf("broad %v: %q after %s", broad, got, s.took)
+		}
+	}
+}
+
 func TestEveryEndpointIsLookedAtBeforeASmallSlowdownIsJudged(t *testing.T) {
 	s := newSimulator(1, calm, alike(30, 5)...)
 	for i := range s.Operations {

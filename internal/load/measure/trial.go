@@ -66,6 +66,9 @@ type evidence struct {
 	// emptyPairs counts the latest pairs for which a side had no request, and problem says why.
 	emptyPairs int
 	problem    string
+	// dryPairs counts the latest pairs in which no request succeeded, and dryTime is how long they took.
+	dryPairs int
+	dryTime  time.Duration
 	// baseStalled means that base answered none of the requests of the latest pair.
 	baseStalled bool
 	replies     replyCounts
@@ -87,6 +90,9 @@ func (t *trial) record(played rounds.Pair, rules stats.Rules) {
 	t.baseStalled = played.Base.Stalled
 	if !t.judged() {
 		t.suspicion = t.series.Suspicion(rules)
+	}
+	if t.dryPairs, t.dryTime = t.dryPairs+1, t.dryTime+t.pairTime; len(played.Base.Latencies)+len(played.Head.Latencies) > 0 {
+		t.dryPairs, t.dryTime = 0, 0
 	}
 	switch {
 	case !t.New && played.Base.Requests() == 0:
@@ -131,11 +137,13 @@ func (t *trial) passed() bool { return t.judgement.Verdict == report.Pass }
 
 func (t *trial) broughtHeadDown() bool { return t.outage != nil && t.outage.OnHead() && !t.outage.once }
 
-// hopeless reports whether more pairs would bring nothing to compare.
+// hopeless reports whether more pairs would bring nothing to compare, as when a quota has been used up.
 func (t *trial) hopeless() bool {
+	// An operation that the diff reaches waits for a rate limit to lift.
+	const longestLimit = 10 * time.Second
 	nothingSucceeded := t.series.Base.Succeeded+t.series.Head.Succeeded == 0
-	return t.emptyPairs >= stats.FewestPairs ||
-		nothingSucceeded && (t.baseStalled || t.series.Pairs() >= 2*stats.FewestPairs && !t.judgement.Suspect)
+	driedUp := t.dryPairs >= 2*stats.FewestPairs && (nothingSucceeded || t.Broad || t.dryTime >= longestLimit)
+	return t.emptyPairs >= stats.FewestPairs || nothingSucceeded && t.baseStalled || driedUp && !t.judgement.Suspect
 }
 
 // loadable reports whether loading the operation further is safe and quick, and does real work.

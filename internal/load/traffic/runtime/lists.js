@@ -6,6 +6,8 @@ const POOL_SIZE = 25;
 const POOL_PARENTS = 8;
 const OWNER_KEYS = [...ID_KEYS, 'slug', 'key', 'code', 'username', 'name'];
 
+let listsUnderWay = 0;
+
 /** @param {Context} context @param {Want} want @param {Source} source @returns {Choice | undefined} */
 function takeListed(context, want, source) {
   const parents = parentsOf(context, source.request);
@@ -54,7 +56,7 @@ function choicesOf({ client, active }, want, source, parents) {
       .filter((choice) => choice.value !== undefined)
       .map((choice) => ({ ...choice, mark: markOf(choice.value) }));
     // A list that is still being fetched has no rows yet. Keeping that would leave this user, on this side, with made-up ids.
-    if (rows.length === 0) return rows;
+    if (rows.length === 0 && listsUnderWay > 0) return rows;
     choices.set(source, { skip: want.skip, rows });
   }
   return choices.get(source).rows;
@@ -94,6 +96,7 @@ function listAll(client, name, active, parents) {
   const { repeatRows } = client;
   // Noted before it is filled, so that two broken sides do not ask each other for ever.
   listings.set(name, found);
+  listsUnderWay++;
   try {
     client.beforeSetUp(name);
     client.repeatRows = false;
@@ -114,6 +117,7 @@ function listAll(client, name, active, parents) {
     if (found.length === 0 && other && name in other.book.recipes) found.push(...listAll(other, name, active, parents));
   } finally {
     client.repeatRows = repeatRows;
+    listsUnderWay--;
   }
   return found;
 }
