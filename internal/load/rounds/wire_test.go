@@ -236,3 +236,27 @@ func TestAReplyThatNoLongerEndsIsATimeOut(t *testing.T) {
 		t.Errorf("got %+v", round)
 	}
 }
+
+func TestALaterK6StaysLoggedInWhenLoginsAreLimited(t *testing.T) {
+	t.Parallel()
+	oneLogin := func(token string) http.Handler {
+		var logins atomic.Int32
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch isLogin := r.URL.Path == "/login"; {
+			case isLogin && logins.Add(1) > 1:
+				w.WriteHeader(http.StatusTooManyRequests)
+			case isLogin:
+				fmt.Fprintf(w, `{"token":%q}`, token)
+			case r.Header.Get("Authorization") != "Bearer "+token:
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		})
+	}
+	rig := roundstest.Serve(t, roundstest.Service{
+		Base: oneLogin("token-of-base"), Head: oneLogin("token-of-head"), Paths: gets("/books"), Config: "auth: {login: {request: POST /login}}",
+	})
+	rig.Start().Close()
+	if pair := play(t, rig.Start(), rig.Operation("GET /books"), rounds.Order{Requests: 8}); len(pair.Base.Latencies) != 8 || len(pair.Head.Latencies) != 8 {
+		t.Errorf("failures: %v on base and %v on head", pair.Base.Failures, pair.Head.Failures)
+	}
+}

@@ -15,14 +15,15 @@ type Side struct {
 	Auth config.Auth
 	// Lookup fills in ${NAME} under `requests:`. It may be nil.
 	Lookup func(name string) (string, bool)
-	// Listener is the URL of a Listener that the service can reach. Without one, generated URLs lead nowhere.
-	Listener string
+	// Listener is one that the service and k6 can reach. Without one, generated URLs lead nowhere.
+	Listener *Listener
 }
 
 // sideSettings is a Side as the runtime reads it.
 type sideSettings struct {
 	URL       string            `json:"url"`
 	Listener  string            `json:"listener,omitempty"`
+	TicketURL string            `json:"ticketUrl,omitempty"`
 	Headers   map[string]string `json:"headers,omitempty"`
 	Cookies   map[string]string `json:"cookies,omitempty"`
 	Basic     string            `json:"basic,omitempty"`
@@ -53,16 +54,19 @@ type loginSettings struct {
 // secrets. It is the plan's method because only the plan knows which ${NAME}s its requests use.
 func (p *Plan) Env(base, head Side) []string {
 	return []string{
-		"LOADGATE_BASE=" + string(mustJSON(p.settings(base))),
-		"LOADGATE_HEAD=" + string(mustJSON(p.settings(head))),
+		"LOADGATE_BASE=" + string(mustJSON(p.settings("base", base))),
+		"LOADGATE_HEAD=" + string(mustJSON(p.settings("head", head))),
 	}
 }
 
-func (p *Plan) settings(side Side) sideSettings {
+func (p *Plan) settings(name string, side Side) sideSettings {
 	auth := side.Auth
 	s := sideSettings{
-		URL: side.URL, Listener: side.Listener, Headers: auth.Headers, Cookies: auth.Cookies, Basic: userAndPassword(auth.Basic),
+		URL: side.URL, Headers: auth.Headers, Cookies: auth.Cookies, Basic: userAndPassword(auth.Basic),
 		Bearer: auth.Bearer, APIKey: auth.APIKey, Variables: map[string]string{}, Secrets: auth.Secrets(),
+	}
+	if l := side.Listener; l != nil {
+		s.Listener, s.TicketURL = l.URL, l.URL+l.ticketPath+name
 	}
 	if o := auth.OAuth2; o != nil {
 		s.OAuth2 = &oauth2Settings{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scope: strings.Join(o.Scopes, " ")}

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"crypto/rand"
 	"io"
 	"net"
 	"net/http"
@@ -10,22 +11,28 @@ import (
 	"github.com/loadgate/loadgate/internal/load/traffic/values"
 )
 
-// Listener is where generated URLs point, so that a service which calls one reaches nobody else.
+// Listener is where generated URLs point, so that a service which calls one reaches nobody else. It also
+// keeps the sides' logins for k6.
 type Listener struct {
-	// URL is for Side.Listener.
-	URL    string
-	server *http.Server
+	URL string
+	// ticketPath is a secret, so that the service under test cannot ask for the logins that are kept there.
+	ticketPath string
+	server     *http.Server
 }
 
 // Serve answers every request on a loopback listener with a small document, until Close.
 func Serve(listener net.Listener) *Listener {
+	ticketPath, kept, mux := "/"+rand.Text()+"/", &tickets{bySide: map[string][]byte{}}, http.NewServeMux()
+	mux.HandleFunc("/", answer)
+	mux.HandleFunc("PUT "+ticketPath+"{side}", kept.keep)
+	mux.HandleFunc("GET "+ticketPath+"{side}", kept.lend)
 	server := &http.Server{
 		ReadTimeout: defaultTimeout,
 		IdleTimeout: time.Minute,
-		Handler:     http.HandlerFunc(answer),
+		Handler:     mux,
 	}
 	go func() { _ = server.Serve(listener) }() // It ends only with Close.
-	return &Listener{URL: "http://" + listener.Addr().String(), server: server}
+	return &Listener{URL: "http://" + listener.Addr().String(), ticketPath: ticketPath, server: server}
 }
 
 // samples are the listener's replies, each with the text in an Accept header that asks for it.

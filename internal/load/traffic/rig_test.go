@@ -68,7 +68,7 @@ type rig struct {
 	// revive stands for a restart of the sides, and limit and listener are the validator's and the sides'.
 	revive   func() bool
 	limit    time.Duration
-	listener string
+	listener *traffic.Listener
 
 	t           testing.TB
 	plan        *traffic.Plan

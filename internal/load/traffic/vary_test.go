@@ -116,7 +116,7 @@ func TestGeneratedAddressesLeadOnlyToTheListenerOrToReservedDomains(t *testing.T
 			reply(w, 502, nil)
 		}
 	}}
-	rig{spec: postSpec(addresses), base: service, head: service, listener: listener.URL}.validated(t).succeeds()
+	rig{spec: postSpec(addresses), base: service, head: service, listener: listener}.validated(t).succeeds()
 	foreign := regexp.MustCompile(`acme|10\.1|admin|@(\w+\.)*(com|net|org)\b`)
 	for _, request := range service.take("") {
 		if found := foreign.FindString(regexp.MustCompile(`@example\.\w+`).ReplaceAllString(request, "")); found != "" {
@@ -131,7 +131,7 @@ func TestAServiceThatRefusesLoopbackGetsAURLThatLeadsNowhere(t *testing.T) {
 		address, err := url.Parse(body["image_url"].(string))
 		return unless(err == nil && address.Scheme == "https", 422, "image_url must use https")
 	}}
-	rig{spec: postSpec(addresses), base: service, head: service, listener: "http://127.0.0.1:1"}.validated(t).succeeds()
+	rig{spec: postSpec(addresses), base: service, head: service, listener: &traffic.Listener{URL: "http://127.0.0.1:1"}}.validated(t).succeeds()
 	if body, _ := json.Marshal(service.accepted[0]); !strings.Contains(string(body), `"image_url":"https://loadgate.invalid/`) {
 		t.Errorf("sent %s", body)
 	}

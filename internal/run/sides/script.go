@@ -33,9 +33,7 @@ func (p *Pair) trafficSides() (base, head traffic.Side, err error) {
 		return base, head, err
 	}
 	head, err = p.credentials.forSide(headURL, p.HeadSide)
-	if p.urls != nil {
-		base.Listener, head.Listener = p.urls.URL, p.urls.URL
-	}
+	base.Listener, head.Listener = p.urls, p.urls
 	return base, head, err
 }
 

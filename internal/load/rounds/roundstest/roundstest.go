@@ -2,6 +2,7 @@
 package roundstest
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -58,10 +59,14 @@ func Serve(t testing.TB, service Service) *Rig {
 	if service.Listen == nil {
 		service.Listen = httptest.NewServer
 	}
+	socket, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	check(t, err)
+	listener := traffic.Serve(socket)
+	t.Cleanup(listener.Close)
 	serve := func(handler http.Handler) traffic.Side {
 		server := service.Listen(handler)
 		t.Cleanup(server.Close)
-		return traffic.Side{URL: server.URL, Auth: parsed.Auth}
+		return traffic.Side{URL: server.URL, Auth: parsed.Auth, Listener: listener}
 	}
 	r.Options = rounds.Options{
 		K6: program, Dir: t.TempDir(), Env: r.Plan.Env(serve(service.Base), serve(service.Head)),

@@ -27,6 +27,7 @@ import { check, sleep } from 'k6';
  * @typedef {object} Settings
  * @property {string} url
  * @property {string} [listener]  where generated URLs point
+ * @property {string} [ticketUrl]  where the side's latest login is kept
  * @property {Texts} [headers]
  * @property {Texts} [cookies]
  * @property {string} [basic]  user:password

@@ -7,7 +7,7 @@
  * @typedef {{name: string, value: string, path: string}} Cookie
  *
  * What a login gave. way counts through loginWays, and renewAt is zero when no expiry is known.
- * @typedef {{token?: string, cookies: Cookie[], reply?: Json, way: number, renewAt: number}} Ticket
+ * @typedef {{id: string, token?: string, cookies: Cookie[], reply?: Json, way: number, renewAt: number}} Ticket
  */
 
 // Ways to write a token in Authorization, for specs that do not say. The first follows the spec,
@@ -205,11 +205,23 @@ class Session {
       const said = sentBack ? 'led back to its form, so the credentials were refused' : describe(answerOf(response, true), this.secrets);
       // The ways before the form's were refused for want of its token.
       if (!refusal || request.pageCookies) refusal = { message: `the login ${nameOf(request.envelope.recipe)} ${said}`, status: sentBack ? 401 : response.status };
+      if (response.status === 429 && this.borrowTicket()) return true;
       if (response.status === 0 || response.status === 429) break;
     }
     if (!refusal && this.settings.login) return this.fail('the login form is no longer shown', 0);
     if (!refusal) return this.fail('auth.oauth2 has no token_url, and the spec names none', 0);
     return this.fail(refusal.message, refusal.status);
+  }
+
+  /** Takes the latest login of another user, or of an earlier k6. @returns {boolean} whether there was one */
+  borrowTicket() {
+    const kept = this.settings.ticketUrl && http.get(this.settings.ticketUrl, { responseType: 'text' }).body;
+    if (!kept) return false;
+    /** @type {Ticket} */
+    const ticket = JSON.parse(String(kept));
+    if (ticket.id === this.ticket?.id) return false;
+    this.start(ticket);
+    return true;
   }
 
   /** @param {string} message @param {number} status @returns {false} */
@@ -232,7 +244,8 @@ class Session {
     }
     const stated = Number(findNamed(reply, ['expiresin']));
     const seconds = stated > 0 ? stated : claimsOf(token).exp - Date.now() / 1000;
-    this.start({ token, cookies, reply, way, renewAt: seconds > 0 ? Date.now() + Math.max(seconds * 800, 200) : 0 });
+    this.start({ id: String(Math.random()), token, cookies, reply, way, renewAt: seconds > 0 ? Date.now() + Math.max(seconds * 800, 200) : 0 });
+    if (this.settings.ticketUrl) http.put(this.settings.ticketUrl, JSON.stringify(this.ticket));
     return true;
   }
 
