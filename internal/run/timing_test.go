@@ -17,3 +17,12 @@ func TestANeighbourWhoseCountsShowAFaultIsMeasured(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAnOperationWhoseCountsDifferIsTimedFirst(t *testing.T) {
+	t.Parallel()
+	s := &state.Service{}
+	s.Counts = &counters.Result{Findings: []counters.Finding{{Operation: 0}, {Operation: 1, Differs: true}}}
+	if got := withSuspicions(s, []measure.Operation{{Index: 0}, {Index: 1}}); got[0].First || !got[1].First {
+		t.Errorf("got %+v", got)
+	}
+}

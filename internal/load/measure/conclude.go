@@ -103,8 +103,8 @@ func (t *trial) headAloneFails() bool {
 	case t.New:
 		return t.emptyPairs > 0 || head.Failed() > head.Succeeded
 	default:
-		// Head got no requests or failed them, or is so slow that too few pairs fit.
-		return base.Succeeded > 2*head.Succeeded || t.judgement.Suspect && t.suspicion > grossSuspicion
+		// Head got no requests or failed them, or is so slow that too few pairs fit. A stray success on a failing base shows nothing.
+		return base.Succeeded > 2*head.Succeeded && (base.Succeeded >= stats.FewestPairs || base.Failed() == 0) || t.judgement.Suspect && t.suspicion > grossSuspicion
 	}
 }
 

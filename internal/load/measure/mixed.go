@@ -226,7 +226,7 @@ func (x *mixing) playTogether(ctx context.Context, trials []*trial) ([]rounds.Pa
 	took := time.Since(began)
 	x.result.Method.LoadSeconds += took.Seconds()
 	for i, perUser := range sizesTogether(played) {
-		trials[i].size.perUser, trials[i].spent = perUser, trials[i].spent+took
+		trials[i].size.perUser, trials[i].pairTime, trials[i].spent = perUser, took, trials[i].spent+took
 	}
 	return played, x.inspect(ctx, trials[0].String(), played...), nil
 }

@@ -139,11 +139,12 @@ func (t *trial) broughtHeadDown() bool { return t.outage != nil && t.outage.OnHe
 
 // hopeless reports whether more pairs would bring nothing to compare, as when a quota has been used up.
 func (t *trial) hopeless() bool {
-	// An operation that the diff reaches waits for a rate limit to lift.
+	// An operation that has worked, and that something points to, waits this long for a rate limit to lift.
 	const longestLimit = 10 * time.Second
 	nothingSucceeded := t.series.Base.Succeeded+t.series.Head.Succeeded == 0
-	driedUp := t.dryPairs >= 2*stats.FewestPairs && (nothingSucceeded || t.Broad || t.dryTime >= longestLimit)
-	return t.emptyPairs >= stats.FewestPairs || nothingSucceeded && t.baseStalled || driedUp && !t.judgement.Suspect
+	worthWaiting := t.judgement.Suspect || !t.pooled && (!nothingSucceeded || t.crowd != nil)
+	driedUp := t.dryPairs >= 2*stats.FewestPairs && (!worthWaiting || t.dryTime >= longestLimit)
+	return t.emptyPairs >= stats.FewestPairs || nothingSucceeded && t.baseStalled || driedUp
 }
 
 // loadable reports whether loading the operation further is safe and quick, and does real work.

@@ -6,7 +6,27 @@ import (
 	"github.com/loadgate/loadgate/report"
 )
 
+// whileServed leaves out the last pairs if no request succeeded in them. Once both sides have used up a quota
+// they fail alike, which would water down what head alone failed before.
+func (s *Series) whileServed() *Series {
+	if s.Alone || s.Base.Succeeded+s.Head.Succeeded == 0 {
+		return s
+	}
+	served := *s
+	for last := s.pairs[len(s.pairs)-1]; last.base.Succeeded+last.head.Succeeded == 0; last = served.pairs[len(served.pairs)-1] {
+		served.pairs = served.pairs[:len(served.pairs)-1]
+		served.Base.forgetFailures(last.base.Counts)
+		served.Head.forgetFailures(last.head.Counts)
+	}
+	return &served
+}
+
+func (c *Counts) forgetFailures(of Counts) {
+	c.Throttled, c.TimedOut, c.Refused, c.Broken = c.Throttled-of.Throttled, c.TimedOut-of.TimedOut, c.Refused-of.Refused, c.Broken-of.Broken
+}
+
 func (s *Series) judgeFailures(rules Rules, j *Judgement) finding {
+	s = s.whileServed()
 	differences := s.column(s.bothAsked, func(p pair) float64 { return s.failureRate(p.head.Counts) - s.failureRate(p.base.Counts) })
 	if len(differences) < 2 {
 		return doubted(Evidence, s.Head.Failed() > s.Base.Failed())

@@ -232,3 +232,17 @@ func TestTooLittleEvidenceIsNeverAPass(t *testing.T) {
 		series.Add(round, round)
 	}
 }
+
+func TestAQuotaThatBothSidesUseUpDoesNotHideWhatHeadFailedBefore(t *testing.T) {
+	var series Series
+	for range 20 {
+		series.Add(Samples{Latencies: slices.Repeat([]float64{5}, 20)}, Samples{Latencies: slices.Repeat([]float64{5}, 16), Failures: []int{500, 500, 500, 500}})
+	}
+	refused := Samples{Failures: slices.Repeat([]int{403}, 20)}
+	for range 1000 {
+		series.Add(refused, refused)
+	}
+	if j := series.Judge(Rules{Thresholds: config.DefaultPolicy().Thresholds}); j.Verdict != report.Regression || j.Class != report.Errors {
+		t.Errorf("got %+v", j)
+	}
+}
