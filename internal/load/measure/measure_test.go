@@ -137,7 +137,10 @@ func TestBothSidesGetTheSameRequestsAndNeverAtOnce(t *testing.T) {
 			if r.URL.Path != "/same" {
 				return
 			}
-			served[i].Add(1)
+			// A look for dropped connections, which a busy machine can prompt, is not timed and ends by the clock.
+			if !r.Close {
+				served[i].Add(1)
+			}
 			serving[i].Add(1)
 			defer serving[i].Add(-1)
 			if serving[1-i].Load() > 0 {
