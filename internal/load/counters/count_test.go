@@ -285,6 +285,39 @@ func TestAPollersQueriesBelongToNoRequest(t *testing.T) {
 	}
 }
 
+func TestWorkThatOutlastsAnEarlierRequestIsNotPutOnTheNext(t *testing.T) {
+	t.Parallel()
+	open := sqliteDesks(t)
+	base, head := open("base"), open("head")
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	serve := func(d desk, taskTime time.Duration) http.HandlerFunc {
+		d.run("CREATE TABLE jobs (id integer)")
+		return func(_ http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/jobs" {
+				time.Sleep(60 * time.Millisecond)
+				d.run("SELECT count(*) FROM jobs")
+				return
+			}
+			tasks.Go(func() {
+				time.Sleep(20 * time.Millisecond)
+				for began := time.Now(); time.Since(began) < taskTime; time.Sleep(2 * time.Millisecond) {
+					d.run("SELECT id FROM jobs")
+				}
+			})
+		}
+	}
+	const get = ": {get: {responses: {'200': {description: ok}}}}\n"
+	rig := roundstest.Serve(t, roundstest.Service{Base: serve(base, 0), Head: serve(head, time.Second), Paths: "/notify" + get + "/jobs" + get})
+	check(t, rig.Plan.Write(rig.Options.Dir))
+	operations := []rounds.Operation{rig.Operation("GET /notify"), rig.Operation("GET /jobs")}
+	pass, err := Count(t.Context(), Test{Player: rig.Options, Base: base.Subject, Head: head.Subject, Operations: operations})
+	check(t, err)
+	if result := Judge(operations, Pass{}, pass, strings.Clone); result.Of(operations[1].Index).Head.Calls > fewestRepeats {
+		t.Errorf("got %+v", result.Findings)
+	}
+}
+
 // lateMeter has a session that is busy for its first readings, and one that always is.
 type lateMeter struct {
 	meter

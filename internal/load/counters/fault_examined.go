@@ -41,12 +41,23 @@ func (c comparison) tooMuchExamined() *Fault {
 			fault.Clause += ", for want of an index on " + format.Quote(fault.Index.String())
 			return fault
 		}
-		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) {
+		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) && !c.traded() {
 			fault.Kind, fault.Clause = SlowQuery, fault.Clause+", up from "+count(c.head.small.total(all).Examined)+" with less data"
 			return fault
 		}
 	}
 	return nil
+}
+
+// traded reports whether head saves, in some of the statements that both sides run, a good part of what it adds in
+// others, as new indexes can make it do. Whether that pays is left to the timing.
+func (c comparison) traded() bool {
+	var added, saved float64
+	for fingerprint := range c.head.large.Statements {
+		change := c.added(examined, fingerprint)
+		added, saved = added+max(change, 0), saved-min(change, 0)
+	}
+	return added < severalTimes*saved
 }
 
 // neededIndex is the index that would spare a statement its reading, or nil. onBase is what the statement replaces.

@@ -187,7 +187,11 @@ func TestHarmlessChangesAreNoFault(t *testing.T) {
 		"a second scan beside the first":  {runs(1, countAll), runs(1, countAll, lookup("SELECT max(code) FROM tickets WHERE code > ?", 900).scanning("tickets"))},
 		"batches for a long list":         {runs(5000, allMine), runs(5000, allMine, costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{10, 400, 700}))},
 		"an index more to write":          {runs(1, lookup("INSERT INTO tickets VALUES (?, …)", 4)), runs(1, lookup("INSERT INTO tickets VALUES (?, …)", 13)).with("code")},
-		"a rewrite of an unknown cost":    {runs(1, unpriced), runs(1, countAll)},
+		"indexes that mislead one statement and mend another": {
+			runs(1, lookup("SELECT * FROM tags WHERE ticket_id = ? ORDER BY code", 30).scanning("tags"), lookup("SELECT * FROM tickets WHERE code = ?", 830).scanning("tickets")),
+			runs(1, lookup("SELECT * FROM tags WHERE ticket_id = ? ORDER BY code", 1450).scanning("tags"), lookup("SELECT * FROM tickets WHERE code = ?", 4)).with("code"),
+		},
+		"a rewrite of an unknown cost": {runs(1, unpriced), runs(1, countAll)},
 	} {
 		if f := judgeChange(change[0], change[1]); f.Fault != nil {
 			t.Errorf("%s: got %+v", name, f.Fault)

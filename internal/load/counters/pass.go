@@ -16,8 +16,9 @@ const (
 	slowRequest = time.Second
 	// quietSpan is how long the databases are watched with no request under way.
 	quietSpan = 250 * time.Millisecond
-	// afterReply is how long a second count waits for work that a service does once it has answered.
-	afterReply = 30 * time.Millisecond
+	// afterReply is how long a second count waits for work that a service does once it has answered. Where
+	// such work was seen to go on, it waits that much longer, up to longestLinger.
+	afterReply, longestLinger = 30 * time.Millisecond, 2 * time.Second
 	// longestDrain bounds the wait for a request that k6 gave up on.
 	longestDrain = 15 * time.Second
 )
@@ -111,7 +112,7 @@ func (c *counting) pass() Pass {
 }
 
 // count takes a second look where one side alone seems to run a costly statement. The other may only
-// have run it a moment after its reply.
+// have run it after its reply, or it may be left over from an earlier request.
 func (c *counting) count(player *rounds.Player, op rounds.Operation, suspect bool) error {
 	if c.busy {
 		c.drain()
@@ -119,7 +120,7 @@ func (c *counting) count(player *rounds.Player, op rounds.Operation, suspect boo
 	c.linger = 0
 	onBase, onHead, err := c.ask(player, op, suspect)
 	if err == nil && len(onBase) > 1 && c.lopsided(typicalWork(onBase), typicalWork(onHead)) {
-		c.linger = afterReply
+		c.linger = afterReply + min(c.drain(), longestLinger)
 		onBase, onHead, err = c.ask(player, op, suspect)
 	}
 	if len(onBase) > 0 && c.base.Err == nil && c.head.Err == nil {
@@ -207,15 +208,17 @@ func (c *counting) listen() {
 	}
 }
 
-// drain waits out a request that is still running, whose statements would count for the next operation.
-func (c *counting) drain() {
+// drain waits out a request that is still running, whose statements would count for the next operation. It
+// returns how long the sides stayed busy.
+func (c *counting) drain() (busyFor time.Duration) {
 	c.busy = false
-	for deadline := time.Now().Add(longestDrain); time.Now().Before(deadline) && c.ctx.Err() == nil; {
+	for began := time.Now(); busyFor < longestDrain && c.ctx.Err() == nil; busyFor = time.Since(began) {
 		if !c.watch() {
-			return
+			return busyFor
 		}
 	}
 	c.listen()
+	return busyFor
 }
 
 // watch reports whether a statement ran that is not known to be background.
