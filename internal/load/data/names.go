@@ -24,7 +24,7 @@ var (
 	migrationTable = regexp.MustCompile(`migration|^(schema|alembic|db|database|goose_db)_version|^version$|flyway|databasechangelog|` +
 		`^ar_internal|^sequelize_meta|^schema_(info|history)|^atlas_schema|_seq$|^hibernate_|^django_content_type|^typeorm_metadata|^aerich`)
 	settingTable = lastWord(`setting|config|configuration|preference|^option`)
-	secretTable  = regexp.MustCompile(`(token|secret|credential|api_?key|password_reset|nonce|webauthn)$|webhook|^oauth|^acme`)
+	secretTable  = regexp.MustCompile(`(token|secret|credential|api_?key|password_reset|nonce|webauthn)$|webhook|notifier|^oauth|^acme`)
 	sessionTable = regexp.MustCompile(`session(_attribute)?$`)
 	queueTable   = regexp.MustCompile(`(^|_)(queue|outbox|lock|cache|shedlock)$|(^|_)(celery|qrtz|oban|solid_queue|pgboss|graphile_worker|` +
 		`good_job|delayed_job|procrastinate|apscheduler|hangfire|django_q)(_|$)|^river_(job|leader|client|queue)`)

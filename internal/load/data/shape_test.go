@@ -128,7 +128,7 @@ func TestTablesThatSteerTheServiceAreLeftAlone(t *testing.T) {
 	left := []string{
 		"schema_migrations (version text)", "alembic_version (version_num text)", "site_settings (name text, value text)",
 		"sessions (id text, expires_at timestamp)", "api_tokens (id int PRIMARY KEY)", "token_scopes (token int NOT NULL REFERENCES api_tokens)",
-		"jobs (name text, finished_at timestamp)", "tasks (payload text, attempts int)", "roles AS SELECT 'admin' AS name", "webhook_urls (url text)",
+		"jobs (name text, finished_at timestamp)", "tasks (payload text, attempts int)", "roles AS SELECT 'admin' AS name", "webhook_urls (url text)", "event_notifiers (url text)",
 	}
 	filled := []string{"posted_jobs (title text, salary int)", "talk_sessions (title text)", "document_versions (body text)"}
 	schema := ""
