@@ -91,8 +91,10 @@ func (t *trial) record(played rounds.Pair, rules stats.Rules) {
 	if !t.judged() {
 		t.suspicion = t.series.Suspicion(rules)
 	}
-	if t.dryPairs, t.dryTime = t.dryPairs+1, t.dryTime+t.pairTime; len(played.Base.Latencies)+len(played.Head.Latencies) > 0 {
+	if len(played.Base.Latencies)+len(played.Head.Latencies) > 0 {
 		t.dryPairs, t.dryTime = 0, 0
+	} else {
+		t.dryPairs, t.dryTime = t.dryPairs+1, t.dryTime+t.pairTime
 	}
 	switch {
 	case !t.New && played.Base.Requests() == 0:

@@ -41,8 +41,9 @@ func findJavaServices(p *project) []Guess {
 		}
 	}
 	var services []Guess
+	apart := standApart(p, modules)
 	for _, module := range modules {
-		services = append(services, springService(p, module, standApart(p, modules)))
+		services = append(services, springService(p, module, apart))
 	}
 	if len(services) > 0 {
 		return services
