@@ -23,10 +23,12 @@ build: compilers ## Build bin/loadgate
 demo: tools ## Watch the bot catch a regression and pass its fix
 	go run ./cmd/demo
 
-# Most tests wait on other programs, so more run at once than there are cores.
+# Most tests wait on other programs, so more run at once than there are cores. Those that time real
+# requests run last, with the machine to themselves.
 test: tools ## Run the tests with the race detector, real Postgres and real k6
 	@scripts/require.sh node python3
-	$(GO_TEST) -p 3 -parallel 6 -timeout 15m ./...
+	$(GO_TEST) -p 3 -parallel 6 -timeout 15m $$(go list ./... | grep -v '/internal/load/measure$$')
+	$(GO_TEST) ./internal/load/measure
 
 # One package at a time, since some of these measure at the default thresholds.
 test-heavy: tools ## Run the tests named TestHeavy..., behind the build tag heavy

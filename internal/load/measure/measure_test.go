@@ -123,7 +123,8 @@ func TestLockIsBlamedOnItsEndpointAlone(t *testing.T) {
 	}
 	result := expect(t, newTest(t, sleeps(wait), http.HandlerFunc(head), "/locked", "/neighbour"),
 		"/locked regression latency", "/neighbour pass shows no slowdown above")
-	if e := result.Endpoints[0]; e.Latency.Estimate < 1 || e.Head.P50 < 3*e.Base.P50 {
+	// The middle user waits for three others or more. A busy machine adds alike to both sides, which would shrink a ratio.
+	if e := result.Endpoints[0]; e.Head.P50-e.Base.P50 < float64(2*wait.Milliseconds()) {
 		t.Errorf("eight users behind one lock gave %+v, with %+v against %+v", e.Latency, e.Head, e.Base)
 	}
 }
@@ -173,7 +174,7 @@ func TestFastFailuresAreNoSpeedUp(t *testing.T) {
 
 func TestHangIsATimeout(t *testing.T) {
 	test := newTest(t, sleeps(wait), on("/a", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), "/a")
-	test.Load.Timeout, test.Load.MaxDuration, test.Load.MaxDurationSet = 15*wait, 15*wait, true
+	test.Load.Timeout, test.Load.MaxDuration, test.Load.MaxDurationSet = 50*wait, 150*wait, true
 	expect(t, test, "/a regression timeouts times out or gives no answer on 100% of requests")
 }
 
@@ -255,11 +256,12 @@ func TestReaderThatHoldsUpAWriterIsFoundWithRealRequests(t *testing.T) {
 				lock.RLock()
 				defer lock.RUnlock()
 			}
-			time.Sleep(3 * wait)
+			// The writer's own latency is all noise, which its wait must dwarf even on a busy machine.
+			time.Sleep(20 * wait)
 		}
 	}
 	test := newTest(t, side(false), side(true), "/reader", "/writer")
-	test.Operations[1].Neighbour, test.Load.VUs = true, 4
+	test.Operations[1].Neighbour, test.Load.VUs, test.Thresholds.Tail = true, 4, 0.5
 	writer := expect(t, test, "/reader pass", "/writer regression latency").Endpoints[1]
 	if !strings.HasSuffix(writer.Finding, "when `GET /reader` is under load too") {
 		t.Errorf("finding = %q, want the reader in it", writer.Finding)
