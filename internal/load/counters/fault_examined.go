@@ -41,7 +41,7 @@ func (c comparison) tooMuchExamined() *Fault {
 			fault.Clause += ", for want of an index on " + format.Quote(fault.Index.String())
 			return fault
 		}
-		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) && !c.traded() {
+		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) && !c.mayOnlyBeReplanned(fingerprint) {
 			fault.Kind, fault.Clause = SlowQuery, fault.Clause+", up from "+count(c.head.small.total(all).Examined)+" with less data"
 			return fault
 		}
@@ -49,15 +49,13 @@ func (c comparison) tooMuchExamined() *Fault {
 	return nil
 }
 
-// traded reports whether head saves, in some of the statements that both sides run, a good part of what it adds in
-// others, as new indexes can make it do. Whether that pays is left to the timing.
-func (c comparison) traded() bool {
-	var added, saved float64
-	for fingerprint := range c.head.large.Statements {
-		change := c.added(examined, fingerprint)
-		added, saved = added+max(change, 0), saved-min(change, 0)
-	}
-	return added < severalTimes*saved
+// mayOnlyBeReplanned reports whether a statement's added blocks may only show another plan, whose worth is left to
+// the timing. A lookup by index counts several blocks for one row, and a scan counts one for a hundred.
+func (c comparison) mayOnlyBeReplanned(fingerprint string) bool {
+	reindexed := slices.ContainsFunc(c.head.tablesOf(fingerprint), func(table string) bool {
+		return slices.Contains(c.changed, table) && !slices.ContainsFunc(c.lost, func(index Index) bool { return index.Table == table })
+	})
+	return reindexed && c.base.large.runs(fingerprint) || c.head.large.total(all).MS < c.base.large.total(all).MS
 }
 
 // neededIndex is the index that would spare a statement its reading, or nil. onBase is what the statement replaces.

@@ -16,7 +16,8 @@ import (
 func (p Pass) Suspects() map[int]bool {
 	suspects, changed := map[int]bool{}, newJudge(Pass{}, p).changed
 	for operation := range p.Head.Work {
-		if comparisonOf(operation, Pass{}, p).differs(changed) {
+		c := comparisonOf(operation, Pass{}, p)
+		if c.changed = changed; c.differs() {
 			suspects[operation] = true
 		}
 	}

@@ -123,7 +123,7 @@ func Judge(operations []rounds.Operation, small, large Pass, redact func(string)
 		finding, used := Finding{Operation: op.Index, Missed: large.seen(), Differs: suspects[op.Index]}, namedBy(op.Path, large.Head.Catalog.Tables)
 		if c, fault, ok := j.examine(op.Index); ok {
 			if large.seen() {
-				finding, used = c.finding(op.Index, fault, j.changed, redact), c.head.tables()
+				finding, used = c.finding(op.Index, fault, redact), c.head.tables()
 			} else {
 				finding.Fault, finding.Differs = fault, fault != nil
 			}
@@ -160,7 +160,7 @@ func (j judge) examine(operation int) (c comparison, fault *Fault, ok bool) {
 		return c, nil, false
 	}
 	c = comparisonOf(operation, j.small, j.large)
-	if c.lost = j.lost; j.large.seen() {
+	if c.lost, c.changed = j.lost, j.changed; j.large.seen() {
 		fault = c.fault()
 	} else {
 		fault = c.longerReply()
@@ -184,7 +184,7 @@ func comparisonOf(operation int, small, large Pass) comparison {
 	return comparison{base: sizesOf(small.Base, large.Base), head: sizesOf(small.Head, large.Head), margins: marginsFor(large.Head.Kind)}
 }
 
-func (c comparison) finding(operation int, fault *Fault, changedTables []string, redact func(string) string) Finding {
+func (c comparison) finding(operation int, fault *Fault, redact func(string) string) Finding {
 	f := Finding{Operation: operation, Counted: true, Base: c.base.large.total(all), Head: c.head.large.total(all), Fault: fault}
 	if f.Fault != nil {
 		f.Fault.NewNames = c.newNames(redact(f.Fault.Statement))
@@ -197,13 +197,13 @@ func (c comparison) finding(operation int, fault *Fault, changedTables []string,
 	if fault == nil {
 		f.ExtraQueries = c.extraQueries()
 	}
-	f.Differs = fault != nil || c.differs(changedTables)
+	f.Differs = fault != nil || c.differs()
 	return f
 }
 
-func (c comparison) differs(changedTables []string) bool {
+func (c comparison) differs() bool {
 	return !alike(c.base.large, c.head.large, c.margins) ||
-		slices.ContainsFunc(c.tableNames(), func(name string) bool { return slices.Contains(changedTables, name) })
+		slices.ContainsFunc(c.tableNames(), func(name string) bool { return slices.Contains(c.changed, name) })
 }
 
 func (c comparison) tableNames() []string {

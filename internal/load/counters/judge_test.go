@@ -17,6 +17,7 @@ type ran struct {
 	small, large [3]float64
 	scans        string
 	unpriced     bool
+	ms           float64
 }
 
 // version is one side of a change: what a request runs, and how many items it returns with much data.
@@ -31,7 +32,7 @@ func (v version) tallies() (small, large Tally) {
 		work := Work{ReplyItems: items, ReplyBytes: 100 * items, Scans: map[string][]Scan{}}
 		for _, r := range v.runs {
 			counts := [][3]float64{r.small, r.large}[size]
-			work.Add(r.sql, Statement{Cost: Cost{Calls: counts[0], Rows: counts[1], Examined: counts[2]}, Unpriced: r.unpriced})
+			work.Add(r.sql, Statement{Cost: Cost{Calls: counts[0], Rows: counts[1], Examined: counts[2], MS: r.ms}, Unpriced: r.unpriced})
 			if r.scans != "" {
 				work.Scans[r.sql] = []Scan{{Table: r.scans}}
 			}
@@ -78,6 +79,11 @@ func costs(sql string, small, large [3]float64) ran { return ran{sql: sql, small
 
 func (r ran) scanning(table string) ran {
 	r.scans = table
+	return r
+}
+
+func (r ran) taking(ms float64) ran {
+	r.ms = ms
 	return r
 }
 
@@ -143,6 +149,10 @@ var regressions = map[string]struct {
 		runs(5, lookup("SELECT … FROM tickets JOIN tags ON tags.ticket_id = tickets.id", 540).scanning("tags")),
 		runs(5, lookup("SELECT (SELECT count(*) FROM tags WHERE ticket_id = tickets.id) FROM tickets", 3141).scanning("tags")), SlowQuery, "540 blocks on base; 3,141 on head",
 	},
+	"the same statement, asked to skip far more rows": {
+		runs(5, lookup("SELECT * FROM tickets LIMIT ? OFFSET ?", 5).taking(0.1)), runs(5, lookup("SELECT * FROM tickets LIMIT ? OFFSET ?", 900).taking(4)),
+		SlowQuery, "5 blocks on base; 900 on head",
+	},
 	"grouping before paging, over a few hundred rows": {
 		runs(100, lookup("SELECT count(*) FROM tickets WHERE owner = ?", 406), costs(onePage.sql, onePage.small, [3]float64{1, 100, 406}), costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{1, 331, 423})),
 		runs(100, lookup("SELECT count(*) FROM (SELECT id FROM tickets GROUP BY id)", 1206), costs("SELECT group_concat(code) FROM tickets GROUP BY id LIMIT ?", onePage.small, [3]float64{1, 100, 1206})),
@@ -187,9 +197,13 @@ func TestHarmlessChangesAreNoFault(t *testing.T) {
 		"a second scan beside the first":  {runs(1, countAll), runs(1, countAll, lookup("SELECT max(code) FROM tickets WHERE code > ?", 900).scanning("tickets"))},
 		"batches for a long list":         {runs(5000, allMine), runs(5000, allMine, costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{10, 400, 700}))},
 		"an index more to write":          {runs(1, lookup("INSERT INTO tickets VALUES (?, …)", 4)), runs(1, lookup("INSERT INTO tickets VALUES (?, …)", 13)).with("code")},
-		"indexes that mislead one statement and mend another": {
-			runs(1, lookup("SELECT * FROM tags WHERE ticket_id = ? ORDER BY code", 30).scanning("tags"), lookup("SELECT * FROM tickets WHERE code = ?", 830).scanning("tickets")),
-			runs(1, lookup("SELECT * FROM tags WHERE ticket_id = ? ORDER BY code", 1450).scanning("tags"), lookup("SELECT * FROM tickets WHERE code = ?", 4)).with("code"),
+		"an index that turns a scan into many lookups": {
+			runs(1, lookup("SELECT count(*) FROM tags JOIN tickets ON ticket_id = tickets.code", 30).scanning("tickets")),
+			runs(1, lookup("SELECT count(*) FROM tags JOIN tickets ON ticket_id = tickets.code", 2800)).with("code"),
+		},
+		"a rewrite that reads more blocks in less time": {
+			runs(5, lookup("SELECT … FROM tickets JOIN tags ON tags.ticket_id = tickets.id", 540).scanning("tags").taking(5)),
+			runs(5, lookup("SELECT (SELECT count(*) FROM tags WHERE ticket_id = tickets.id) FROM tickets", 3141).taking(3)),
 		},
 		"a rewrite of an unknown cost": {runs(1, unpriced), runs(1, countAll)},
 	} {
