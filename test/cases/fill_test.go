@@ -5,8 +5,10 @@ package cases
 import (
 	"database/sql"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,5 +177,26 @@ func TestHeavyDatabasesThatTheRunDidNotMakeAreNotFilled(t *testing.T) {
 		if err := db.QueryRow("SELECT count(*) FROM " + table).Scan(&rows); err != nil || rows != 0 {
 			t.Errorf("%s has %d rows (%v)", table, rows, err)
 		}
+	}
+}
+
+func TestHeavyARestartBringsBackTheRowsAndAddsNone(t *testing.T) {
+	t.Parallel()
+	// Head alone takes the new write, so the sides are restarted before they are timed.
+	starts := filepath.Join(t.TempDir(), "starts")
+	c := harmless(deskStart, joinedPage)
+	c.base["openapi.yaml"], c.head["openapi.yaml"] = deskSpec, deskSpec+"  /drafts: {post: {responses: {201: {description: made}}}}\n"
+	c.head["app.py"] = strings.Replace(c.head["app.py"], `json.loads(request.body)["title"]`, `"title" if "drafts" in request.path else json.loads(request.body)["title"]`, 1) +
+		fmt.Sprintf("\nprint(db.execute('SELECT count(*) FROM notes').fetchone()[0], file=open(%q, 'a'), flush=True)\n", starts)
+	c.expect(t, report.Pass, "POST /drafts")
+
+	logged, err := os.ReadFile(starts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	notes := strings.Fields(string(logged))
+	filled := slices.IndexFunc(notes, func(count string) bool { return count != "0" })
+	if filled < 0 || len(notes)-filled < 2 || len(slices.Compact(slices.Clone(notes[filled:]))) != 1 {
+		t.Errorf("head started on %v notes, want the same thousands at every start after the fill", notes)
 	}
 }
