@@ -177,10 +177,12 @@ func (in *inspection) assess(index int) {
 }
 
 // screen counts the suspects that base answers soon enough: plain requests before variants, and the quickest first.
+// One that had no fault on an earlier fill waits for the last count.
 func (in *inspection) screen(ctx context.Context, suspects []int, isSuspect map[int]bool) (err error) {
 	operations := slices.DeleteFunc(countable(in.s.Plan), func(op rounds.Operation) bool {
 		after := in.after[op.Index]
-		return isSuspect[op.Index] && (!slices.Contains(suspects, op.Index) || in.stalling[op.Key()] || !after.works || after.excess(in.before[op.Index]) > countableExcess)
+		answers := !in.stalling[op.Key()] && after.works && after.excess(in.before[op.Index]) <= countableExcess
+		return isSuspect[op.Index] && (!slices.Contains(suspects, op.Index) || in.cleared[op.Index] || !answers)
 	})
 	if !slices.ContainsFunc(operations, func(op rounds.Operation) bool { return isSuspect[op.Index] }) {
 		return nil
@@ -189,6 +191,9 @@ func (in *inspection) screen(ctx context.Context, suspects []int, isSuspect map[
 		return cmp.Or(in.variantRank(a.Index)-in.variantRank(b.Index), cmp.Compare(in.after[a.Index].took, in.after[b.Index].took))
 	})
 	in.screened, err = countSome(ctx, in.s.Plan, in.pair, nextSeed(in.s, in.seed), counters.Test{Operations: operations, Earlier: in.small, Screening: true})
+	for index := range in.screened.Head.Work {
+		in.cleared[index] = true
+	}
 	return err
 }
 
@@ -211,14 +216,16 @@ func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 	return !shrunk || excess < earlier/2
 }
 
-// worthRefilling leaves out the failures of variants, and of operations that the change is not known to reach, if
-// they are few. In a large service some always fail, and they do not decide the verdict.
+// worthRefilling leaves out some of the harms, if there are few. In a large service some variants always fail, and
+// so do operations that the change is not known to reach; they do not decide the verdict. And holding back an
+// operation's tables a second time would take their rows from all the others, so that is done only where it is far too slow.
 func (f *filling) worthRefilling(harms []harm) []harm {
 	const fewInAll = 10
 	few := len(harms)*fewInAll <= len(f.before)
 	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {
 		op := f.s.Plan.Operations[h.operation]
-		return few && h.failed && !h.fatal && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
+		minor := h.failed && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
+		return few && !h.fatal && (minor || f.restrained[h.operation] && h.excess <= countableExcess)
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 
 func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 	t.Parallel()
-	// The change is known to reach only the first of twenty.
+	// The change is known to reach only the first and the last of twenty. Tables have been held back for the last.
 	f := &filling{s: &state.Service{Script: state.Script{Plan: &traffic.Plan{}}}, before: map[int]trial{}}
 	var all []harm
 	for i := range 20 {
@@ -21,7 +21,8 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
 	}
 	f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: f.s.Plan.Operations[0].Endpoint, Variant: "tag=…"})
-	f.uses = map[int][]string{0: {"tickets"}, 1: {"tags"}}
+	f.uses, f.restrained = map[int][]string{0: {"tickets"}, 1: {"tags"}}, map[int]bool{19: true}
+	f.s.Picks[19].Broad = false
 	if got := fmt.Sprint(f.focus()); got != "[tickets]" {
 		t.Errorf("most rows go to %s", got)
 	}
@@ -35,6 +36,9 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		"the reached one fails":   {harms: all[:1], refills: true},
 		"a variant of it fails":   {harms: []harm{{operation: 20, failed: true}}},
 		"another one is too slow": {harms: []harm{{operation: 1, excess: 4}}, refills: true},
+		"one fails again":         {harms: all[19:]},
+		"one is still slow":       {harms: []harm{{operation: 19, excess: 2}}},
+		"one still stalls a side": {harms: []harm{{operation: 19, excess: stalledExcess}}, refills: true},
 		"most of them fail":       {harms: all[:11], refills: true, unusable: true},
 	} {
 		if refills, err := len(f.worthRefilling(c.harms)) > 0, f.unusable(c.harms); refills != c.refills || (err != nil) != c.unusable {

@@ -69,6 +69,7 @@ func (f *filling) learnTables(ctx context.Context, harms []harm) error {
 // restrain holds back the tables of each harmed operation, or else all, and reports whether any was left to hold back.
 func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 	for _, h := range harms {
+		f.restrained[h.operation] = true
 		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
 		if h.fatal {
 			// With other rows it may well start on them.

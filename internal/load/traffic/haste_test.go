@@ -79,6 +79,9 @@ func TestFilledDatabaseIsNotSearchedTwice(t *testing.T) {
 	if refusals, reads := again(true); refusals <= 2 || reads > 0 {
 		t.Errorf("on a few rows: %d refusals and %d reads", refusals, reads)
 	}
+	if refusals, _ := again(true); refusals != 2 {
+		t.Errorf("on a few other rows: %d refusals", refusals)
+	}
 	if refusals, reads := again(false); refusals != 2 || reads == 0 {
 		t.Errorf("on many rows: %d refusals and %d reads", refusals, reads)
 	}
