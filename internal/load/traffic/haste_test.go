@@ -86,3 +86,23 @@ func TestFilledDatabaseIsNotSearchedTwice(t *testing.T) {
 		t.Errorf("on many rows: %d refusals and %d reads", refusals, reads)
 	}
 }
+
+func TestAnOperationThatOnlyFailsIsNotGivenItsLastChancesTwice(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int32
+	service := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		reply(w, 500, object{"error": "no mail server"})
+	})
+	ready := rig{spec: "paths: {/notes: {post: {}}}", base: service, head: service, picks: picks(t, "POST /notes")}.validated(t)
+	first := asked.Load()
+	for range 2 {
+		asked.Store(0)
+		if err := ready.validator().Again(t.Context(), ready.plan); err != nil || ready.problem("POST /notes") == nil {
+			t.Fatal(err)
+		}
+	}
+	if last := asked.Load(); last == 0 || 2*last > first {
+		t.Errorf("%d requests at first, and %d on the third validation", first, last)
+	}
+}

@@ -43,6 +43,12 @@ class Search {
     /** @type {Map<Probe, Run>} the sides that gave no answer, which are not asked again */
     this.silent = new Map();
     this.sent = 0;
+    this.began = Date.now();
+  }
+
+  /** @returns {typeof SEARCH} */
+  limits() {
+    return this.validator.isBrief() ? BRIEF_SEARCH : SEARCH;
   }
 
   /** @param {Tuning} known @param {boolean} baseWorks  when this searches for head alone @returns {Trial} */
@@ -112,7 +118,7 @@ class Search {
   /** Tries repairs, following those that change the error. @param {Trial} first @returns {Trial | undefined} */
   climb(first) {
     if (this.validator.operation?.searched) return undefined;
-    const { fewest, most, ms } = this.validator.isBrief() ? BRIEF_SEARCH : SEARCH;
+    const { fewest, most, ms } = this.limits();
     const deadline = Date.now() + Math.min(ms, this.validator.shareMs());
     const keyOf = (tuning) => JSON.stringify(Object.entries(tuning).sort());
     const tried = new Set([keyOf(first.tuning)]);
@@ -147,8 +153,12 @@ class Search {
   lastChance() {
     const best = this.trials.reduce((a, b) => (progress(b.runs[0]) > progress(a.runs[0]) ? b : a));
     const { successes, failure } = best.runs[0];
-    if (!this.silent.has(this.probes[0]) && (successes > 0 || (mayPass(failure.status) && this.sent < BRIEF_SEARCH.most))) {
-      const again = this.trial(best.tuning, 0, LAST_CHANCES);
+    const mayBeFlaky = successes === 0 && mayPass(failure.status) && this.sent < BRIEF_SEARCH.most && !this.validator.operation?.searched;
+    // One that has never succeeded gets only as many as fit in the time of a search.
+    const affordable = Math.floor((this.limits().ms * this.sent) / (Date.now() - this.began + 1));
+    const chances = successes > 0 ? LAST_CHANCES : Math.min(LAST_CHANCES, mayBeFlaky ? affordable : 0);
+    if (!this.silent.has(this.probes[0]) && chances > 0) {
+      const again = this.trial(best.tuning, 0, chances);
       again.runs[0].steady ||= again.runs[0].successes > 0;
       if (again.runs[0].steady) return again;
     }
