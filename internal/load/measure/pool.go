@@ -14,10 +14,24 @@ import (
 // each would take minutes. Such endpoints are pooled: together they must rule out the small slowdown,
 // and each alone a large one. One that looks slower is measured like any other.
 
-// pools reports whether nothing points to the operation but a broad change, and a usual pass would take
-// long: there are many operations, or a database makes their latency uneven.
-func (s *session) pools(op Operation) bool {
-	return op.Broad && !op.First && !op.Faulty && !op.headOnly() && !s.repeat && (s.wide() || len(op.Tables) > 0)
+// formPool pools the operations that nothing but a broad change points to, if a usual pass would take long: there
+// are many, or a database makes their latency uneven. A change to shared code or a much used table points to
+// nearly all, so only those nearest to it stay apart, for as long as a run can wait.
+func (s *session) formPool(ranked []*trial) {
+	const fewestApart = 2 * fewTrials
+	candidates := where(ranked, func(t *trial) bool { return !t.Faulty && !t.headOnly() && !s.repeat })
+	slices.SortStableFunc(candidates, func(a, b *trial) int { return cmp.Or(trueFirst(!a.Broad, !b.Broad), trueFirst(a.First, b.First)) })
+	left := 2 * s.Load.MaxDuration
+	for place, t := range candidates {
+		left -= t.timeApart()
+		t.pooled = t.Broad && !t.First && (s.wide() || len(t.Tables) > 0) || place >= fewestApart && left < 0
+	}
+}
+
+// timeApart is roughly what a usual pass takes: some dozens of pairs, and of requests from each user.
+func (op Operation) timeApart() time.Duration {
+	const pairs, requests = 40, 200
+	return pairs*2*closedRound + requests*op.Lone
 }
 
 func (t *trial) isPooled() bool { return t.pooled }

@@ -317,3 +317,24 @@ func TestRefusalsOfABroadPickMustShowAgainOnFreshData(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeThatReachesEveryEndpointIsMeasuredInFullOnlyWhereItIsNearest(t *testing.T) {
+	// Every endpoint reads a table that has changed, and the diff leads to the last alone.
+	simulate := func(handle func(*simulatedProcess, *request)) (Result, *simulator) {
+		s := newSimulator(1, moderate, alike(150, 30)...).broadly()
+		for i := range s.Operations {
+			s.Operations[i].First, s.Operations[i].Lone, s.Operations[i].Broad = i < 149, 30*time.Millisecond, i < 149
+		}
+		s.serial, s.head.handle = true, handle
+		return s.run(t), s
+	}
+	result, s := simulate(nil)
+	if got := unpassed(result); got != "" || s.took > 8*time.Minute || result.Method.Pooled > 150-16 {
+		t.Errorf("unchanged: %q after %s, with %d pooled", got, s.took, result.Method.Pooled)
+	}
+	for operation, factor := range map[int]float64{149: 1.12, 100: 1.3} {
+		if result, _ := simulate(slower(operation, factor)); result.Endpoints[operation].Verdict != report.Regression {
+			t.Errorf("/%d at %v times: %+v", operation, factor, result.Endpoints[operation].Endpoint)
+		}
+	}
+}

@@ -45,9 +45,9 @@ type session struct {
 func (m *measurement) newSession(trials []*trial, budget time.Duration, repeat bool) *session {
 	s := &session{rig: m.rig, trials: slices.Clone(trials), budget: budget, watchFor: m.watchFor, repeat: repeat}
 	slices.SortStableFunc(s.trials, func(a, b *trial) int { return cmp.Or(trueFirst(a.First, b.First), trueFirst(!a.Broad, !b.Broad)) })
+	s.formPool(trials)
 	for _, t := range trials {
 		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty && !s.Thorough
-		t.pooled = s.pools(t.Operation)
 		t.size.brief = s.wide() && t.pooled
 		t.singleSize.brief = t.size.brief
 		if t.backgroundLoad {
