@@ -117,7 +117,7 @@ func (m Method) describe() []line {
 		plain("Latencies are of successful requests. The range after a change is where the true change is likely to lie."),
 	}
 	if m.Pooled > 0 {
-		lines = append(lines, plain(fmt.Sprintf("%s that only a broad change picked passed as a pool: together they show no slowdown above %s, "+
+		lines = append(lines, plain(fmt.Sprintf("%s furthest from the change passed as a pool: together they show no slowdown above %s, "+
 			"and each has its own, wider bound.",
 			format.Count(m.Pooled, "request"), format.Percent(m.PooledBound))))
 	}
