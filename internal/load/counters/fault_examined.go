@@ -55,7 +55,9 @@ func (c comparison) mayOnlyBeReplanned(fingerprint string) bool {
 	reindexed := slices.ContainsFunc(c.head.tablesOf(fingerprint), func(table string) bool {
 		return slices.Contains(c.changed, table) && !slices.ContainsFunc(c.lost, func(index Index) bool { return index.Table == table })
 	})
-	return reindexed && c.base.large.runs(fingerprint) || c.head.large.total(all).MS < c.base.large.total(all).MS
+	// Times are noisy, so only a clear gain speaks against the blocks.
+	quicker := 1.5*c.head.large.total(all).MS < c.base.large.total(all).MS
+	return reindexed && c.base.large.runs(fingerprint) || quicker
 }
 
 // neededIndex is the index that would spare a statement its reading, or nil. onBase is what the statement replaces.

@@ -154,8 +154,8 @@ var regressions = map[string]struct {
 		SlowQuery, "5 blocks on base; 900 on head",
 	},
 	"grouping before paging, over a few hundred rows": {
-		runs(100, lookup("SELECT count(*) FROM tickets WHERE owner = ?", 406), costs(onePage.sql, onePage.small, [3]float64{1, 100, 406}), costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{1, 331, 423})),
-		runs(100, lookup("SELECT count(*) FROM (SELECT id FROM tickets GROUP BY id)", 1206), costs("SELECT group_concat(code) FROM tickets GROUP BY id LIMIT ?", onePage.small, [3]float64{1, 100, 1206})),
+		runs(100, lookup("SELECT count(*) FROM tickets WHERE owner = ?", 406).taking(3), costs(onePage.sql, onePage.small, [3]float64{1, 100, 406}), costs(tagsOfAll.sql, tagsOfAll.small, [3]float64{1, 331, 423})),
+		runs(100, lookup("SELECT count(*) FROM (SELECT id FROM tickets GROUP BY id)", 1206).taking(2.6), costs("SELECT group_concat(code) FROM tickets GROUP BY id LIMIT ?", onePage.small, [3]float64{1, 100, 1206})),
 		SlowQuery, "1,235 blocks on base; 2,412 on head",
 	},
 	"grouping before paging, which runs fewer queries": {
