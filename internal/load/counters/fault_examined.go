@@ -2,6 +2,7 @@ package counters
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,13 +36,17 @@ func (c comparison) tooMuchExamined() *Fault {
 		}
 		fault := &Fault{Kind: MissingIndex, Statement: fingerprint, Base: c.base.large.total(all).Examined, Head: c.head.large.total(all).Examined, Unit: c.unit + "s"}
 		fault.Clause = fmt.Sprintf("examines %s on base; %s on head", format.Count(int(fault.Base), c.unit), count(fault.Head))
+		index, lack := c.neededIndex(fingerprint, onBase)
+		if lack != Lost && c.replanned(fingerprint) {
+			continue
+		}
 		// A scan grows with its table, whether or not there was a smaller one to compare.
-		if index, lack := c.neededIndex(fingerprint, onBase); index != nil && head.large >= severalTimes*base.large {
+		if index != nil && head.large >= severalTimes*base.large {
 			fault.Index, fault.Lack = index, lack
 			fault.Clause += ", for want of an index on " + format.Quote(fault.Index.String())
 			return fault
 		}
-		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) && !c.mayOnlyBeReplanned(fingerprint) {
+		if c.head.growth(wasted, onHead).outgrows(c.base.growth(wasted, onBase), c.unexplained) && !c.quicker() {
 			fault.Kind, fault.Clause = SlowQuery, fault.Clause+", up from "+count(c.head.small.total(all).Examined)+" with less data"
 			return fault
 		}
@@ -49,15 +54,28 @@ func (c comparison) tooMuchExamined() *Fault {
 	return nil
 }
 
-// mayOnlyBeReplanned reports whether a statement's added blocks may only show another plan, whose worth is left to
-// the timing. A lookup by index counts several blocks for one row, and a scan counts one for a hundred.
-func (c comparison) mayOnlyBeReplanned(fingerprint string) bool {
-	reindexed := slices.ContainsFunc(c.head.tablesOf(fingerprint), func(table string) bool {
-		return slices.Contains(c.changed, table) && !slices.ContainsFunc(c.lost, func(index Index) bool { return index.Table == table })
-	})
-	// Times are noisy, so only a clear gain speaks against the blocks.
-	quicker := 1.5*c.head.large.total(all).MS < c.base.large.total(all).MS
-	return reindexed && c.base.large.runs(fingerprint) || quicker
+// Blocks compare two plans poorly: a lookup by index counts several for one row, and a scan counts one for a
+// hundred. Where there is a sign that they mislead, the timing decides.
+
+// replanned reports whether base too runs the statement, if for other columns, and head has a new index for it,
+// which has not made the database far slower.
+func (c comparison) replanned(fingerprint string) bool {
+	const noiseMS = 5
+	tables := c.head.tablesOf(fingerprint)
+	sameRows := func(other string) bool { return withoutColumns(other) == withoutColumns(fingerprint) }
+	return slices.ContainsFunc(c.gained, func(index Index) bool { return slices.Contains(tables, index.Table) }) &&
+		c.base.large.total(sameRows).Calls > 0 && c.head.large.total(all).MS < severalTimes*c.base.large.total(all).MS+noiseMS
+}
+
+var selectedColumns = regexp.MustCompile(`(?is)^select .*? from `)
+
+func withoutColumns(fingerprint string) string {
+	return selectedColumns.ReplaceAllString(fingerprint, "")
+}
+
+// quicker reports whether the database spent clearly less time on head's request.
+func (c comparison) quicker() bool {
+	return c.reversed().priced() && 1.5*c.head.large.total(all).MS < c.base.large.total(all).MS
 }
 
 // neededIndex is the index that would spare a statement its reading, or nil. onBase is what the statement replaces.

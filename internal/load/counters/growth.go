@@ -69,13 +69,11 @@ func only(fingerprint string) func(string) bool {
 type comparison struct {
 	base, head sizes
 	margins
-	// lost and changed say how the schemas differ.
-	lost    []Index
-	changed []string
+	schemaChange
 }
 
 func (c comparison) reversed() comparison {
-	return comparison{base: c.head, head: c.base, margins: c.margins, changed: c.changed}
+	return comparison{base: c.head, head: c.base, margins: c.margins}
 }
 
 // counterpart says what one of head's statements is held against. That is itself if base runs it too.

@@ -141,14 +141,13 @@ func Judge(operations []rounds.Operation, small, large Pass, redact func(string)
 // judge holds two passes, and how the sides' schemas differ.
 type judge struct {
 	small, large Pass
-	lost         []Index
-	changed      []string
+	schemaChange
 }
 
 func newJudge(small, large Pass) judge {
 	j := judge{small: small, large: large}
 	if base, head := large.Base.Catalog, large.Head.Catalog; len(base.Tables) > 0 && len(head.Tables) > 0 {
-		j.lost, j.changed = lostIndexes(base, head), changedTables(base, head)
+		j.schemaChange = schemaChange{lost: lostIndexes(base, head), gained: lostIndexes(head, base), changed: changedTables(base, head)}
 	}
 	return j
 }
@@ -160,7 +159,7 @@ func (j judge) examine(operation int) (c comparison, fault *Fault, ok bool) {
 		return c, nil, false
 	}
 	c = comparisonOf(operation, j.small, j.large)
-	if c.lost, c.changed = j.lost, j.changed; j.large.seen() {
+	if c.schemaChange = j.schemaChange; j.large.seen() {
 		fault = c.fault()
 	} else {
 		fault = c.longerReply()

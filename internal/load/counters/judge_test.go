@@ -201,6 +201,10 @@ func TestHarmlessChangesAreNoFault(t *testing.T) {
 			runs(1, lookup("SELECT count(*) FROM tags JOIN tickets ON ticket_id = tickets.code", 30).scanning("tickets")),
 			runs(1, lookup("SELECT count(*) FROM tags JOIN tickets ON ticket_id = tickets.code", 2800)).with("code"),
 		},
+		"a new column, and an index that is walked for its order": {
+			runs(5, lookup("SELECT id FROM tickets WHERE owner = ? ORDER BY created_at LIMIT ?", 30)).with("owner"),
+			runs(5, lookup("SELECT id, code FROM tickets WHERE owner = ? ORDER BY created_at LIMIT ?", 900).scanning("tickets")).with("owner", "created_at"),
+		},
 		"a rewrite that reads more blocks in less time": {
 			runs(5, lookup("SELECT … FROM tickets JOIN tags ON tags.ticket_id = tickets.id", 540).scanning("tags").taking(5)),
 			runs(5, lookup("SELECT (SELECT count(*) FROM tags WHERE ticket_id = tickets.id) FROM tickets", 3141).taking(3)),
@@ -210,6 +214,21 @@ func TestHarmlessChangesAreNoFault(t *testing.T) {
 		if f := judgeChange(change[0], change[1]); f.Fault != nil {
 			t.Errorf("%s: got %+v", name, f.Fault)
 		}
+	}
+}
+
+func TestOnlyANewIndexThatCostsLittleTimeExcusesMoreBlocks(t *testing.T) {
+	t.Parallel()
+	const deepPage = "SELECT * FROM tickets LIMIT ? OFFSET ?"
+	base := runs(5, lookup(deepPage, 5).taking(0.1))
+	if judgeChange(base, runs(5, lookup(deepPage, 900).taking(40)).with("code")).Fault == nil {
+		t.Error("a new index excused a statement that takes 400 times as long")
+	}
+	small, large := passes(base, runs(5, lookup(deepPage, 900).taking(4)))
+	tickets := large.Head.Catalog.Tables[0]
+	tickets.Columns = append(tickets.Columns, &data.Column{Name: "colour"})
+	if Judge(listTickets, small, large, strings.Clone).Findings[0].Fault == nil {
+		t.Error("a new column excused the blocks")
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	// replayLimit stops a statement, whose cost is then what it has read so far.
 	replayLimit  = 2 * time.Second
 	longestValue = 16 << 20
+	// quickReplayMS is the most that a statement may take and still be timed twice.
+	quickReplayMS = 50
 )
 
 // replica is a copy of a SQLite database on which the service's statements are run again. They come
@@ -117,6 +119,11 @@ func (r *replica) replay(ctx context.Context, call sample) (cost Cost, ok bool) 
 		return Cost{}, false
 	}
 	cost.MS, cost.Examined = time.Since(began).Seconds()*1000, r.takeBlocks()
+	// One pause of the machine must not pass for the statement's cost.
+	if began = time.Now(); cost.MS < quickReplayMS && !writes(sqltext.Fingerprint(call.SQL)) {
+		r.countRows(limited, call)
+		cost.MS = min(cost.MS, time.Since(began).Seconds()*1000)
+	}
 	r.costs[key] = cost
 	return cost, true
 }

@@ -20,6 +20,12 @@ type Index struct {
 // String is such as "tickets (owner_id, state)".
 func (i Index) String() string { return fmt.Sprintf("%s (%s)", i.Table, strings.Join(i.Columns, ", ")) }
 
+// schemaChange is how head's schema differs from base's: in which indexes, and in which tables.
+type schemaChange struct {
+	lost, gained []Index
+	changed      []string
+}
+
 // lostIndexes lists base's indexes that no index of head's can stand in for. One that was renamed or
 // widened is not lost, and neither is one whose table or column was renamed or has gone.
 func lostIndexes(base, head data.Catalog) []Index {
