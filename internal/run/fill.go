@@ -34,8 +34,8 @@ type filling struct {
 	before map[int]trial
 	// excesses has what each operation cost when its tables were last shrunk for it.
 	excesses map[int]float64
-	// restrained has the operations for which tables were held back, and cleared the suspects that were counted and had no fault.
-	restrained, cleared map[int]bool
+	// distrusted has the operations whose failure has held back tables, and cleared the suspects that were counted and had no fault.
+	distrusted, cleared map[int]bool
 	// uses has the tables of each operation, as far as they are known.
 	uses map[int][]string
 	fillCounts
@@ -58,7 +58,7 @@ func fillSides(ctx context.Context, s *state.Service, pair *sides.Pair, seed uin
 	}
 	f := &filling{
 		s: s, pair: pair, seed: seed, stale: true, before: map[int]trial{}, excesses: map[int]float64{}, uses: map[int][]string{},
-		restrained: map[int]bool{}, cleared: map[int]bool{},
+		distrusted: map[int]bool{}, cleared: map[int]bool{},
 	}
 	databases, err := f.databases(ctx)
 	if err == nil && len(slices.Concat(databases...)) == 0 {

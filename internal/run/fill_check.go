@@ -10,6 +10,7 @@ import (
 	"github.com/loadgate/loadgate/internal/load/counters"
 	"github.com/loadgate/loadgate/internal/load/rounds"
 	"github.com/loadgate/loadgate/internal/load/traffic"
+	"github.com/loadgate/loadgate/internal/run/state"
 )
 
 const (
@@ -217,16 +218,25 @@ func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 }
 
 // worthRefilling leaves out some of the harms, if there are few. In a large service some variants always fail, and
-// so do operations that the change is not known to reach; they do not decide the verdict. And holding back an
-// operation's tables a second time would take their rows from all the others, so that is done only where it is far too slow.
+// so do operations that the change is not known to reach; they do not decide the verdict.
 func (f *filling) worthRefilling(harms []harm) []harm {
 	const fewInAll = 10
 	few := len(harms)*fewInAll <= len(f.before)
 	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {
 		op := f.s.Plan.Operations[h.operation]
 		minor := h.failed && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
-		return few && !h.fatal && (minor || f.restrained[h.operation] && h.excess <= countableExcess)
+		return few && !h.fatal && (minor || f.hadItsTurn(h))
 	})
+}
+
+// hadItsTurn reports whether tables were held back for the same harm already, and the operation is one of many.
+// A second time would take their rows from all the others. What fails on head alone would be blamed on the change.
+func (f *filling) hadItsTurn(h harm) bool {
+	op := f.s.Plan.Operations[h.operation]
+	reached := slices.DeleteFunc(slices.Clone(f.s.Picks), func(p state.Pick) bool { return p.Broad })
+	_, shrunk := f.excesses[h.operation]
+	again := h.failed && f.distrusted[h.operation] || !h.failed && shrunk && h.excess <= countableExcess
+	return again && !op.New && !op.HeadOnly && (f.isBroad(h.operation) || len(reached) > fewSuspects)
 }
 
 // unusable is an error when the rows have broken most of the operations. A few are left to be reported one by one.

@@ -11,7 +11,7 @@ import (
 
 func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 	t.Parallel()
-	// The change is known to reach only the first and the last of twenty. Tables have been held back for the last.
+	// The change is known to reach only the first of twenty.
 	f := &filling{s: &state.Service{Script: state.Script{Plan: &traffic.Plan{}}}, before: map[int]trial{}}
 	var all []harm
 	for i := range 20 {
@@ -21,8 +21,7 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
 	}
 	f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: f.s.Plan.Operations[0].Endpoint, Variant: "tag=…"})
-	f.uses, f.restrained = map[int][]string{0: {"tickets"}, 1: {"tags"}}, map[int]bool{19: true}
-	f.s.Picks[19].Broad = false
+	f.uses = map[int][]string{0: {"tickets"}, 1: {"tags"}}
 	if got := fmt.Sprint(f.focus()); got != "[tickets]" {
 		t.Errorf("most rows go to %s", got)
 	}
@@ -36,13 +35,40 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		"the reached one fails":   {harms: all[:1], refills: true},
 		"a variant of it fails":   {harms: []harm{{operation: 20, failed: true}}},
 		"another one is too slow": {harms: []harm{{operation: 1, excess: 4}}, refills: true},
-		"one fails again":         {harms: all[19:]},
-		"one is still slow":       {harms: []harm{{operation: 19, excess: 2}}},
-		"one still stalls a side": {harms: []harm{{operation: 19, excess: stalledExcess}}, refills: true},
 		"most of them fail":       {harms: all[:11], refills: true, unusable: true},
 	} {
 		if refills, err := len(f.worthRefilling(c.harms)) > 0, f.unusable(c.harms); refills != c.refills || (err != nil) != c.unusable {
 			t.Errorf("%s: refills %v, and in the end %v", name, refills, err)
+		}
+	}
+}
+
+func TestOneOfManyEndpointsHasItsTablesHeldBackOnlyOnce(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		reached                      int
+		isNew, distrusted, wasShrunk bool
+		harm                         harm
+		refills                      bool
+	}{
+		"it fails again":                   {reached: 20, distrusted: true, harm: harm{failed: true}},
+		"it is still slow":                 {reached: 20, wasShrunk: true, harm: harm{excess: 2}},
+		"it still stalls a side":           {reached: 20, wasShrunk: true, harm: harm{excess: stalledExcess}, refills: true},
+		"it was slow, and now fails":       {reached: 20, wasShrunk: true, harm: harm{failed: true}, refills: true},
+		"it is new, and fails again":       {reached: 20, isNew: true, distrusted: true, harm: harm{failed: true}, refills: true},
+		"it is all that the diff leads to": {reached: 1, distrusted: true, harm: harm{failed: true}, refills: true},
+	} {
+		f := &filling{s: &state.Service{Script: state.Script{Plan: &traffic.Plan{}}}, before: map[int]trial{}, distrusted: map[int]bool{0: c.distrusted}}
+		for i := range 20 {
+			e := endpoint.Endpoint{Method: "GET", Path: fmt.Sprint("/", i)}
+			f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: e, New: c.isNew})
+			f.s.Picks, f.before[i] = append(f.s.Picks, state.Pick{Endpoint: e, Broad: i >= c.reached}), trial{works: true}
+		}
+		if c.wasShrunk {
+			f.excesses = map[int]float64{0: 9}
+		}
+		if refills := len(f.worthRefilling([]harm{c.harm})) > 0; refills != c.refills {
+			t.Errorf("%s: refills %v", name, refills)
 		}
 	}
 }

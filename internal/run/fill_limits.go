@@ -69,7 +69,6 @@ func (f *filling) learnTables(ctx context.Context, harms []harm) error {
 // restrain holds back the tables of each harmed operation, or else all, and reports whether any was left to hold back.
 func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 	for _, h := range harms {
-		f.restrained[h.operation] = true
 		own := slices.DeleteFunc(slices.Clone(filled), func(table data.Filled) bool { return !slices.Contains(f.uses[h.operation], table.Table) })
 		if h.fatal {
 			// With other rows it may well start on them.
@@ -88,7 +87,7 @@ func (f *filling) restrain(harms []harm, filled data.Result) (changed bool) {
 			tables = holdBack(filled)
 		}
 		if len(tables) > 0 {
-			changed = true
+			changed, f.distrusted[h.operation] = true, f.distrusted[h.operation] || h.failed
 			f.s.Fill.Setbacks = append(f.s.Fill.Setbacks, state.Setback{Endpoint: f.s.Plan.Operations[h.operation].String(), Failed: h.failed, Tables: tables})
 		}
 	}

@@ -168,7 +168,7 @@ func (p *Plan) Reopen(fewRows bool) bool {
 			mayHideRows := slices.ContainsFunc(r.Parameters, func(p request.Parameter) bool { return p.Need == values.Usual })
 			op.Proven, op.Searched = fewRows && !mayHideRows || !r.Safe() || op.Broad && len(r.Parameters) == 0, false
 		} else if op.Proven = op.Problem.Final; !op.Proven {
-			op.Problem, op.Searched, op.Retried = nil, op.Retried, true
+			op.Problem, op.Searched, op.Retried = nil, op.Retried && !fewRows, true
 		}
 	}
 	reopened := slices.ContainsFunc(p.toValidate(), func(op *Operation) bool { return !op.Proven })

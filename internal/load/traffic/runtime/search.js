@@ -18,7 +18,7 @@ const SEARCH = { fewest: 8, most: 60, ms: 4000 };
 // An operation that the change is not known to reach gets a shorter search, since there may be hundreds.
 const BRIEF_SEARCH = { fewest: 3, most: 20, ms: 500 };
 const FLAKY_TRIES = 4;
-const LAST_CHANCES = 12;
+const LAST_CHANCES = { fewest: 3, most: 12 };
 
 /** @param {number} status @returns {boolean} whether the same request might succeed next time */
 const mayPass = (status) => status >= 500 || status === 429 || status === 408;
@@ -153,11 +153,11 @@ class Search {
   lastChance() {
     const best = this.trials.reduce((a, b) => (progress(b.runs[0]) > progress(a.runs[0]) ? b : a));
     const { successes, failure } = best.runs[0];
-    const mayBeFlaky = successes === 0 && mayPass(failure.status) && this.sent < BRIEF_SEARCH.most && !this.validator.operation?.searched;
+    const mayBeFlaky = mayPass(failure.status) && this.sent < BRIEF_SEARCH.most && !this.validator.operation?.searched;
     // One that has never succeeded gets only as many as fit in the time of a search.
     const affordable = Math.floor((this.limits().ms * this.sent) / (Date.now() - this.began + 1));
-    const chances = successes > 0 ? LAST_CHANCES : Math.min(LAST_CHANCES, mayBeFlaky ? affordable : 0);
-    if (!this.silent.has(this.probes[0]) && chances > 0) {
+    const chances = successes > 0 ? LAST_CHANCES.most : Math.min(LAST_CHANCES.most, Math.max(LAST_CHANCES.fewest, affordable));
+    if (!this.silent.has(this.probes[0]) && (successes > 0 || mayBeFlaky)) {
       const again = this.trial(best.tuning, 0, chances);
       again.runs[0].steady ||= again.runs[0].successes > 0;
       if (again.runs[0].steady) return again;
