@@ -199,7 +199,7 @@ type Method struct {
 	// DiagnosisSeconds is the time spent gathering evidence and finding the cause, without that of
 	// telemetry sources and models.
 	DiagnosisSeconds float64 `json:"diagnosis_seconds,omitempty"`
-	// Pooled counts the requests, picked only for a broad change, that passed on a wider bound of their own
+	// Pooled counts the requests, far from the change, that passed on a wider bound of their own
 	// because together they show no slowdown above PooledBound.
 	Pooled      int     `json:"pooled,omitempty"`
 	PooledBound float64 `json:"pooled_bound,omitempty"`

@@ -208,10 +208,10 @@ func TestBacklogIsDrainedBeforeTheNextEndpoint(t *testing.T) {
 		defer backlog.Add(-1)
 		queue.Lock()
 		defer queue.Unlock()
-		time.Sleep(20 * wait)
+		time.Sleep(50 * wait)
 	}
 	test := newTest(t, sleeps(wait), http.HandlerFunc(head), "/slow", "/neighbour")
-	test.Load.Timeout, test.Load.VUs = 15*wait, 4
+	test.Load.Timeout, test.Load.VUs = 40*wait, 4
 	test.Drain = func(context.Context) bool {
 		for backlog.Load() > 0 {
 			time.Sleep(time.Millisecond)

@@ -65,7 +65,7 @@ func (m *measurement) mixable() []Operation {
 	for _, t := range m.trials {
 		// One that saturates the service would take the whole phase, and is not known to have changed.
 		const longRound = 125 * time.Millisecond
-		saturates := t.pooled && t.Single && t.size.perRequest > longRound && len(m.trials) > fewTrials
+		saturates := t.pooled && t.Broad && !t.First && t.Single && t.size.perRequest > longRound && len(m.trials) > fewTrials
 		if t.passed() && t.judgement.Latency != nil && t.loadable() && !t.headOnly() && !saturates {
 			operations = append(operations, t.Operation)
 		}

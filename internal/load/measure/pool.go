@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/stats"
+	"github.com/loadgate/loadgate/internal/repo/endpoint"
 )
 
 // A broad change, such as a dependency bump, picks every endpoint, and ruling out a small slowdown on
@@ -15,16 +16,37 @@ import (
 // and each alone a large one. One that looks slower is measured like any other.
 
 // formPool pools the operations that nothing but a broad change points to, if a usual pass would take long: there
-// are many, or a database makes their latency uneven. A change to shared code or a much used table points to
-// nearly all, so only those nearest to it stay apart, for as long as a run can wait.
+// are many, or a database makes their latency uneven. A change to shared code reaches nearly all, and one to a
+// much used table makes nearly all suspect, so of those two kinds only the nearest stay apart.
 func (s *session) formPool(ranked []*trial) {
+	var reached, suspected []*trial
+	for _, t := range ranked {
+		switch {
+		case t.Faulty || t.headOnly() || s.repeat:
+		case !t.Broad:
+			reached = append(reached, t)
+		case t.First:
+			suspected = append(suspected, t)
+		default:
+			t.pooled = s.wide() || len(t.Tables) > 0
+		}
+	}
+	s.poolFurthest(reached)
+	s.poolFurthest(suspected)
+}
+
+// poolFurthest leaves apart as many as a run can wait for. A variant is as near as its endpoint.
+func (s *session) poolFurthest(ranked []*trial) {
 	const fewestApart = 2 * fewTrials
-	candidates := where(ranked, func(t *trial) bool { return !t.Faulty && !t.headOnly() && !s.repeat })
-	slices.SortStableFunc(candidates, func(a, b *trial) int { return cmp.Or(trueFirst(!a.Broad, !b.Broad), trueFirst(a.First, b.First)) })
+	rank := map[endpoint.Endpoint]int{}
+	for place, t := range slices.Backward(ranked) {
+		rank[t.Endpoint] = place
+	}
+	slices.SortStableFunc(ranked, func(a, b *trial) int { return cmp.Or(trueFirst(a.First, b.First), rank[a.Endpoint]-rank[b.Endpoint]) })
 	left := 2 * s.Load.MaxDuration
-	for place, t := range candidates {
+	for place, t := range ranked {
 		left -= t.timeApart()
-		t.pooled = t.Broad && !t.First && (s.wide() || len(t.Tables) > 0) || place >= fewestApart && left < 0
+		t.pooled = place >= fewestApart && left < 0
 	}
 }
 
@@ -68,7 +90,7 @@ func (s *session) clearPool(ctx context.Context) error {
 			return false
 		}
 		_, passes := t.series.PassWidely(s.rules(false), s.noise)
-		return !passes
+		return !passes || t.owesRequests()
 	}
 	for blocking := where(s.trials, blocks); len(blocking) > 0; blocking = where(blocking, blocks) {
 		if err := s.advance(ctx, mostSuspiciousFirst(blocking)); err != nil {
@@ -125,7 +147,7 @@ func (s *session) passPool(last bool) {
 	var together []*stats.Series
 	for _, t := range where(s.trials, (*trial).isPooled) {
 		if !t.settled {
-			if j, ok := t.series.PassWidely(rules, s.noise); ok {
+			if j, ok := t.series.PassWidely(rules, s.noise); ok && (last || !t.owesRequests()) {
 				passes[t] = j
 			}
 		}
@@ -160,10 +182,15 @@ func (s *session) measureNoise() {
 // enoughForFailures is how many requests an operation that the diff reaches gets, so that a failure in twenty shows.
 const enoughForFailures = 80
 
+// owesRequests reports whether the diff reaches the operation, and it has had too few requests to show a rare failure.
+func (t *trial) owesRequests() bool {
+	return !t.Broad && t.crowd == nil && t.series.Head.Requests() < enoughForFailures && t.spent < 2*shortestWatch
+}
+
 // passEarly settles a trial that passes before its first look is due.
 func (s *session) passEarly(t *trial) {
 	const fewestPairs = 3
-	enough := t.pooled || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= enoughForFailures
+	enough := t.pooled && !t.owesRequests() || t.series.Pairs() >= fewestPairs && t.series.Head.Requests() >= enoughForFailures
 	if !enough || t.judged() || s.watching || s.noise == (stats.Noise{}) {
 		return
 	}

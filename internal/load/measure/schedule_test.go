@@ -329,12 +329,27 @@ func TestAChangeThatReachesEveryEndpointIsMeasuredInFullOnlyWhereItIsNearest(t *
 		return s.run(t), s
 	}
 	result, s := simulate(nil)
-	if got := unpassed(result); got != "" || s.took > 8*time.Minute || result.Method.Pooled > 150-16 {
+	if got := unpassed(result); got != "" || s.took > 8*time.Minute || result.Method.Pooled > 150-17 {
 		t.Errorf("unchanged: %q after %s, with %d pooled", got, s.took, result.Method.Pooled)
 	}
 	for operation, factor := range map[int]float64{149: 1.12, 100: 1.3} {
 		if result, _ := simulate(slower(operation, factor)); result.Endpoints[operation].Verdict != report.Regression {
 			t.Errorf("/%d at %v times: %+v", operation, factor, result.Endpoints[operation].Endpoint)
 		}
+	}
+}
+
+func TestARareFailureShowsOnTheFurthestOfManyEndpointsThatTheDiffReaches(t *testing.T) {
+	s := newSimulator(1, calm, alike(60, 30)...)
+	for i := range s.Operations {
+		s.Operations[i].Lone = 30 * time.Millisecond
+	}
+	s.head.handle = func(p *simulatedProcess, r *request) {
+		if r.operation == 59 && p.served[59] > 40 && p.served[59]%10 == 0 {
+			r.status = 500
+		}
+	}
+	if result := s.run(t); result.Endpoints[59].Verdict != report.Regression {
+		t.Errorf("%+v", result.Endpoints[59].Endpoint)
 	}
 }

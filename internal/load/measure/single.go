@@ -66,7 +66,7 @@ func (s *session) moveOn(t *trial) {
 			s.settle(t)
 		}
 	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t):
-	case t.Budget == config.Budget{} && (t.pooled || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs):
+	case t.Budget == config.Budget{} && (t.pooled && t.Broad || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs):
 		// Others show contention too, so it stays with all the users only while it looks a fifth slower, or its tail twice as long.
 		const contended = 4
 		rules := s.rules(false)
