@@ -22,9 +22,10 @@ func (s *Guess) copyExamples(t Trouble) string {
 		if match == nil || !inside && s.project.dir != "." {
 			continue
 		}
-		target := match[1] + match[2] + match[3]
+		target := exampleTarget(name)
 		if !s.project.has(target) && regexp.MustCompile(`[/.'"\s]`+regexp.QuoteMeta(path.Base(match[1]))+`\b`).MatchString(complaints) {
 			s.before, made = appendNew(s.before, "cp "+shellWord("./"+name)+" "+shellWord("./"+target)), append(made, target)
+			s.copied = appendNew(s.copied, name)
 		}
 	}
 	if len(made) == 0 {
@@ -32,3 +33,6 @@ func (s *Guess) copyExamples(t Trouble) string {
 	}
 	return "making " + strings.Join(made, " and ") + " from the example"
 }
+
+// exampleTarget is the file that an example stands for. Any other file stands for itself.
+func exampleTarget(name string) string { return exampleSettings.ReplaceAllString(name, "$1$2$3") }

@@ -28,6 +28,8 @@ type Guess struct {
 	otherBuilds, otherStarts, otherSeeds []string
 	// dotenvs are removed, emptied are made anew, and then before is run, ahead of the build. folders are made after it.
 	dotenvs, emptied, before, folders []string
+	// copied are the examples that before makes files of settings from.
+	copied []string
 	// mode holds assignments for the start alone, since a build in production mode lacks its tools.
 	mode string
 	// addPackage is the command that installs one more Python package.
@@ -42,6 +44,8 @@ type Guess struct {
 	drivers           []string
 	database          string
 	redis, servesSpec bool
+	// buildsOnTables marks a service whose compiler checks its queries against the database.
+	buildsOnTables bool
 	// slowStart marks a service that can need more than the default ready_timeout on a small machine.
 	slowStart bool
 	env       []variable
@@ -135,7 +139,7 @@ func (s *Guess) buildCommand() string {
 		}
 		return command + " " + strings.Join(arguments, " ")
 	}
-	build := s.build
+	build := s.onTables(s.build)
 	for _, h := range s.helpers {
 		if strings.Contains(s.seed+s.createUser, h.program) {
 			build = andThen(build, h.build)

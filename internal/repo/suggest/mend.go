@@ -34,7 +34,7 @@ const (
 // Mend changes the guess to meet the trouble, and says how. It returns "" when no rule fits.
 func (s *Guess) Mend(t Trouble) string {
 	for _, mend := range []func(Trouble) string{
-		s.movePort, s.admitLoopback, s.installTool, s.choosePython, s.takeOlderPython, s.allowOlderRust, s.addPythonPackage, s.emptyDotenv, s.copyExamples, s.fillEmbedded, s.fillStatic, s.startStore, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
+		s.movePort, s.admitLoopback, s.installTool, s.choosePython, s.takeOlderPython, s.allowOlderRust, s.addPythonPackage, s.emptyDotenv, s.copyExamples, s.fillEmbedded, s.fillStatic, s.startStore, s.editConnection, s.setAsTold, s.supplyVariables, s.migrate, s.makeFolder,
 	} {
 		if change := mend(t); change != "" && !slices.Contains(s.mended, change) {
 			s.mended = append(s.mended, change)

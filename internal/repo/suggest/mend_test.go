@@ -13,9 +13,13 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 		trouble Trouble
 		want    string
 	}{
-		"a variable beside the port":   {source: "process.env.A_PORT;\n\nprocess.env.WHERE || 4100", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: `WHERE: "${PORT}"`},
-		"a flag for the port":          {trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "node server.js --port $PORT"},
-		"a missing key":                {source: "process.env.MAPS_API_KEY", trouble: Trouble{Step: Starting, Output: "Error: MAPS_API_KEY is required"}, want: `MAPS_API_KEY: "${THROWAWAY_SECRET}"`},
+		"a variable beside the port": {source: "process.env.A_PORT;\n\nprocess.env.WHERE || 4100", trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: `WHERE: "${PORT}"`},
+		"a flag for the port":        {trouble: Trouble{Step: Starting, Ports: []int{4100}}, want: "node server.js --port $PORT"},
+		"a missing key":              {source: "process.env.MAPS_API_KEY", trouble: Trouble{Step: Starting, Output: "Error: MAPS_API_KEY is required"}, want: `MAPS_API_KEY: "${THROWAWAY_SECRET}"`},
+		"a list of what is missing": {
+			source: "process.env.A_KEY, process.env.B_KEY", trouble: Trouble{Step: Starting, Output: "These are required:\n  --a-key <A_KEY>\n- B_KEY\nBye"},
+			want: "A_KEY: \"${THROWAWAY_SECRET}\"\n    B_KEY: ",
+		},
 		"its own address":              {source: "process.env.HOST", trouble: Trouble{Step: Starting, Output: "HOST is required"}, want: "HOST: 127.0.0.1"},
 		"a missing host":               {source: "process.env.MAPS_URL", trouble: Trouble{Step: Starting, Output: "maps_url\n  Field required"}, want: "MAPS_URL: http://nowhere.invalid"},
 		"a missing database":           {source: "process.env.DB_URL", trouble: Trouble{Step: Starting, Output: "DB_URL is not set"}, want: "postgres: true\n  env:\n    DB_URL: \"${DATABASE_URL}\""},

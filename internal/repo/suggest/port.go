@@ -123,22 +123,3 @@ func unconst(source, line string) string {
 	}
 	return `s/^const /var /`
 }
-
-// addDatabasePort is for JavaScript that takes its database's host from a variable, and leaves the port to its driver.
-func (s *Guess) addDatabasePort() string {
-	server := serverVariables[s.database]
-	var files []string
-	for _, h := range s.project.searchAll(hostOption) {
-		if slices.Contains(s.env, variable{h.value, "${" + server[0] + "}"}) || h.value == server[0] {
-			files = appendNew(files, shellWord(h.file))
-		}
-	}
-	if len(files) == 0 {
-		return ""
-	}
-	edit := `s/\bhost: *process\.env\.\w*(DB|DATABASE|PG|POSTGRES|SQL)\w*\K(?=,)/, port: Number(process.env.` + server[1] + `)/`
-	s.before = appendNew(s.before, "perl -pi -e '"+edit+"' "+strings.Join(files, " "))
-	return "adding the database's port in " + files[0]
-}
-
-var hostOption = regexp.MustCompile(`\bhost: *process\.env\.(\w+),`)

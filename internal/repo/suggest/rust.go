@@ -7,10 +7,11 @@ import (
 )
 
 var (
-	rustServer  = regexp.MustCompile(`(?m)^(?:\[dependencies\.)?(axum|actix-web|rocket|warp|poem|salvo|tide|hyper|tiny_http|ntex|loco-rs)\b`)
-	rustListens = regexp.MustCompile(`TcpListener::bind`)
-	cargoName   = regexp.MustCompile(`(?ms)^\[package\].*?^name *= *"([\w-]+)"`)
-	cargoBinary = regexp.MustCompile(`(?ms)^\[\[bin\]\].*?^name *= *"([\w-]+)"`)
+	rustServer   = regexp.MustCompile(`(?m)^(?:\[dependencies\.)?(axum|actix-web|rocket|warp|poem|salvo|tide|hyper|tiny_http|ntex|loco-rs)\b`)
+	rustListens  = regexp.MustCompile(`TcpListener::bind`)
+	checkedQuery = regexp.MustCompile(`\bquery(?:_as|_scalar|_file\w*)?!`)
+	cargoName    = regexp.MustCompile(`(?ms)^\[package\].*?^name *= *"([\w-]+)"`)
+	cargoBinary  = regexp.MustCompile(`(?ms)^\[\[bin\]\].*?^name *= *"([\w-]+)"`)
 )
 
 // rustServices gives one service for a workspace, whose other programs are further candidates.
@@ -41,8 +42,10 @@ func rustServices(p *project) []Guess {
 	} else if !s.passPort(s.read) {
 		s.todo = append(s.todo, listenOnPort)
 	}
-	if p.has(".sqlx") {
+	if p.first(".sqlx", "sqlx-data.json") != "" {
 		s.set("SQLX_OFFLINE", "true")
+	} else if strings.Contains(manifests, "sqlx") {
+		_, s.buildsOnTables = p.search(checkedQuery)
 	}
 	s.addDrivers(strings.Contains(manifests, "postgres"), strings.Contains(manifests, "mysql"))
 	return []Guess{s}

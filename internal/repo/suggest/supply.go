@@ -11,10 +11,15 @@ var (
 	upperWord = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b[A-Z]{3,}\b|\bTZ\b|^[a-z]+(?:_[a-z]+)+$`)
 )
 
+// listBelow matches the end of a line that announces a list, and its items, which are indented or have bullets.
+var listBelow = regexp.MustCompile(`:[ \r]*(?:\n[ \t*-]+\S.*)+`)
+
+func onOneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
+
 // supplyVariables sets the variables that an error asks for, to values that lead nowhere.
 func (s *Guess) supplyVariables(t Trouble) string {
 	var supplied []string
-	lines := strings.Split(t.Output, "\n")
+	lines := strings.Split(listBelow.ReplaceAllStringFunc(t.Output, onOneLine), "\n")
 	for i, line := range lines {
 		if !complaint.MatchString(line) {
 			continue

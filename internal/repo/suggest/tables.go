@@ -23,6 +23,23 @@ func (s *Guess) migrate(t Trouble) string {
 	return "seeding with `" + s.seed + "`"
 }
 
+// onTables gives a build the tables that it needs, and takes them away again: the service may make them itself.
+func (s *Guess) onTables(build string) string {
+	if !s.buildsOnTables {
+		return build
+	}
+	migrations := s.sqlMigrations()
+	if migrations == "" {
+		return build
+	}
+	return andThen(migrations, build, emptyDatabase[s.database])
+}
+
+var emptyDatabase = map[string]string{
+	postgres: `dropdb --force "$(printenv PGDATABASE)" && createdb`, // a build that names $PGDATABASE is never reused
+	mysql:    `echo "DROP DATABASE $MYSQL_DATABASE; CREATE DATABASE $MYSQL_DATABASE" | ` + sqlClients[mysql],
+}
+
 var (
 	sqlMigration = regexp.MustCompile(`(?i)^[\w./-]*(migrat\w*|schema)/([\w.-]+/)?[\w.-]+\.sql$`)
 	sqlSchema    = regexp.MustCompile(`(?i)^([\w./-]*/)?(schema|init|structure|database|db|tables)\.sql$`)
