@@ -93,8 +93,9 @@ type finder struct {
 	*Service
 	Query
 	Finding
-	// refusal is the first that a sign-up or a login got.
+	// refusal is the first that a sign-up or a login got, and broken says that it was the service's own failure.
 	refusal string
+	broken  bool
 	// pass holds the headers that got the user in, or is nil.
 	pass  http.Header
 	doors map[*door][]endpoint.Endpoint
@@ -112,7 +113,10 @@ func (f *finder) register(ctx context.Context, route endpoint.Endpoint) *config.
 				f.refusal = ""
 				return &signUp
 			}
-			f.refusal = cmp.Or(f.refusal, fmt.Sprintf("the sign-up %s %s", route, r))
+			// A body that breaks the service got further than one that it refused.
+			if broke := r.status == 0 || r.status >= http.StatusInternalServerError; f.refusal == "" || broke && !f.broken {
+				f.refusal, f.broken = fmt.Sprintf("the sign-up %s %s", route, r), broke
+			}
 			if r.isHTML || r.status >= http.StatusInternalServerError || !f.User.learn(body, r.body) {
 				break
 			}

@@ -146,6 +146,23 @@ func TestWhatStandsInTheWayIsNamed(t *testing.T) {
 	}
 }
 
+func TestASignUpThatBreaksTheServiceSaysMoreThanOneInTheWrongShape(t *testing.T) {
+	t.Parallel()
+	found := find(t, Query{}, hasToken, handlers{
+		"POST /signup": func(w http.ResponseWriter, r *http.Request) {
+			var body struct{ User map[string]string }
+			if json.NewDecoder(r.Body).Decode(&body) != nil || body.User == nil {
+				http.Error(w, "wrong shape", http.StatusBadRequest)
+				return
+			}
+			http.Error(w, "no mail server", http.StatusInternalServerError)
+		},
+	})
+	if !strings.Contains(found.Obstacle, "no mail server") {
+		t.Errorf("found %+v", found)
+	}
+}
+
 func TestAKnownUserWhoGetsFurtherIsPreferred(t *testing.T) {
 	t.Parallel()
 	known := []User{{Name: "gone", Email: "gone", Password: "wrong"}, {Name: "root", Email: "root", Password: "built-in"}}

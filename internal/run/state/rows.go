@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/loadgate/loadgate/internal/load/traffic"
@@ -75,7 +76,8 @@ func notExercised(op traffic.Operation) report.Endpoint {
 }
 
 // excuse lets a broad change, such as a dependency bump, pass although base refuses some endpoints.
-// Those are listed and do not decide, provided that most endpoints were measured.
+// Those are listed and do not decide, provided that some endpoints were measured, and that most were
+// measured or are out of the change's reach.
 func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []report.LeftOut) {
 	measured, served := 0, 0
 	for _, r := range rows {
@@ -86,12 +88,13 @@ func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []repo
 			measured++
 		}
 	}
+	mostAreKnown := measured > 0 && 2*measured+s.outOfReach() > served
 	for _, r := range rows {
 		left := report.LeftOut{Service: s.Name, Method: r.Method, Path: r.Path, Reason: removedReason}
 		switch {
 		case r.removed:
 			excused = append(excused, left)
-		case r.broadAndRefused && 2*measured > served:
+		case r.broadAndRefused && mostAreKnown:
 			left.Reason = "base refuses it too: " + strings.TrimPrefix(r.Finding, "was not tested: ")
 			excused = append(excused, left)
 		default:
@@ -99,4 +102,12 @@ func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []repo
 		}
 	}
 	return deciding, excused
+}
+
+// outOfReach counts the routes that the change was traced not to reach.
+func (s *Service) outOfReach() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Routes), func(e endpoint.Endpoint) bool {
+		return slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.Endpoint == e }) ||
+			slices.ContainsFunc(s.LeftOut, func(left report.LeftOut) bool { return left.Method == e.Method && left.Path == e.Path })
+	}))
 }
