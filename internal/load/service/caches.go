@@ -44,7 +44,7 @@ var (
 			settings: []string{".gradle/gradle.properties", ".gradle/init.gradle", ".gradle/init.gradle.kts", ".gradle/init.d"},
 		},
 		{
-			variable: "CARGO_HOME", folder: "cargo", portable: []string{"registry/index", "registry/cache"},
+			variable: "CARGO_HOME", folder: "cargo", portable: []string{"registry/index", "registry/cache"}, samePath: true,
 			settings: []string{".cargo/config.toml", ".cargo/config"},
 		},
 		{variable: "XDG_CACHE_HOME", folder: "other"},
@@ -131,13 +131,10 @@ func (c *caches) linkSettings(own *os.Root) {
 	}
 }
 
-// awaitFilled is for Go alone, whose first build spends most of its time on the standard library.
+// awaitFilled is for Go, whose first build spends most of its time on the standard library.
 func (c *caches) awaitFilled(ctx context.Context) {
-	if c.spec.CachesFilled != nil && !exists(c.filledMark()) {
-		select {
-		case <-c.spec.CachesFilled:
-		case <-ctx.Done():
-		}
+	if c.spec.Base != nil && !exists(c.filledMark()) {
+		c.spec.Base.await(ctx)
 	}
 }
 

@@ -36,17 +36,17 @@ func TestAFirstGoBuildWaitsForBasesCaches(t *testing.T) {
 	t.Parallel()
 	head := newSpec(t, config.Service{Build: `grep compiled "$GOCACHE/entry"`}, files{"go.mod": "module shop"})
 	head.Scope = "shop"
-	base, filled := head, make(chan struct{})
-	base.Trusted, base.Service.Build, head.CachesFilled = true, `sleep 0.2; mkdir -p "$GOCACHE"; echo compiled >"$GOCACHE/entry"`, filled
+	base, filled := head, NewPrecedent()
+	base.Trusted, base.Service.Build, head.Base = true, `sleep 0.2; mkdir -p "$GOCACHE"; echo compiled >"$GOCACHE/entry"`, filled
 	go func() {
-		defer close(filled)
+		defer filled.End(nil)
 		if side, err := Build(t.Context(), base); err == nil {
 			side.Close()
 		}
 	}()
 	built(t, head)
 
-	head.CachesFilled = make(chan struct{}) // never closed: a later run does not wait
+	head.Base = NewPrecedent() // never ended: a later run does not wait
 	built(t, head)
 }
 

@@ -77,6 +77,7 @@ func (c *checkout) startOver(ctx context.Context) (committed inventory, err erro
 	if err := c.caches.seed(ctx, c.has("go.mod")); err != nil {
 		return nil, fmt.Errorf("make the package caches for %s: %w", c.spec.Name, err)
 	}
+	c.borrowCrates(ctx)
 	committed = scan(c.dir()).asCommitted()
 	c.asBuilt = asBuilt{}
 	if c.asBuilt.InstallEnviron, err = c.prepareInstalls(ctx, committed); err != nil {

@@ -47,9 +47,36 @@ type Spec struct {
 	Network *sandbox.Network
 	// Taps, unless nil, watch the service's calls to its needs.
 	Taps *Taps
-	// CachesFilled, unless nil, is closed when a trusted build of the same run has ended. A Go build
-	// waits for it while the Scope's caches are empty, rather than compile the same packages beside it.
-	CachesFilled <-chan struct{}
+	// Base, unless nil, is a trusted build of the same run. A Rust build waits for it, as does a Go build while the
+	// Scope's caches are empty, rather than compile the same packages beside it.
+	Base *Precedent
+}
+
+// Precedent is a build that others may wait for.
+type Precedent struct {
+	ended chan struct{}
+	dir   string
+}
+
+// NewPrecedent is for a build that has yet to end.
+func NewPrecedent() *Precedent { return &Precedent{ended: make(chan struct{})} }
+
+// End is called once, with the built side or, if the build failed, nil.
+func (p *Precedent) End(side *Side) {
+	if side != nil {
+		p.dir = side.Dir()
+	}
+	close(p.ended)
+}
+
+// await returns the build's checkout, or "".
+func (p *Precedent) await(ctx context.Context) string {
+	select {
+	case <-p.ended:
+		return p.dir
+	case <-ctx.Done():
+		return ""
+	}
 }
 
 // inherited is the part of the caller's environment that the commands get.

@@ -112,6 +112,18 @@ func (s *Side) UnusedServer(ctx context.Context) string {
 	return s.database.name
 }
 
+// LacksTables reports whether the side has a database server, on which nothing has made a table.
+func (s *Side) LacksTables(ctx context.Context) bool {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	names, err := s.database.inUse(ctx)
+	if err != nil || len(names) != 1 {
+		return false
+	}
+	tables, err := s.database.number(ctx, names[0], s.database.tables)
+	return err == nil && tables == 0
+}
+
 // statementsSetup keeps the extension out of the service's own schemas. It may be there already,
 // made by an earlier connection or by a migration.
 const statementsSetup = `

@@ -43,6 +43,11 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 		return "", &service.Failure{Stage: service.StageStart, Message: "the service " + ending + " on its first requests", Log: side.LogTail()}
 	}
 	output := p.Grants.Redactor.String(strings.Join(live.Errors, "\n") + "\n" + side.LogTail())
+	// A service may hide its database's errors, from its replies and from its log.
+	lacksTables := side.LacksTables(ctx) && side.UnusedServer(ctx) == ""
+	if lacksTables {
+		output += "\nIts database has no tables: run its migrations in `seed`."
+	}
 	if len(live.Errors) > 1 && len(found.Open)+len(found.Guarded) == 0 {
 		return "", &service.Failure{Stage: stageServe, Message: "the service answers every request with an error", Log: output}
 	}
@@ -68,7 +73,7 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 		p.guess.DropDatabase()
 		return "with no database server, since it uses SQLite", nil
 	}
-	if len(live.Errors) > 0 {
+	if len(live.Errors) > 0 || lacksTables {
 		how = p.guess.Mend(suggest.Trouble{Step: suggest.Serving, Output: output})
 	}
 	if how == "" && found.Obstacle != "" {

@@ -89,6 +89,23 @@ func TestAServiceThatDiesOfAWrongLoginIsStartedAgain(t *testing.T) {
 	}
 }
 
+func TestTablesAreMadeForAServiceThatHidesItsErrors(t *testing.T) {
+	t.Parallel()
+	result := searchIn(t, map[string]string{
+		"Procfile":               "web: node server.js",
+		"compose.yaml":           "services: {db: {image: postgres}}",
+		"migrations/1_books.sql": "CREATE TABLE books (id int)",
+		"server.js": `
+			require('http').createServer((_, response) => {
+				const { status } = require('child_process').spawnSync('psql', ['-c', 'TABLE books']);
+				response.writeHead(status === 0 ? 200 : 500).end('Sorry');
+			}).listen(process.env.PORT, '127.0.0.1');`,
+	})
+	if !result.Works || !strings.Contains(result.Config, "seed: for f in $(ls migrations/*.sql") {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestWhatWasProvedIsReusedUnlessHeadAddsADotenv(t *testing.T) {
 	t.Parallel()
 	request := requestFor(t, map[string]string{

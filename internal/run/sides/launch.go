@@ -24,7 +24,7 @@ func (p *Pair) buildAndStart(ctx context.Context) error {
 
 	p.Progress("building and starting " + p.describe())
 	if p.baseBuilt = nil; p.OwnRecipe && !p.Added {
-		p.baseBuilt = make(chan struct{})
+		p.baseBuilt = service.NewPrecedent()
 	}
 	built := make(chan struct{})
 	defer p.waitWithoutMachine(built, done)()
@@ -35,7 +35,7 @@ func (p *Pair) buildAndStart(ctx context.Context) error {
 	launch := func(ctx context.Context, name, commit string, recipe config.Service) (*service.Side, error) {
 		side, err := p.build(ctx, name, commit, recipe)
 		if name == "base" && p.baseBuilt != nil {
-			close(p.baseBuilt)
+			p.baseBuilt.End(side)
 		}
 		if building.Add(-1) == 0 {
 			close(built)
@@ -95,7 +95,7 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		Headers: p.Auth.Headers, SignUp: p.Auth.SignUp, Guessed: p.guessing,
 		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
-		Trusted: name == "base" && p.OwnRecipe, CachesFilled: p.baseBuilt,
+		Trusted: name == "base" && p.OwnRecipe, Base: p.baseBuilt,
 		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
 		ExtraEnv: p.Traces.env(ctx, name), Taps: taps,
 	})

@@ -40,8 +40,8 @@ type Pair struct {
 	// urls answers the URLs that generated requests hold. It is nil unless local sides are up.
 	urls *traffic.Listener
 
-	// baseBuilt is closed when base's first build has ended.
-	baseBuilt chan struct{}
+	// baseBuilt is base's first build.
+	baseBuilt *service.Precedent
 
 	// Refill is set for a service that cannot be restarted on its data. Restart then calls it, on empty sides.
 	Refill func(context.Context) error

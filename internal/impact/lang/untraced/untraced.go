@@ -43,7 +43,7 @@ func Routes(ctx context.Context, files []string, read func(file string) string) 
 	for range mostNested {
 		l.routes, l.moved = nil, false
 		for _, s := range sources {
-			l.scopes = nil
+			l.scopes, l.appendsRoot = nil, strings.Contains(s.text, "actix_web")
 			readers[path.Ext(s.file)](l, s)
 		}
 		if !l.moved || ctx.Err() != nil {
@@ -60,6 +60,8 @@ type listing struct {
 	mounts map[string]string
 	moved  bool
 	scopes []scope
+	// appendsRoot marks a file whose framework reads "/" under "/books" as "/books/".
+	appendsRoot bool
 }
 
 // scope is a prefix for what is indented further than the line that opened it.
@@ -97,8 +99,14 @@ func (l *listing) inner() scope {
 	return l.scopes[len(l.scopes)-1]
 }
 
-// under puts the prefixes that are open before a path.
-func (l *listing) under(route string) string { return path.Join("/", l.inner().prefix, route) }
+// under puts the prefixes that are open before a path. It keeps a slash at the end, which most routers insist on.
+func (l *listing) under(route string) string {
+	joined := path.Join("/", l.inner().prefix, route)
+	if joined != "/" && strings.HasSuffix(route, "/") && (route != "/" || l.appendsRoot) {
+		return joined + "/"
+	}
+	return joined
+}
 
 func (l *listing) open(indent int, prefix string) {
 	const mostOpen, longestPrefix = 32, 1000

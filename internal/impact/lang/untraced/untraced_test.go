@@ -45,6 +45,12 @@ fn main() {
             .service(web::resource("/books").route(web::post().to(add))),
     )
 }`}, "POST /api/books, GET /api/books/{id}"},
+		"slashes at the end": {map[string]string{
+			"src/a.rs": `Router::new().route("/notes/", post(add));`,
+			"src/b.rs": `actix_web::scope("/books")
+    .route("/", get(list))
+    .route("", post(add));`,
+		}, "POST /notes/, GET /books/, POST /books"},
 		"Rails": {map[string]string{
 			"config/routes.rb": `Rails.application.routes.draw do
   namespace :api do
