@@ -63,6 +63,7 @@ func Try(ctx context.Context, options Options, cfg config.Config) (Trial, error)
 	}
 	w := sides.NewWorkspace(options.grants(redact.New()), &change.Change{Repo: repo, Commits: commits, Settings: policy.Alone(cfg)})
 	defer w.Close()
+	w.KeepsHead = w.Scope == ""
 
 	var trial Trial
 	facts := &state.Run{Seed: options.seed()}

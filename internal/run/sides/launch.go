@@ -95,7 +95,7 @@ func (p *Pair) build(ctx context.Context, name, commit string, recipe config.Ser
 		Headers: p.Auth.Headers, SignUp: p.Auth.SignUp, Guessed: p.guessing,
 		WorkDir: dir, CacheDir: filepath.Join(w.DataDir, "cache"), Scope: w.cacheScope(),
 		// Base's commit is on the target branch, but its recipe may be borrowed from head.
-		Trusted: name == "base" && p.OwnRecipe, Base: p.baseBuilt,
+		Trusted: name == "base" && p.OwnRecipe || w.KeepsHead, Base: p.baseBuilt,
 		Environ: w.commandEnviron(), BuildEnviron: w.BuildEnviron, Secret: w.secret, Redactor: w.Redactor,
 		ExtraEnv: p.Traces.env(ctx, name), Taps: taps,
 	})

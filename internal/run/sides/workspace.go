@@ -43,6 +43,8 @@ type Grants struct {
 type Workspace struct {
 	Grants
 	Change *change.Change
+	// KeepsHead is for a commit that its user tries alone: its build is reused and kept, as a base's is.
+	KeepsHead bool
 	// Taps, if set before a pair is up, watch head's calls to its needs.
 	Taps *service.Taps
 
