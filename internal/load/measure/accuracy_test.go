@@ -166,3 +166,11 @@ func TestAccuracy(t *testing.T) {
 }
 
 var studyRuns = flag.Int("study", 1, "how many simulated runs TestAccuracy makes of each case")
+
+func TestTheUnluckiestEndpointOfABuildRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	const runs = 20
+	if o := study(t, runs, service, calm, oneSlower(1.06)); o.right+o.falseAlarms > 0 {
+		t.Errorf("%d of %d runs failed", o.right+o.falseAlarms, runs)
+	}
+}

@@ -103,7 +103,9 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 		}
 		repeats := make([]*trial, len(doubtful))
 		for i, at := range doubtful {
-			repeats[i] = newTrial(m.trials[at].Operation)
+			op := m.trials[at].Operation
+			op.buildLuck = m.buildLuck(op)
+			repeats[i] = newTrial(op)
 		}
 		s, err := m.repeat(ctx, slices.Concat(repeats, m.writersFor(repeats)), left)
 		if s == nil {
@@ -120,6 +122,15 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 		}
 	}
 	return nil
+}
+
+// buildLuck allows for what no restart draws again. Two builds of the same code can differ by a few percent on some
+// endpoint, and the slowest of a whole service is likely to be that one. It does not explain a slowdown of most of them.
+func (m *measurement) buildLuck(op Operation) float64 {
+	if !op.Broad || op.First || 2*len(where(m.trials, (*trial).regressed)) >= len(m.trials) {
+		return 0
+	}
+	return m.Thresholds.Latency / 2
 }
 
 // sure is false of a leak that is still small. Two collectors that size their heaps differently may explain it.

@@ -72,6 +72,8 @@ type Operation struct {
 	ExtraQueries int
 	// excused is that cost, as a share of the latency.
 	excused float64
+	// buildLuck is a slowdown that is put down to the build, and not to the change.
+	buildLuck float64
 	// Weight is its share of the time, against the others' weights.
 	Weight float64
 	Budget config.Budget

@@ -80,7 +80,7 @@ func newTrial(op Operation) *trial {
 }
 
 func newEvidence(op Operation) evidence {
-	return evidence{series: stats.Series{Alone: op.New, Budget: op.Budget, Excused: op.excused}, judgement: stats.Judgement{Verdict: report.Inconclusive}}
+	return evidence{series: stats.Series{Alone: op.New, Budget: op.Budget, Excused: op.excused + op.buildLuck}, judgement: stats.Judgement{Verdict: report.Inconclusive}}
 }
 
 func (t *trial) record(played rounds.Pair, rules stats.Rules) {
