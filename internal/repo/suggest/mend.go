@@ -65,14 +65,16 @@ func (s *Guess) Next(failed Step) string {
 
 var (
 	missingProgram = regexp.MustCompile(`([\w.+-]+): (?:command )?not found`)
-	pinnedManager  = regexp.MustCompile(`"packageManager": *"((?:pnpm|yarn)@[\d.]+)`)
+	// wrongManager matches a package manager that refuses a project which pins another version of it.
+	wrongManager  = regexp.MustCompile(`defines "packageManager": "(yarn)@|configured to use v?[\d.]+ of (pnpm)`)
+	pinnedManager = regexp.MustCompile(`"packageManager": *"((?:pnpm|yarn)@[\d.]+)`)
 )
 
 const withoutRedis = "without Redis, which is not installed"
 
-// installTool adds a package manager that the machine lacks, in a place of the side's own.
+// installTool adds a package manager that the machine lacks, or has another version of, in a place of the side's own.
 func (s *Guess) installTool(t Trouble) string {
-	tool := capture(missingProgram, t.Output)
+	tool := cmp.Or(capture(missingProgram, t.Output), capture(wrongManager, t.Output))
 	change := "installing " + tool
 	switch {
 	case slices.Contains(s.mended, change):

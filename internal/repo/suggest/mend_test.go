@@ -57,6 +57,11 @@ func TestAGuessIsMendedFromItsError(t *testing.T) {
 			files:   map[string]string{"Procfile": "release: node migrate.js"},
 			trouble: Trouble{Step: Serving, Output: `relation "books" does not exist`}, want: "seed: node migrate.js",
 		},
+		"an old package manager": {
+			files:   map[string]string{"yarn.lock": "", "package.json": `{"packageManager": "yarn@4.1.0"}`},
+			trouble: Trouble{Step: Building, Output: `error This project's package.json defines "packageManager": "yarn@4.1.0". However`},
+			want:    "build: npm install -g @yarnpkg/cli-dist@4.1.0 && yarn",
+		},
 		"a missing package manager": {
 			files:   map[string]string{"pnpm-lock.yaml": "", "package.json": `{"packageManager": "pnpm@9.1.0+sha512.a"}`},
 			trouble: Trouble{Step: Building, Output: "sh: 1: pnpm: not found"}, want: "build: npm install -g pnpm@9.1.0 && pnpm install",
