@@ -27,7 +27,11 @@ func handlerBodies(ctx context.Context, c *change.Change, handlers []impact.Hand
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if body := reader.Body(code(h)); commit == c.Base {
+			var body source.Body
+			if !h.Described {
+				body = reader.Body(code(h))
+			}
+			if body.SoleKey = reader.SoleKey(code(h)); commit == c.Base {
 				bodies[h.Key()] = body
 			} else {
 				bodies[h.Key()] = request.BodyOnBothSides(bodies[h.Key()], body)

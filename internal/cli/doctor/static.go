@@ -47,7 +47,7 @@ func (c *Checkup) checkPrograms(cfg config.Config) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(commands)) {
 			// Only a warning, since the build may install the program, or env may set PATH.
-			if program := firstProgram(commands[key]); program != "" && !installed(program) {
+			if program := firstProgram(commands[key]); program != "" && !installed(program) && (key == "build" || !strings.Contains(s.Build, program)) {
 				c.report(Warning, "programs", "%s runs %s, which is not on PATH; install it, or change the command", keyOf(s, key), program)
 			}
 		}

@@ -65,6 +65,37 @@ func TestWithNoSpecTheBodyComesFromTheHandlersType(t *testing.T) {
 	libraryRig(t, service, func(in *traffic.Input) { in.Bodies = map[string]source.Body{"POST /api/books": body} }).validated(t).succeeds()
 }
 
+func TestTheHandlerSuppliesWhatTheSpecOmitsOfABody(t *testing.T) {
+	t.Parallel()
+	const flat = "requestBody: {content: {application/json: {schema: {required: [title], properties: {title: {type: string}}}}}}, "
+	for _, c := range []struct {
+		described, code string
+		wrapped         bool
+	}{
+		{flat, "save(request.data.get('book'))", true},
+		{"", "const { title } = req.body.book", true},
+		{flat, "force = request.data.get('force')", false},
+		{flat, "save(request.data['book'], request.data['title'])", false},
+	} {
+		reader, handler := source.NewReader(nil, func(string) string { return c.code }), []trace.Span{{File: "app.js", First: 1, Last: 1}}
+		body := reader.Body(handler)
+		body.SoleKey = reader.SoleKey(handler)
+		service := &recorder{judge: func(book object, _ []object) (int, any) {
+			if c.wrapped {
+				book, _ = book["book"].(object)
+			}
+			if !isType[string](book["title"]) {
+				return 500, nil
+			}
+			return 201, nil
+		}}
+		rig{
+			spec: "paths: {/books: {post: {" + c.described + "responses: {}}}}", base: service, head: service,
+			adjust: func(in *traffic.Input) { in.Bodies = map[string]source.Body{"POST /books": body} },
+		}.validated(t).succeeds()
+	}
+}
+
 func TestAFieldWhoseTypeWasMisreadIsGuessedAgain(t *testing.T) {
 	t.Parallel()
 	read := func(string) string { return "const { title, pages } = req.body" }

@@ -18,7 +18,7 @@ import (
 type Script struct {
 	// Routes are the endpoints that both sides serve, from which a service with no spec gets its creators.
 	Routes []endpoint.Endpoint `json:"routes,omitempty"`
-	// Handlers hold the code of the writes that no spec describes.
+	// Handlers hold the code of the writes.
 	Handlers []impact.Handler `json:"handlers,omitempty"`
 	Plan     *traffic.Plan    `json:"plan,omitempty"`
 	// Validation is kept from validate_script for fix_script.

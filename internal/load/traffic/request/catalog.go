@@ -107,6 +107,7 @@ func (c *Catalog) draft(e endpoint.Endpoint) *Recipe {
 		r = c.bare(e)
 	}
 	if r.Login = c.isLogin(e); !r.Login {
+		c.completeBodies(r)
 		c.takeRecorded(r)
 	}
 	return r

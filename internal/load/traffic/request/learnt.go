@@ -27,6 +27,7 @@ type Learnt struct {
 
 // BodyOnBothSides is base's body, with the fields that head adds as optional ones.
 func BodyOnBothSides(base, head source.Body) source.Body {
+	base.SoleKey = cmp.Or(base.SoleKey, head.SoleKey)
 	switch {
 	case head.Schema == nil || base.Schema != nil && base.Schema.Properties == nil:
 		return base
@@ -70,6 +71,24 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 		r.Bodies = append(r.Bodies, c.body(e, recorded.JSON, media, true))
 	}
 	return r
+}
+
+// completeBodies adds what the handler's code shows and the spec leaves out: the whole body, or the key that
+// wraps it, as in {"article": {…}}. Generators of specs see the type, and miss the key.
+func (c *Catalog) completeBodies(r *Recipe) {
+	read := c.learnt.Bodies[r.Key()]
+	if len(r.Bodies) == 0 && read.Schema != nil {
+		r.Bodies = c.bare(r.Endpoint).Bodies
+	}
+	if !slices.ContainsFunc(segments(r.Path), func(segment string) bool { return nounOf(segment) == values.Fold(read.SoleKey) }) {
+		return
+	}
+	for i, body := range r.Bodies {
+		hasKey := slices.ContainsFunc(body.Node.Fields, func(field values.Field) bool { return field.Name == read.SoleKey })
+		if read.SoleKey != "" && body.MediaType == recorded.JSON && len(body.Node.Fields) > 0 && !hasKey {
+			r.Bodies[i].Node = &values.Node{Kind: values.Object, Fields: []values.Field{{Name: read.SoleKey, Need: values.Required, Node: body.Node}}}
+		}
+	}
 }
 
 // fewFields is how many an object may have for all of them to be sent.

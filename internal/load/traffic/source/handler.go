@@ -16,27 +16,51 @@ type Body struct {
 	Schema *openapi3.Schema
 	// Form is set when it reads a form, not JSON.
 	Form bool
+	// SoleKey is the only key that it takes from the top of the body, or "".
+	SoleKey string
 }
 
 // Body reads a handler, given as its own lines and then the code that it uses, nearest first.
 func (r *Reader) Body(code []trace.Span) Body {
 	sources := make([]string, len(code))
 	for i, span := range code {
-		text := linesOf(r.read(span.File), span)
-		sources[i] = withoutComments(span.File, text[:min(len(text), longestDeclaration)])
+		sources[i] = r.code(span)
 	}
 	for i, text := range sources {
 		reading := &reading{Reader: r}
 		if schema := reading.boundType(code[i].File, text); schema != nil {
-			return Body{schema, formClass.MatchString(text)}
+			return Body{Schema: schema, Form: formClass.MatchString(text)}
 		}
 	}
 	for i, text := range sources {
 		if schema := r.fieldsRead(code[i].File, text); schema != nil {
-			return Body{schema, formRead.MatchString(text)}
+			return Body{Schema: schema, Form: formRead.MatchString(text)}
 		}
 	}
 	return Body{}
+}
+
+var topKey = regexp.MustCompile(`(?:@Body\(["']|\brequest\.(?:json|data|get_json\(\))(?:\.get\(|\[)["']|` + requestBody + `\??\.)(\w+)`)
+
+// SoleKey is for Body.SoleKey. It reads no type, and so costs little.
+func (r *Reader) SoleKey(code []trace.Span) (key string) {
+	for _, span := range code {
+		for _, match := range topKey.FindAllStringSubmatch(r.code(span), maxWork) {
+			if key != "" && key != match[1] {
+				return ""
+			}
+			key = match[1]
+		}
+		if key != "" {
+			break
+		}
+	}
+	return key
+}
+
+func (r *Reader) code(span trace.Span) string {
+	text := linesOf(r.read(span.File), span)
+	return withoutComments(span.File, text[:min(len(text), longestDeclaration)])
 }
 
 func linesOf(text string, span trace.Span) string {
