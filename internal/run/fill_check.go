@@ -212,9 +212,10 @@ func (in *inspection) emptyLists() (empty []int) {
 }
 
 // shrinkingHelps is false once fewer rows have failed to halve an operation's cost: it is that of a full page.
+// A plain request that is still far too dear may list a table which was too small for the first cut.
 func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 	earlier, shrunk := f.excesses[operation]
-	return !shrunk || excess < earlier/2
+	return !shrunk || excess < earlier/2 || excess > countableExcess && f.s.Plan.Operations[operation].Variant == ""
 }
 
 // worthRefilling leaves out some of the harms, if there are few. In a large service some variants always fail, and

@@ -93,3 +93,23 @@ func TestManyFailedWritesWaitForTheFullTables(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesShrinkAgainOnlyWhereThatCanHelp(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		variant        string
+		earlier, now   float64
+		shrinksFurther bool
+	}{
+		"the cut halved the cost":          {earlier: 8, now: 2, shrinksFurther: true},
+		"a page that is a little too dear": {earlier: 2, now: 2},
+		"the largest page":                 {variant: "limit=1000", earlier: 7, now: 7},
+		"a list that the cut missed":       {earlier: 7, now: 7, shrinksFurther: true},
+	} {
+		plan := &traffic.Plan{Operations: []traffic.Operation{{Variant: c.variant}}}
+		f := &filling{s: &state.Service{Script: state.Script{Plan: plan}}, excesses: map[int]float64{0: c.earlier}}
+		if got := f.shrinkingHelps(0, c.now); got != c.shrinksFurther {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

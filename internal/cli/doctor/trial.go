@@ -54,7 +54,7 @@ func (c *Checkup) judge(trial run.Trial, cfg config.Config) {
 	for _, server := range trial.Servers {
 		c.judgeServer(server)
 	}
-	for _, note := range trial.Notes {
+	for _, note := range slices.Compact(trial.Notes) {
 		c.report(Warning, "note", "%s", note)
 	}
 	failing := slices.DeleteFunc(slices.Clone(trial.Operations), func(op run.TrialOperation) bool { return op.Problem == "" })

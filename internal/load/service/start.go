@@ -54,7 +54,8 @@ func (s *Side) bringUp(ctx context.Context, start func() error) error {
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Stage != StageBuild {
 		failure.Message += s.files.box.Advice(failure.Log) + s.files.installAdvice(failure) + s.shell.heldBackAdvice(failure)
 	}
-	if ctx.Err() == nil {
+	// A guess is expected to fail for other reasons than its fresh build.
+	if ctx.Err() == nil && (!s.spec.Guessed || s.Reused()) {
 		s.files.slot.discard()
 	}
 	return cmp.Or(ctx.Err(), err)
