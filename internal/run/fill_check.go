@@ -221,12 +221,16 @@ func (f *filling) shrinkingHelps(operation int, excess float64) bool {
 // worthRefilling leaves out some of the harms, if there are few. In a large service some variants always fail, and
 // so do operations that the change is not known to reach; they do not decide the verdict.
 func (f *filling) worthRefilling(harms []harm) []harm {
-	const fewInAll = 10
-	few := len(harms)*fewInAll <= len(f.before)
+	const fewInAll, someInAll = 10, 4
+	endpoints := map[string]bool{}
+	for _, h := range harms {
+		endpoints[f.s.Plan.Operations[h.operation].Key()] = true
+	}
+	few, some := len(endpoints)*fewInAll <= len(f.before), len(endpoints)*someInAll <= len(f.before)
 	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {
 		op := f.s.Plan.Operations[h.operation]
 		minor := h.failed && (f.isBroad(h.operation) || op.Neighbour || op.Variant != "")
-		return few && !h.fatal && (minor || f.hadItsTurn(h))
+		return !h.fatal && (few && minor || some && f.hadItsTurn(h))
 	})
 }
 

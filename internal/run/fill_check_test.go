@@ -20,7 +20,9 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 		f.s.Picks = append(f.s.Picks, state.Pick{Endpoint: e, Broad: i > 0})
 		f.before[i], all = trial{works: true}, append(all, harm{operation: i, failed: true})
 	}
-	f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: f.s.Plan.Operations[0].Endpoint, Variant: "tag=…"})
+	f.s.Plan.Operations = append(f.s.Plan.Operations, traffic.Operation{Endpoint: f.s.Plan.Operations[0].Endpoint, Variant: "tag=…"},
+		traffic.Operation{Endpoint: f.s.Plan.Operations[1].Endpoint, Variant: "limit=100"})
+	f.distrusted = map[int]bool{15: true, 16: true, 17: true, 18: true}
 	f.uses = map[int][]string{0: {"tickets"}, 1: {"tags"}}
 	if got := fmt.Sprint(f.focus()); got != "[tickets]" {
 		t.Errorf("most rows go to %s", got)
@@ -31,6 +33,8 @@ func TestAFewBrokenOperationsDoNotCostTheOthersTheirRows(t *testing.T) {
 	}{
 		"no harm":                 {},
 		"two others fail":         {harms: all[1:3]},
+		"and a variant of one":    {harms: []harm{all[1], all[2], {operation: 21, failed: true}}},
+		"four others fail again":  {harms: all[15:19]},
 		"five others fail":        {harms: all[1:6], refills: true},
 		"the reached one fails":   {harms: all[:1], refills: true},
 		"a variant of it fails":   {harms: []harm{{operation: 20, failed: true}}},

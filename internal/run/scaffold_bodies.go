@@ -31,11 +31,16 @@ func handlerBodies(ctx context.Context, c *change.Change, handlers []impact.Hand
 			if !h.Described {
 				body = reader.Body(code(h))
 			}
-			if body.SoleKey = reader.SoleKey(code(h)); commit == c.Base {
-				bodies[h.Key()] = body
-			} else {
-				bodies[h.Key()] = request.BodyOnBothSides(bodies[h.Key()], body)
+			// Where base has the handler, head's cannot change what it is sent.
+			soleKey := bodies[h.Key()].SoleKey
+			if commit == c.Base || len(h.Base) == 0 {
+				soleKey = reader.SoleKey(code(h))
 			}
+			if commit != c.Base {
+				body = request.BodyOnBothSides(bodies[h.Key()], body)
+			}
+			body.SoleKey = soleKey
+			bodies[h.Key()] = body
 		}
 		return nil
 	}

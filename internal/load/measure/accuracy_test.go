@@ -173,4 +173,7 @@ func TestTheUnluckiestEndpointOfABuildRaisesNoAlarm(t *testing.T) {
 	if o := study(t, runs, service, calm, oneSlower(1.06)); o.right+o.falseAlarms > 0 {
 		t.Errorf("%d of %d runs failed", o.right+o.falseAlarms, runs)
 	}
+	if o := study(t, runs, service, calm, allSlower(1.065)); o.right < runs {
+		t.Errorf("a slowdown of all the endpoints was found in %d of %d runs", o.right, runs)
+	}
 }

@@ -127,10 +127,17 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 // buildLuck allows for what no restart draws again. Two builds of the same code can differ by a few percent on some
 // endpoint, and the slowest of a whole service is likely to be that one. It does not explain a slowdown of most of them.
 func (m *measurement) buildLuck(op Operation) float64 {
-	if !op.Broad || op.First || 2*len(where(m.trials, (*trial).regressed)) >= len(m.trials) {
+	var changes []float64
+	for _, t := range m.trials {
+		if t.judgement.Latency != nil {
+			changes = append(changes, t.judgement.Latency.Estimate)
+		}
+	}
+	luck := m.Thresholds.Latency / 2
+	if !op.Broad || op.First || len(changes) == 0 || stats.Median(changes) > luck {
 		return 0
 	}
-	return m.Thresholds.Latency / 2
+	return luck
 }
 
 // sure is false of a leak that is still small. Two collectors that size their heaps differently may explain it.

@@ -26,8 +26,6 @@ func (p *Player) lookForDrops(ctx context.Context, op Operation, order Order, pa
 		// rarest is one in how many requests must seem resent. The timings mislead less often than that.
 		// They may well mislead once, so a single one must be among fewer.
 		rarest, rarestOnce = 400, 60
-		// A write is resent only if it has an Idempotency-Key, and a long round of them may need seconds of set-up.
-		rarestWrite = 20
 		// expected is how many drops the round should show, if they are real.
 		expected = 12
 	)
@@ -35,7 +33,7 @@ func (p *Player) lookForDrops(ctx context.Context, op Operation, order Order, pa
 	defer func() { p.drops[op.Index] = watch }()
 	watch.requests += max(pair.Base.Requests(), pair.Head.Requests())
 	watch.resent += max(pair.Base.resent, pair.Head.resent)
-	tooRare := watch.resent*rarest < watch.requests || watch.resent == 1 && watch.requests > rarestOnce || !op.Safe() && watch.resent*rarestWrite < watch.requests
+	tooRare := watch.resent*rarest < watch.requests || watch.resent == 1 && watch.requests > rarestOnce
 	if watch.confirmed || watch.resent <= watch.lookAt || tooRare || pair.Base.Stalled || pair.Head.Stalled {
 		return nil
 	}

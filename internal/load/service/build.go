@@ -49,6 +49,7 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 		return err
 	}
 	s.reused.Store(false)
+	hadBorrowed := s.files.borrowed
 	committed, err := s.files.startOver(ctx)
 	if err != nil {
 		return err
@@ -61,6 +62,8 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 		if failure, ok := errors.AsType[*Failure](err); ok && s.shell.hooks != (hooks.Set{}) && hookTrouble.MatchString(failure.Log) {
 			s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
 			return s.rebuild(ctx)
+		} else if ok && s.files.borrowed && !hadBorrowed && !errors.Is(err, errTimedOut) {
+			return s.rebuild(ctx) // a crate may hold a path into base's checkout
 		} else if ok {
 			failure.Message += s.shell.heldBackAdvice(failure)
 		}

@@ -71,3 +71,15 @@ func TestPruneTakesWhatIsOldAndIdle(t *testing.T) {
 		t.Errorf("of a build and its caches, %d stayed in use, %d when recent and %d when old, beside %q", inUse, recent, old, remains)
 	}
 }
+
+func TestABuildThatFailsOnBasesCratesStartsOverWithoutThem(t *testing.T) {
+	t.Parallel()
+	base := newSpec(t, config.Service{Build: "mkdir -p target/release/deps; touch target/release/deps/lent"}, files{"Cargo.toml": ""})
+	head, tries := base, t.TempDir()
+	head.Service.Build, head.Base = "mktemp -p "+tries+" && test ! -e target/release/deps/lent", NewPrecedent()
+	head.Base.End(built(t, base))
+	built(t, head)
+	if builds, _ := os.ReadDir(tries); len(builds) != 2 {
+		t.Errorf("head was built %d times", len(builds))
+	}
+}

@@ -24,6 +24,8 @@ type checkout struct {
 	box     *sandbox.Box
 	maven   mavenLinks
 	asBuilt asBuilt
+	// borrowed means that a build has started from base's compiled crates.
+	borrowed bool
 }
 
 // savedFolders has an inventory for each of some folders, by its path.
@@ -77,7 +79,9 @@ func (c *checkout) startOver(ctx context.Context) (committed inventory, err erro
 	if err := c.caches.seed(ctx, c.has("go.mod")); err != nil {
 		return nil, fmt.Errorf("make the package caches for %s: %w", c.spec.Name, err)
 	}
-	c.borrowCrates(ctx)
+	if err := c.borrowCrates(ctx); err != nil {
+		return nil, fmt.Errorf("give %s the crates that base compiled: %w", c.spec.Name, err)
+	}
 	committed = scan(c.dir()).asCommitted()
 	c.asBuilt = asBuilt{}
 	if c.asBuilt.InstallEnviron, err = c.prepareInstalls(ctx, committed); err != nil {

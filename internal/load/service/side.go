@@ -126,6 +126,9 @@ func (s *Side) Close() error {
 		return nil
 	}
 	s.closed = true
+	if s.spec.Guessed && s.StartTime() == 0 && s.files.slot != nil {
+		s.files.slot.discard() // its user may now install what the build lacked
+	}
 	s.stop()
 	s.database.stop()
 	release(s.env.ports.Load())

@@ -74,6 +74,8 @@ func TestTheHandlerSuppliesWhatTheSpecOmitsOfABody(t *testing.T) {
 	}{
 		{flat, "save(request.data.get('book'))", true},
 		{"", "const { title } = req.body.book", true},
+		{flat, "req.body.book = 1; save(req.body)", false},
+		{flat, "request.data['book'] = 1", false},
 		{flat, "force = request.data.get('force')", false},
 		{flat, "save(request.data['book'], request.data['title'])", false},
 	} {

@@ -47,12 +47,27 @@ func (s *Guess) editConnection(t Trouble) string {
 		}
 		edits = append(edits, fmt.Sprintf(`s/\b(?:%s): *\K%s/%s(process.env.%s)/`, option, literal, kind, serverVariables[s.database][i]))
 	}
-	names := regexp.MustCompile(`\bport: *` + number + `\b`)
 	for _, from := range slices.Concat(s.project.sources, s.copied) {
-		if file := exampleTarget(from); portCodes[path.Ext(file)] == scriptPort && names.MatchString(s.project.read(from)) {
-			s.before = appendNew(s.before, "perl -pi -e '"+strings.Join(edits, "; ")+"' "+shellWord("./"+file))
+		file := exampleTarget(from)
+		if portCodes[path.Ext(file)] != scriptPort {
+			continue
+		}
+		if first, last, found := connectionLines(s.project.read(from), number); found {
+			s.before = appendNew(s.before, fmt.Sprintf("perl -pi -e 'if ($. >= %d && $. <= %d) { %s }' %s", first, last, strings.Join(edits, "; "), shellWord("./"+file)))
 			return "editing the database's address in " + file
 		}
 	}
 	return ""
+}
+
+var databaseOption = regexp.MustCompile(`\b(database|dbName) *:`)
+
+// connectionLines finds the options that hold the port and name a database, which those of Redis or a mailer do not.
+func connectionLines(source, port string) (first, last int, found bool) {
+	for _, at := range regexp.MustCompile(`[^{}]*\bport: *`+port+`\b[^{}]*`).FindAllStringIndex(source, -1) {
+		if databaseOption.MatchString(source[at[0]:at[1]]) {
+			return 1 + strings.Count(source[:at[0]], "\n"), 1 + strings.Count(source[:at[1]], "\n"), true
+		}
+	}
+	return 0, 0, false
 }

@@ -10,13 +10,14 @@ import (
 func TestADatabaseThatIsWrittenIntoTheCodeIsReplaced(t *testing.T) {
 	t.Parallel()
 	const (
-		source = "connect({\n  host: 'localhost', port: 3307,\n  username: \"root\", password: '', dbName: 'shelf',\n}); mail({port: 25})"
+		source = "connect({\n  host: 'localhost', port: 3307,\n  username: \"root\", password: '', dbName: 'shelf',\n});\nmail({host: 'localhost', port: 25})"
 		want   = "connect({\n  host: String(process.env.MYSQL_HOST), port: Number(process.env.MYSQL_PORT),\n" +
-			"  username: String(process.env.MYSQL_USER), password: String(process.env.MYSQL_PASSWORD), dbName: String(process.env.MYSQL_DATABASE),\n}); mail({port: 25})"
+			"  username: String(process.env.MYSQL_USER), password: String(process.env.MYSQL_PASSWORD), dbName: String(process.env.MYSQL_DATABASE),\n});\nmail({host: 'localhost', port: 25})"
 	)
 	for _, file := range []string{"db.js", "db.js.example"} {
 		guess := Suggest(t.Context(), nodeRepo("", map[string]string{"package.json": `{"dependencies": {"mysql2": "3"}}`, file: source})).Guesses[0]
 		guess.Mend(Trouble{Step: Starting, Output: "Cannot find module './db'"})
+		guess.Mend(Trouble{Step: Starting, Output: "connect ECONNREFUSED 127.0.0.1:25"})
 		guess.Mend(Trouble{Step: Starting, Output: "connect ECONNREFUSED 127.0.0.1:3307"})
 		edit := exec.CommandContext(t.Context(), "sh", "-c", andThen(guess.before...))
 		edit.Dir = t.TempDir()

@@ -45,6 +45,7 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	output := p.Grants.Redactor.String(strings.Join(live.Errors, "\n") + "\n" + side.LogTail())
 	// A service may hide its database's errors, from its replies and from its log.
 	lacksTables := side.LacksTables(ctx) && side.UnusedServer(ctx) == ""
+	said := errorLine(output)
 	if lacksTables {
 		output += "\nIts database has no tables: run its migrations in `seed`."
 	}
@@ -62,7 +63,7 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	p.guess.Confirm(seen)
 	if p.question, p.log = "", ""; found.Obstacle != "" {
 		p.question = "Which user may loadgate log in as? " + p.Grants.Redactor.String(found.Obstacle) + ". Make one in `seed`, and name it under `auth`."
-		if said := errorLine(output); len(live.Errors) > 0 && said != "" {
+		if len(live.Errors) > 0 && said != "" {
 			p.question += " Its log says " + format.Quote(said) + "."
 		}
 		p.guess.Ask(p.question)

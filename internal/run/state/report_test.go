@@ -20,7 +20,11 @@ func made(words ...string) *Service {
 		kind, broad := strings.CutPrefix(word, "broad ")
 		kind, dropped := strings.CutPrefix(kind, "dropped ")
 		e := endpoint.Endpoint{Method: "GET", Path: fmt.Sprint("/", i)}
-		if s.Routes = append(s.Routes, e); kind == "unreached" {
+		kind, unhandled := strings.CutPrefix(kind, "unhandled ")
+		if !unhandled {
+			s.Routes = append(s.Routes, e)
+		}
+		if kind == "unreached" {
 			continue
 		}
 		s.Picks = append(s.Picks, Pick{Endpoint: e, Broad: broad, Dropped: dropped})
@@ -55,30 +59,31 @@ func made(words ...string) *Service {
 
 func TestTheRunsVerdict(t *testing.T) {
 	for endpoints, want := range map[string]string{
-		"pass, pass":                                    "pass",
-		"pass, noisy":                                   "inconclusive",
-		"pass, noisy, emptied":                          "inconclusive by head",
-		"regression, emptied":                           "regression",
-		"pass, pass, refused":                           "inconclusive",
-		"pass, pass, broad late":                        "inconclusive",
-		"pass, pass, broad refused":                     "pass, 1 listed",
-		"pass, pass, broad refused under load":          "pass, 1 listed",
-		"pass, pass, broad rate-limited":                "pass, 1 listed",
-		"pass, pass, broad out of set-ups":              "pass, 1 listed",
-		"pass, pass, broad more limited on head":        "inconclusive",
-		"pass, broad rate-limited, broad rate-limited":  "inconclusive",
-		"pass, pass, rate-limited":                      "inconclusive",
-		"pass, broad refused":                           "inconclusive",
-		"pass, broad refused, unreached":                "pass, 1 listed",
-		"pass, broad refused, broad refused, unreached": "inconclusive",
-		"broad refused, unreached, unreached":           "inconclusive",
-		"broad refused":                                 "inconclusive",
-		"pass, pass, broad refused by head":             "inconclusive by head",
-		"pass, dropped regression":                      "regression",
-		"pass, dropped late":                            "inconclusive",
-		"pass, dropped refused":                         "pass, 1 listed",
-		"pass, dropped emptied":                         "pass, 1 listed",
-		"pass, pass, broad emptied":                     "inconclusive by head",
+		"pass, pass":                                   "pass",
+		"pass, noisy":                                  "inconclusive",
+		"pass, noisy, emptied":                         "inconclusive by head",
+		"regression, emptied":                          "regression",
+		"pass, pass, refused":                          "inconclusive",
+		"pass, pass, broad late":                       "inconclusive",
+		"pass, pass, broad refused":                    "pass, 1 listed",
+		"pass, pass, broad refused under load":         "pass, 1 listed",
+		"pass, pass, broad rate-limited":               "pass, 1 listed",
+		"pass, pass, broad out of set-ups":             "pass, 1 listed",
+		"pass, pass, broad more limited on head":       "inconclusive",
+		"pass, broad rate-limited, broad rate-limited": "inconclusive",
+		"pass, pass, rate-limited":                     "inconclusive",
+		"pass, broad refused":                          "inconclusive",
+		"pass, broad refused, unreached":               "inconclusive",
+		"pass, broad unhandled refused, unreached":     "pass, 1 listed",
+		"pass, broad unhandled refused, broad unhandled refused, unreached": "inconclusive",
+		"broad unhandled refused, unreached, unreached":                     "inconclusive",
+		"broad refused":                     "inconclusive",
+		"pass, pass, broad refused by head": "inconclusive by head",
+		"pass, dropped regression":          "regression",
+		"pass, dropped late":                "inconclusive",
+		"pass, dropped refused":             "pass, 1 listed",
+		"pass, dropped emptied":             "pass, 1 listed",
+		"pass, pass, broad emptied":         "inconclusive by head",
 	} {
 		rep := (&Run{Services: []*Service{made(strings.Split(endpoints, ", ")...)}}).Assemble()
 		got := string(rep.Verdict)

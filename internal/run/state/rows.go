@@ -76,8 +76,8 @@ func notExercised(op traffic.Operation) report.Endpoint {
 }
 
 // excuse lets a broad change, such as a dependency bump, pass although base refuses some endpoints.
-// Those are listed and do not decide, provided that some endpoints were measured, and that most were
-// measured or are out of the change's reach.
+// Those are listed and do not decide, provided that most endpoints were measured. For one whose handler
+// was not found, which the service may not have at all, those that the change does not reach count too.
 func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []report.LeftOut) {
 	measured, served := 0, 0
 	for _, r := range rows {
@@ -91,10 +91,11 @@ func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []repo
 	mostAreKnown := measured > 0 && 2*measured+s.outOfReach() > served
 	for _, r := range rows {
 		left := report.LeftOut{Service: s.Name, Method: r.Method, Path: r.Path, Reason: removedReason}
+		hasHandler := slices.Contains(s.Routes, endpoint.Endpoint{Method: r.Method, Path: r.Path})
 		switch {
 		case r.removed:
 			excused = append(excused, left)
-		case r.broadAndRefused && mostAreKnown:
+		case r.broadAndRefused && (2*measured > served || mostAreKnown && !hasHandler):
 			left.Reason = "base refuses it too: " + strings.TrimPrefix(r.Finding, "was not tested: ")
 			excused = append(excused, left)
 		default:

@@ -89,7 +89,7 @@ func (c *Catalog) Recipe(e endpoint.Endpoint) *Recipe {
 	r.spareOwnAccount()
 	c.referParameters(r)
 	c.referBodies(r)
-	if r.Bare && len(c.recordedBodies(e)) == 0 {
+	if (r.Bare || r.bodyFromCode) && len(c.recordedBodies(e)) == 0 {
 		for _, body := range r.Bodies {
 			chooseFields(body.Node, r.resource())
 		}

@@ -27,7 +27,6 @@ type Learnt struct {
 
 // BodyOnBothSides is base's body, with the fields that head adds as optional ones.
 func BodyOnBothSides(base, head source.Body) source.Body {
-	base.SoleKey = cmp.Or(base.SoleKey, head.SoleKey)
 	switch {
 	case head.Schema == nil || base.Schema != nil && base.Schema.Properties == nil:
 		return base
@@ -78,14 +77,14 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 func (c *Catalog) completeBodies(r *Recipe) {
 	read := c.learnt.Bodies[r.Key()]
 	if len(r.Bodies) == 0 && read.Schema != nil {
-		r.Bodies = c.bare(r.Endpoint).Bodies
+		r.Bodies, r.bodyFromCode = c.bare(r.Endpoint).Bodies, true
 	}
-	if !slices.ContainsFunc(segments(r.Path), func(segment string) bool { return nounOf(segment) == values.Fold(read.SoleKey) }) {
+	if read.SoleKey == "" || values.Fold(read.SoleKey) != r.resource() {
 		return
 	}
 	for i, body := range r.Bodies {
 		hasKey := slices.ContainsFunc(body.Node.Fields, func(field values.Field) bool { return field.Name == read.SoleKey })
-		if read.SoleKey != "" && body.MediaType == recorded.JSON && len(body.Node.Fields) > 0 && !hasKey {
+		if body.MediaType == recorded.JSON && len(body.Node.Fields) > 0 && !hasKey {
 			r.Bodies[i].Node = &values.Node{Kind: values.Object, Fields: []values.Field{{Name: read.SoleKey, Need: values.Required, Node: body.Node}}}
 		}
 	}

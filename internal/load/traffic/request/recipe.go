@@ -35,6 +35,9 @@ type Recipe struct {
 	OwnAccount bool       `json:"ownAccount,omitempty"`
 	Variant    *VariantOf `json:"variant,omitempty"`
 	Tuning     Tuning     `json:"tuning,omitempty"`
+
+	// bodyFromCode marks a body that the spec lacks, and that was read from the handler.
+	bodyFromCode bool
 }
 
 // Tuning holds the repairs that validation found, by the name of the runtime's knob.

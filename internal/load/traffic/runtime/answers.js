@@ -29,7 +29,7 @@ function answerOf(response, wantBody) {
   }
   // When an open connection is dropped, k6's client sends a read again on a new one and reports only
   // that. It shows as a wait for a connection, inside the time to send, with no time to connect.
-  const resent = blocked > DIAL_MS && timings.connecting === 0 && timings.sending > blocked + DIAL_MS;
+  const resent = blocked > DIAL_MS && timings.connecting === 0 && timings.sending > blocked + DIAL_MS && mayBeResent(response.request);
   return { status, ms, timedOut: false, resent, body: wantBody ? textOf(response) : undefined };
 }
 
@@ -118,3 +118,6 @@ function describe(answer, secrets) {
   const words = gist(scrub(answer.body || '', secrets));
   return (answer.status === 0 ? 'got no answer' : `answered ${answer.status}`) + (words ? `: ${words}` : '');
 }
+
+/** Go's client sends again only what is safe to repeat. @param {Response['request']} request @returns {boolean} */
+const mayBeResent = ({ method, headers }) => /^(GET|HEAD|OPTIONS|TRACE)$/.test(method) || Object.keys(headers).some((name) => /^(x-)?idempotency-key$/i.test(name));

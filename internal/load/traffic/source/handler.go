@@ -40,13 +40,14 @@ func (r *Reader) Body(code []trace.Span) Body {
 	return Body{}
 }
 
-var topKey = regexp.MustCompile(`(?:@Body\(["']|\brequest\.(?:json|data|get_json\(\))(?:\.get\(|\[)["']|` + requestBody + `\??\.)(\w+)`)
+// topKey matches the use of a key of the body. Its second group is there when the key is assigned to.
+var topKey = regexp.MustCompile(`(?:@Body\(["']|\brequest\.(?:json|data|get_json\(\))(?:\.get\(|\[)["']|` + requestBody + `\??\.)(\w+)((?:["']\])? *=[^=])?`)
 
 // SoleKey is for Body.SoleKey. It reads no type, and so costs little.
 func (r *Reader) SoleKey(code []trace.Span) (key string) {
 	for _, span := range code {
 		for _, match := range topKey.FindAllStringSubmatch(r.code(span), maxWork) {
-			if key != "" && key != match[1] {
+			if key != "" && key != match[1] || match[2] != "" {
 				return ""
 			}
 			key = match[1]
