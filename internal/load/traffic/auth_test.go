@@ -289,3 +289,22 @@ func TestPresentAndEarlierTokensAreScrubbed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOperationThatStopsWorkingOnceItsTokenStyleIsFoundDoesNotEndTheRun(t *testing.T) {
+	t.Parallel()
+	side := func() http.Handler {
+		var admitted atomic.Int32
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Header.Get("Authorization") != "Token abc":
+				w.WriteHeader(http.StatusUnauthorized)
+			case admitted.Add(1) > 2:
+				w.WriteHeader(http.StatusGone)
+			}
+		})
+	}
+	r := rig{spec: "paths: {/things: {get: {}}}", config: "auth: {bearer: abc}", base: side(), head: side()}.validated(t)
+	if tried := len(r.plan.Operations); tried != 1 || r.plan.Head.TokenStyle == 0 {
+		t.Errorf("%d operations, in the token style %d", tried, r.plan.Head.TokenStyle)
+	}
+}

@@ -153,7 +153,7 @@ class Search {
   lastChance() {
     const best = this.trials.reduce((a, b) => (progress(b.runs[0]) > progress(a.runs[0]) ? b : a));
     const { successes, failure } = best.runs[0];
-    const mayBeFlaky = mayPass(failure.status) && this.sent < BRIEF_SEARCH.most && !this.validator.operation?.searched;
+    const mayBeFlaky = failure && mayPass(failure.status) && this.sent < BRIEF_SEARCH.most && !this.validator.operation?.searched;
     // One that has never succeeded gets only as many as fit in the time of a search.
     const affordable = Math.floor((this.limits().ms * this.sent) / (Date.now() - this.began + 1));
     const chances = successes > 0 ? LAST_CHANCES.most : Math.min(LAST_CHANCES.most, Math.max(LAST_CHANCES.fewest, affordable));
