@@ -5,6 +5,9 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/loadgate/loadgate/internal/host/port"
 )
@@ -83,22 +86,32 @@ func bothOrdersFailed(early, late *Failure) *Failure {
 func (s *Side) seedBeforeStart(parent context.Context, order seedOrder) error {
 	ctx, abort := context.WithCancelCause(parent)
 	defer abort(nil)
+	var listeners []*net.TCPListener
+	var accepting sync.WaitGroup
 	for _, host := range port.Loopbacks {
 		listener, err := s.spec.Network.Listen(ctx, s.env.ownPort().On(host))
 		if err != nil {
 			continue // no IPv6 here
 		}
-		defer listener.Close()
-		go func() {
+		listeners = append(listeners, listener.(*net.TCPListener))
+		accepting.Go(func() {
 			if conn, err := listener.(*net.TCPListener).AcceptTCP(); err == nil {
 				abort(errSeedCalledService)
 				_ = conn.SetLinger(0) // leaves nothing in the service's way
 				_ = conn.Close()
 			}
-		}()
+		})
 	}
 	logSize := s.database.logSize()
 	err := s.seed(ctx, nil)
+	// A quick seed may have ended before its call was accepted.
+	for _, listener := range listeners {
+		if hasCaller(listener) {
+			abort(errSeedCalledService)
+		}
+		_ = listener.Close()
+	}
+	accepting.Wait()
 	switch {
 	case errors.Is(context.Cause(ctx), errSeedCalledService):
 		return s.spec.fail(StageSeed, errSeedCalledService, nil)
@@ -106,6 +119,16 @@ func (s *Side) seedBeforeStart(parent context.Context, order seedOrder) error {
 		return s.spec.fail(StageSeed, errSeedMissedTable, nil)
 	}
 	return err
+}
+
+func hasCaller(listener *net.TCPListener) (waiting bool) {
+	if raw, err := listener.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // it fails only on a closed listener
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			waiting = ready > 0
+		})
+	}
+	return waiting
 }
 
 // seed runs the seed, and notes where its work went. running is nil before the service has started.
