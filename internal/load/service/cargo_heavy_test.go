@@ -13,7 +13,7 @@ import (
 	"github.com/loadgate/loadgate/internal/repo/git/gittest"
 )
 
-func TestHeadCompilesItsOwnCratesAndNoOthers(t *testing.T) {
+func TestHeavyHeadCompilesItsOwnCratesAndNoOthers(t *testing.T) {
 	t.Parallel()
 	sysroot, err := exec.CommandContext(t.Context(), "rustc", "--print", "sysroot").Output()
 	if err != nil {
