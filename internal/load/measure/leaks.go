@@ -14,6 +14,8 @@ type leakWatch struct {
 	// firstWindow is the length of the first, and ends is when the present one does.
 	firstWindow, ends time.Duration
 	window            stats.Memory
+	// servedBefore is what the processes had served when it began.
+	servedBefore served
 	// previous is the trend of the window before.
 	previous stats.MemoryTrend
 	// climbs counts the windows running in which the gap was over the threshold, and much wider than in the one before.
@@ -23,6 +25,20 @@ type leakWatch struct {
 	leak      *stats.MemoryTrend
 }
 
+// served counts each operation's requests, by its index, since the processes were started.
+type served map[int]int
+
+// thin reports whether the window has added too few of some operation's requests for its leak to stand out from
+// what it had leaked before, as after a long warm-up or on a machine that has slowed down.
+func (w *leakWatch) thin(now served) bool {
+	for op, requests := range now {
+		if 2*requests < 3*w.servedBefore[op] {
+			return true
+		}
+	}
+	return false
+}
+
 // hinted reports whether the readings so far are reason to go on watching.
 func (w *leakWatch) hinted() bool {
 	trend := w.window.Trend()
@@ -30,7 +46,7 @@ func (w *leakWatch) hinted() bool {
 }
 
 // review closes the window when it is due.
-func (w *leakWatch) review(spent, budget time.Duration) {
+func (w *leakWatch) review(spent, budget time.Duration, now served) {
 	if w.leak != nil || spent < max(w.firstWindow, w.ends) {
 		return
 	}
@@ -44,6 +60,10 @@ func (w *leakWatch) review(spent, budget time.Duration) {
 		w.leak, w.following = &trend, false
 		return
 	}
+	if over && w.thin(now) && !w.leaks(trend) {
+		w.following = true
+		return
+	}
 	// A collector that hands pages back hides the growth within a window, but not from one to the next.
 	if perRequest, outgrows := trend.Outgrows(w.previous); !outgrows || !over || !w.previous.Over(w.threshold, 0) {
 		w.climbs = 0
@@ -54,7 +74,7 @@ func (w *leakWatch) review(spent, budget time.Duration) {
 	}
 	toCome := int(float64(trend.Requests) * float64(budget-spent) / float64(spent))
 	w.following = w.climbs > 0 || over && trend.Widening() || trend.Growing && trend.Widening() && trend.Over(w.threshold, toCome)
-	w.previous, w.window, w.ends = trend, stats.Memory{}, 2*spent
+	w.previous, w.window, w.ends, w.servedBefore = trend, stats.Memory{}, 2*spent, now
 }
 
 func (w *leakWatch) leaks(trend stats.MemoryTrend) bool {

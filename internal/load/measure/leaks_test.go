@@ -38,7 +38,7 @@ func TestLeakWatch(t *testing.T) {
 		for requests := 100; spent < shortestWatch || watch.following && spent < budget; requests += 100 {
 			spent += c.pairTime
 			watch.window.Add(stats.Reading{Requests: requests, Base: 40 * mb, Head: float64(40*mb + c.extra(requests))})
-			watch.review(spent, budget)
+			watch.review(spent, budget, served{0: requests})
 		}
 		if watch.finish(); (watch.leak != nil) != c.leaks || spent > c.within {
 			t.Errorf("%s: leak = %+v after %s, want %v within %s", name, watch.leak, spent, c.leaks, c.within)

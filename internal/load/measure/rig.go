@@ -75,6 +75,7 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 		return rounds.Pair{}, nil, err
 	}
 	t.first.add(played)
+	t.served += played.Head.Requests()
 	if base := played.Base.Latencies; len(base) > 0 {
 		size.queued = t.queuesAt(stats.Median(base))
 	}

@@ -21,8 +21,8 @@ type trial struct {
 	funded bool
 
 	warmup stats.Warmup
-	// warmupPairs counts the pairs that warmed it on the present processes.
-	warmupPairs int
+	// warmupPairs counts the pairs that warmed it on the present processes, and served all head's requests there.
+	warmupPairs, served int
 	// slow marks an operation whose rounds are too long to warm it up further.
 	slow   bool
 	first  firstRequests

@@ -92,7 +92,7 @@ func (s *session) warmupCapped(trials []*trial) {
 func (s *session) coolDown() {
 	s.warm = false
 	for _, t := range s.trials {
-		t.warmup, t.warmupPairs = stats.Warmup{}, 0
+		t.warmup, t.warmupPairs, t.served = stats.Warmup{}, 0, 0
 	}
 }
 

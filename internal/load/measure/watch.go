@@ -105,7 +105,15 @@ func (s *session) newLeakWatch(trials []*trial) *leakWatch {
 	for _, t := range trials {
 		t.memory = memoryGain{}
 	}
-	return &leakWatch{threshold: s.Thresholds.Memory, firstWindow: s.watchFor}
+	return &leakWatch{threshold: s.Thresholds.Memory, firstWindow: s.watchFor, servedBefore: servedBy(trials)}
+}
+
+func servedBy(trials []*trial) served {
+	counts := served{}
+	for _, t := range trials {
+		counts[t.Index] = t.served
+	}
+	return counts
 }
 
 // worthWatching reports whether a settled trial stays under load, since it may be the one that leaks.
@@ -126,7 +134,7 @@ func (s *session) watchedEnough(leaks *leakWatch, spent time.Duration, loaded []
 		return false
 	}
 	wasFollowing := leaks.following
-	if leaks.review(spent, s.Load.MaxDuration); leaks.following && !wasFollowing {
+	if leaks.review(spent, s.Load.MaxDuration, servedBy(loaded)); leaks.following && !wasFollowing {
 		s.progress("following head's memory")
 	}
 	return !leaks.following

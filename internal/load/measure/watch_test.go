@@ -60,3 +60,29 @@ func TestLeakIsWatchedForWhenASlowdownIsNotConfirmedAndTimeIsUp(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestLeakIsFoundAfterALongWarmUp(t *testing.T) {
+	s := newSimulator(1, calm, 5)
+	s.LeastWarmup = s.Load.MaxWarmup
+	s.head.handle = func(p *simulatedProcess, _ *request) { p.memory += 8 << 10 }
+	expectRows(t, s.run(t), "/0 regression memory")
+}
+
+func TestLeakIsFoundOnAMachineThatSlowsDown(t *testing.T) {
+	for _, fast := range []int{500, 1000, 2000, 4000} {
+		s := newSimulator(1, calm, 5, 5)
+		s.base.handle = func(p *simulatedProcess, r *request) {
+			if p.total > fast {
+				r.ms *= 25
+			}
+		}
+		s.head.handle = func(p *simulatedProcess, r *request) {
+			if s.base.handle(p, r); r.operation == 1 {
+				p.memory += 256 << 10
+			}
+		}
+		if got := unpassed(s.run(t)); got != "/1 regression memory;" {
+			t.Errorf("slow after %d requests: %q", fast, got)
+		}
+	}
+}
