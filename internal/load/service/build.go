@@ -44,6 +44,15 @@ func (s *Side) rebuild(ctx context.Context) error {
 // hookTrouble matches the output of a Go build that the hooks may have broken.
 var hookTrouble = regexp.MustCompile(`overlay|loadgate_hook`)
 
+// dropHooksFor takes the hooks out of later builds if they may have broken this one.
+func (s *Side) dropHooksFor(failure *Failure) (dropped bool) {
+	if s.shell.hooks == (hooks.Set{}) || !hookTrouble.MatchString(failure.Log) {
+		return false
+	}
+	s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
+	return true
+}
+
 func (s *Side) buildAfresh(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -59,12 +68,12 @@ func (s *Side) buildAfresh(ctx context.Context) error {
 		s.builds.from = time.Now()
 		err := s.shell.runOnline(ctx, StageBuild, s.spec.Service.Build, s.spec.BuildEnviron)
 		s.builds.to = time.Now()
-		if failure, ok := errors.AsType[*Failure](err); ok && s.shell.hooks != (hooks.Set{}) && hookTrouble.MatchString(failure.Log) {
-			s.shell.hooks, s.files.slot.keepable = hooks.Set{}, false
-			return s.rebuild(ctx)
-		} else if ok && s.files.borrowed && !hadBorrowed && !errors.Is(err, errTimedOut) {
-			return s.rebuild(ctx) // a crate may hold a path into base's checkout
-		} else if ok {
+		if failure, ok := errors.AsType[*Failure](err); ok {
+			// A crate may hold a path into base's checkout, and is borrowed only once.
+			borrowedBadly := s.files.borrowed && !hadBorrowed && !errors.Is(err, errTimedOut)
+			if s.dropHooksFor(failure) || borrowedBadly {
+				return s.rebuild(ctx)
+			}
 			failure.Message += s.shell.heldBackAdvice(failure)
 		}
 		if err != nil {

@@ -11,20 +11,19 @@ import (
 )
 
 // inUse names the server's databases that hold tables, since a service may make its own beside the
-// one in $DATABASE_URL. That one comes first, and stands alone when none has a table.
-func (d *database) inUse(ctx context.Context) ([]string, error) {
+// one in $DATABASE_URL. That one comes first, and stands alone, bare, when none has a table.
+func (d *database) inUse(ctx context.Context) (names []string, bare bool, _ error) {
 	if d == nil {
-		return nil, nil
+		return nil, false, nil
 	}
 	all, err := d.list(ctx, d.maintenance, d.databases)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	var names []string
 	for _, name := range slices.Sorted(slices.Values(all)) {
 		switch tables, err := d.number(ctx, name, d.tables); {
 		case err != nil:
-			return nil, err
+			return nil, false, err
 		case tables > 0 && name == databaseName:
 			names = slices.Insert(names, 0, name)
 		case tables > 0:
@@ -32,9 +31,9 @@ func (d *database) inUse(ctx context.Context) ([]string, error) {
 		}
 	}
 	if len(names) == 0 && slices.Contains(all, databaseName) {
-		return []string{databaseName}, nil
+		return []string{databaseName}, true, nil
 	}
-	return names, nil
+	return names, false, nil
 }
 
 // watchUse is called just before the service starts, so that a build's or a seed's connections do not count.

@@ -25,7 +25,7 @@ type stores struct {
 
 // list returns the server's databases, then the SQLite files. pids are the service's processes.
 func (s *stores) list(ctx context.Context, pids []int) (databases []data.Database, err error) {
-	names, err := s.server.inUse(ctx)
+	names, _, err := s.server.inUse(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,12 +116,8 @@ func (s *Side) UnusedServer(ctx context.Context) string {
 func (s *Side) LacksTables(ctx context.Context) bool {
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	names, err := s.database.inUse(ctx)
-	if err != nil || len(names) != 1 {
-		return false
-	}
-	tables, err := s.database.number(ctx, names[0], s.database.tables)
-	return err == nil && tables == 0
+	_, bare, _ := s.database.inUse(ctx) // A server that cannot tell is not known to lack any.
+	return bare
 }
 
 // statementsSetup keeps the extension out of the service's own schemas. It may be there already,
@@ -139,7 +135,7 @@ func (s *Side) ConnectDatabase(ctx context.Context) (*pgx.Conn, error) {
 	if !s.spec.Service.Postgres {
 		return nil, nil
 	}
-	names, _ := s.database.inUse(ctx) // Connect meets the same error
+	names, _, _ := s.database.inUse(ctx) // Connect meets the same error
 	conn, err := s.database.server.(*pgserver.Server).Connect(ctx, cmp.Or(append(names, databaseName)...))
 	if err != nil {
 		return nil, fmt.Errorf("reach %s's database: %w", s.spec.Name, err)

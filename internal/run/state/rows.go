@@ -107,8 +107,12 @@ func (s *Service) excuse(rows []row) (deciding []report.Endpoint, excused []repo
 
 // outOfReach counts the routes that the change was traced not to reach.
 func (s *Service) outOfReach() int {
-	return len(slices.DeleteFunc(slices.Clone(s.Routes), func(e endpoint.Endpoint) bool {
-		return slices.ContainsFunc(s.Picks, func(p Pick) bool { return p.Endpoint == e }) ||
-			slices.ContainsFunc(s.LeftOut, func(left report.LeftOut) bool { return left.Method == e.Method && left.Path == e.Path })
-	}))
+	reached := map[endpoint.Endpoint]bool{}
+	for _, pick := range s.Picks {
+		reached[pick.Endpoint] = true
+	}
+	for _, left := range s.LeftOut {
+		reached[endpoint.Endpoint{Method: left.Method, Path: left.Path}] = true
+	}
+	return len(slices.DeleteFunc(slices.Clone(s.Routes), func(e endpoint.Endpoint) bool { return reached[e] }))
 }

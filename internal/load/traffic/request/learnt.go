@@ -50,8 +50,14 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 		r.Parameters = append(r.Parameters, newParameter(match[1], openapi3.ParameterInPath, values.Constant(1)))
 	}
 	r.Parameters = append(r.Parameters, c.learnt.Code[e.Key()].queryParameters()...)
+	r.Bodies = c.learntBodies(e)
+	return r
+}
+
+// learntBodies are the bodies that the handler's code or the recorded traffic shows.
+func (c *Catalog) learntBodies(e endpoint.Endpoint) []Body {
 	if !takesBody(e.Method) {
-		return r
+		return nil
 	}
 	read := c.learnt.Bodies[e.Key()]
 	if c.isLogin(e) {
@@ -65,11 +71,11 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 	if samples := c.recordedBodies(e); len(samples) > 0 {
 		mediaType = samples[0].MediaType
 	}
-	r.Bodies = []Body{c.body(e, mediaType, media, true)}
+	bodies := []Body{c.body(e, mediaType, media, true)}
 	if mediaType == recorded.Form && len(c.recordedBodies(e)) == 0 {
-		r.Bodies = append(r.Bodies, c.body(e, recorded.JSON, media, true))
+		bodies = append(bodies, c.body(e, recorded.JSON, media, true))
 	}
-	return r
+	return bodies
 }
 
 // completeBodies adds what the handler's code shows and the spec leaves out: the whole body, or the key that
@@ -77,7 +83,7 @@ func (c *Catalog) bare(e endpoint.Endpoint) *Recipe {
 func (c *Catalog) completeBodies(r *Recipe) {
 	read := c.learnt.Bodies[r.Key()]
 	if len(r.Bodies) == 0 && read.Schema != nil {
-		r.Bodies, r.bodyFromCode = c.bare(r.Endpoint).Bodies, true
+		r.Bodies, r.bodyFromCode = c.learntBodies(r.Endpoint), true
 	}
 	if read.SoleKey == "" || values.Fold(read.SoleKey) != r.resource() {
 		return
