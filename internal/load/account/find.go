@@ -21,6 +21,8 @@ const (
 	mostLessons = 3
 )
 
+const openForEachGuarded = 9
+
 // Query is what is known before any request is sent.
 type Query struct {
 	// Routes are those of the spec and of the code. Spec may be nil.
@@ -42,6 +44,8 @@ type Finding struct {
 	Guarded []endpoint.Endpoint
 	// Obstacle says why no login worked, and is "" when one did or none is needed.
 	Obstacle string
+	// MostlyOpen says that the few guarded routes are the exception, in a service that has no login of its own.
+	MostlyOpen bool
 }
 
 // Find sends a bounded number of requests to learn how to log in, and signs the user up if it has to.
@@ -59,6 +63,7 @@ func (s *Service) Find(ctx context.Context, q Query) Finding {
 	}
 	if f.tryKnown(ctx); f.pass == nil && len(f.Guarded) > 0 {
 		f.Obstacle = fmt.Sprintf("%s asks for a login, and %s", f.Guarded[0], cmp.Or(f.refusal, "no way to sign up was found"))
+		f.MostlyOpen = len(f.Open) >= openForEachGuarded*len(f.Guarded) && len(f.routesTo(ctx, loginDoor)) == 0
 	}
 	return f.Finding
 }

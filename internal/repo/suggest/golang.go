@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -26,8 +27,8 @@ var (
 )
 
 func goServices(p *project) []Guess {
-	main, found := goServerPackage(p)
-	if !found {
+	mains := goServerPackages(p)
+	if len(mains) == 0 {
 		return nil
 	}
 	binary := "app"
@@ -36,7 +37,7 @@ func goServices(p *project) []Guess {
 	}
 	s := Guess{
 		stack: "Go",
-		build: "go build -o " + binary + " " + shellWord(strings.TrimSuffix("./"+main, "/.")),
+		build: goBuild(binary, mains[0]),
 		start: "./" + binary,
 		ready: goReadyRoute(p),
 	}
@@ -78,16 +79,25 @@ func goServices(p *project) []Guess {
 	if bare := "./" + binary; strings.HasPrefix(s.start, bare+" serve") {
 		s.otherStarts = []string{bare}
 	}
+	for i, main := range mains[1:] {
+		other := fmt.Sprintf("./app%d.bin", i+2)
+		s.helpers = append(s.helpers, helper{other, goBuild(other, main)})
+		s.otherStarts = append(s.otherStarts, other+strings.TrimPrefix(s.start, "./"+binary))
+	}
 	return []Guess{s}
 }
 
-// goServerPackage picks the main package that is most likely the server, in a module that has one.
-func goServerPackage(p *project) (string, bool) {
+func goBuild(program, main string) string {
+	return "go build -o " + program + " " + shellWord(strings.TrimSuffix("./"+main, "/."))
+}
+
+// goServerPackages lists the few main packages that are likeliest to be the server, in a module that has one.
+func goServerPackages(p *project) (mains []string) {
+	const most = 3
 	if _, serves := p.search(goServes); !serves {
-		return "", false
+		return nil
 	}
-	serving := p.searchAll(goServes)
-	best, bestScore := "", -1
+	serving, scores := p.searchAll(goServes), map[string]int{}
 	for _, main := range p.searchAll(goMain) {
 		dir, score := path.Dir(main.file), 0
 		if asideFolder.MatchString(dir) || strings.Contains(p.read(main.file), "//go:build ignore") {
@@ -99,11 +109,16 @@ func goServerPackage(p *project) (string, bool) {
 		if dir == "." || goServerName.MatchString(path.Base(dir)) {
 			score += 3
 		}
-		if score > bestScore {
-			best, bestScore = dir, score
+		if scores[dir] = score; !slices.Contains(mains, dir) {
+			mains = append(mains, dir)
 		}
 	}
-	return best, best != ""
+	slices.SortStableFunc(mains, func(a, b string) int { return scores[b] - scores[a] })
+	// A migration or a seed is no server, though it may end well.
+	if len(mains) > 1 {
+		mains = append(mains[:1], slices.DeleteFunc(mains[1:], isGoHelper)...)
+	}
+	return mains[:min(len(mains), most)]
 }
 
 func goReadyRoute(p *project) string {
@@ -125,6 +140,10 @@ func goReadyRoute(p *project) string {
 	return ""
 }
 
+func isGoHelper(dir string) bool {
+	return userCommand.MatchString(path.Base(dir)) || strings.HasPrefix(path.Base(dir), "migrat")
+}
+
 // addGoHelpers offers the module's other programs as seeds, where they are named like one.
 func (s *Guess) addGoHelpers(p *project) {
 	for _, main := range p.searchAll(goMain) {
@@ -141,6 +160,6 @@ func (s *Guess) addGoHelpers(p *project) {
 		default:
 			continue
 		}
-		s.helpers = append(s.helpers, helper{program, "go build -o " + program + " ./" + dir})
+		s.helpers = append(s.helpers, helper{program, goBuild(program, dir)})
 	}
 }

@@ -141,7 +141,7 @@ func (s *Guess) buildCommand() string {
 	}
 	build := s.onTables(s.build)
 	for _, h := range s.helpers {
-		if strings.Contains(s.seed+s.createUser, h.program) {
+		if strings.Contains(s.seed+s.createUser+s.start, h.program) {
 			build = andThen(build, h.build)
 		}
 	}

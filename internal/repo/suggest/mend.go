@@ -15,6 +15,8 @@ type Trouble struct {
 	Output string
 	// Ports are those on which the service listened in place of its own.
 	Ports []int
+	// LacksTables says that its database was seen to have none, whatever the output says.
+	LacksTables bool
 }
 
 // Step is where a guess failed.

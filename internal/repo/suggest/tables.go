@@ -10,7 +10,7 @@ var missingTable = regexp.MustCompile(`(?i)no such table|(relation|table) \S+ (d
 
 // migrate tries the next command that may make the tables, and last the repository's SQL files.
 func (s *Guess) migrate(t Trouble) string {
-	if t.Step == Building || !missingTable.MatchString(t.Output) {
+	if t.Step == Building || !t.LacksTables && !missingTable.MatchString(t.Output) {
 		return ""
 	}
 	if !next(&s.seed, &s.otherSeeds) {

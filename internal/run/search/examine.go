@@ -44,13 +44,13 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	}
 	output := p.Grants.Redactor.String(strings.Join(live.Errors, "\n") + "\n" + side.LogTail())
 	// A service may hide its database's errors, from its replies and from its log.
-	lacksTables := side.LacksTables(ctx) && side.UnusedServer(ctx) == ""
-	said := errorLine(output)
-	if lacksTables {
-		output += "\nIts database has no tables: run its migrations in `seed`."
-	}
+	p.lacksTables = side.LacksTables(ctx) && side.UnusedServer(ctx) == ""
 	if len(live.Errors) > 1 && len(found.Open)+len(found.Guarded) == 0 {
-		return "", &service.Failure{Stage: stageServe, Message: "the service answers every request with an error", Log: output}
+		message := "the service answers every request with an error"
+		if p.lacksTables {
+			message += ", and its database has no tables until `seed` runs its migrations"
+		}
+		return "", &service.Failure{Stage: stageServe, Message: message, Log: output}
 	}
 	if live.TurnsAllAway(ctx) {
 		return "", &service.Failure{Stage: stageRefuse, Message: "the service answers every request with 400 or a redirect to HTTPS, so it must be told to allow plain HTTP to 127.0.0.1", Log: output}
@@ -62,11 +62,7 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 	}
 	p.guess.Confirm(seen)
 	if p.question, p.log = "", ""; found.Obstacle != "" {
-		p.question = "Which user may loadgate log in as? " + p.Grants.Redactor.String(found.Obstacle) + ". Make one in `seed`, and name it under `auth`."
-		if len(live.Errors) > 0 && said != "" {
-			p.question += " Its log says " + format.Quote(said) + "."
-		}
-		p.guess.Ask(p.question)
+		p.askForUser(found, len(live.Errors) > 0, output)
 	}
 	p.best = p.guess.Clone()
 
@@ -74,13 +70,27 @@ func (p *prover) examine(ctx context.Context) (how string, err error) {
 		p.guess.DropDatabase()
 		return "with no database server, since it uses SQLite", nil
 	}
-	if len(live.Errors) > 0 || lacksTables {
-		how = p.guess.Mend(suggest.Trouble{Step: suggest.Serving, Output: output})
+	if len(live.Errors) > 0 || p.lacksTables {
+		how = p.guess.Mend(suggest.Trouble{Step: suggest.Serving, Output: output, LacksTables: p.lacksTables})
 	}
 	if how == "" && found.Obstacle != "" {
 		how = p.guess.MakeUser()
 	}
 	return how, ctx.Err()
+}
+
+// askForUser leaves only a comment in the config where nearly all of the service is open to anyone, and so can be measured as it is.
+func (p *prover) askForUser(found account.Finding, hadErrors bool, output string) {
+	question := "Which user may loadgate log in as? " + p.Grants.Redactor.String(found.Obstacle) + ". Make one in `seed`, and name it under `auth`."
+	if found.MostlyOpen {
+		p.guess.Ask(question)
+		return
+	}
+	if said := errorLine(output); hadErrors && said != "" {
+		question += " Its log says " + format.Quote(said) + "."
+	}
+	p.question = question
+	p.guess.Ask(question)
 }
 
 // reviver starts the service again, a few times, when a request of the wrong shape has ended it.

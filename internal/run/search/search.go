@@ -157,6 +157,8 @@ type prover struct {
 	stuck *suggest.Guess
 	// reachesOut means that it failed there for want of another machine.
 	reachesOut bool
+	// lacksTables means that the present guess started, on a database with no tables.
+	lacksTables bool
 }
 
 func (p *prover) prove(ctx context.Context) error {
@@ -181,6 +183,7 @@ func (p *prover) prove(ctx context.Context) error {
 		p.Grants.Progress("trying " + label)
 		recipe := cfg.Services[0]
 		recipe.Ready = "" // a wrong route would cost the whole ready_timeout
+		p.lacksTables = false
 		built, err := p.pair.TryGuess(ctx, recipe)
 		// A build that lacks its tool ends at once, and so does not count.
 		if failure, _ := errors.AsType[*service.Failure](err); built && (failure == nil || suggest.MissingProgram(failure.Log) == "") {
@@ -211,7 +214,7 @@ var steps = map[string]suggest.Step{
 func (p *prover) mend(failure *service.Failure) (how string) {
 	step, mendable := steps[failure.Stage]
 	if mendable {
-		how = p.guess.Mend(suggest.Trouble{Step: step, Output: failure.Log, Ports: failure.Ports})
+		how = p.guess.Mend(suggest.Trouble{Step: step, Output: failure.Log, Ports: failure.Ports, LacksTables: p.lacksTables})
 	}
 	if p.best == nil && (p.stuckAt == nil || step > *p.stuckAt || !mendable) {
 		p.reachesOut = reachesOut(failure)

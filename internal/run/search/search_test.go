@@ -1,6 +1,7 @@
 package search
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -166,6 +167,39 @@ func TestAServiceThatTurnsEveryRequestAwayDoesNotWork(t *testing.T) {
 		})
 		if result.Works || !strings.Contains(result.Question, "allow plain HTTP") {
 			t.Errorf("%s: got %+v", reply, result)
+		}
+	}
+}
+
+func TestAnotherOfAModulesProgramsIsTriedAsItsServer(t *testing.T) {
+	t.Parallel()
+	result := searchIn(t, map[string]string{
+		"go.mod":              "module shelf\n\ngo 1.22\n",
+		"cmd/apidocs/main.go": "package main\n\nfunc main() { println(`wrote the docs`) }",
+		"cmd/migrate/main.go": "package main\n\nfunc main() {}",
+		"cmd/shelfd/main.go":  "package main\n\nimport (\"net/http\"; \"os\")\n\nfunc main() { http.ListenAndServe(`127.0.0.1:`+os.Getenv(\"PORT\"), nil) }",
+	})
+	if !result.Works || len(result.Tried) != 2 || !strings.Contains(result.Config, "./cmd/shelfd") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestOneGuardedRouteAmongManyOpenOnesNeedsNoAnswer(t *testing.T) {
+	t.Parallel()
+	for open, asks := range map[int]bool{12: false, 2: true} {
+		paths := "/vault: {get: {responses: {}}}"
+		for i := range open {
+			paths += fmt.Sprintf(", /open%d: {get: {responses: {}}}", i)
+		}
+		result := searchIn(t, map[string]string{
+			"Procfile":     "web: node server.js",
+			"openapi.yaml": "openapi: 3.0.3\ninfo: {title: a, version: '1'}\npaths: {" + paths + "}",
+			"server.js": `
+				require('http').createServer(({ url }, response) => response.writeHead(url === '/vault' ? 401 : url.startsWith('/open') ? 200 : 404).end())
+					.listen(process.env.PORT, '127.0.0.1');`,
+		})
+		if !result.Works || (result.Question != "") != asks || !strings.Contains(result.Config, "GET /vault asks for a login") {
+			t.Errorf("with %d open: %+v", open, result)
 		}
 	}
 }
