@@ -41,8 +41,9 @@ type inspection struct {
 	last  bool
 	after map[int]trial
 	harms []harm
-	// stalling has the endpoints that stalled a side. Their other requests would only do so again.
-	stalling map[string]bool
+	// stalling has the endpoints that stalled a side, and tooDear those whose plain request was far too slow.
+	// Their other requests would only be so again.
+	stalling, tooDear map[string]bool
 	// halted says that a side is down or still at work, so that later requests would be blamed for it.
 	halted bool
 }
@@ -50,7 +51,7 @@ type inspection struct {
 // check sends each operation again, on the filled data. The suspects go first and are counted at once: where
 // that proves a fault the rest need not wait, and otherwise they have been counted before any table shrinks.
 func (f *filling) check(ctx context.Context, last bool) ([]harm, error) {
-	in := &inspection{filling: f, last: last, after: map[int]trial{}, stalling: map[string]bool{}}
+	in := &inspection{filling: f, last: last, after: map[int]trial{}, stalling: map[string]bool{}, tooDear: map[string]bool{}}
 	isSuspect := f.small.Suspects()
 	var reads, writes, others []int
 	for index, op := range f.s.Plan.Operations {
@@ -133,7 +134,7 @@ func (in *inspection) send(ctx context.Context, operations []int, longest time.D
 		switch {
 		case in.halted || !in.last && time.Since(began) > longest && len(in.worthRefilling(in.harms)) > 0:
 			return nil
-		case in.stalling[op.Key()] && !in.last, sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
+		case (in.stalling[op.Key()] || in.tooDear[op.Key()]) && !in.last, sent || known && !before.works || !known && op.Problem != nil || len(witnesses(*op)) == 0:
 			continue
 		case op.Problem != nil: // validation has met the failure already
 			if in.after[index] = (trial{}); op.Problem.OnBase || op.New {
@@ -174,6 +175,9 @@ func (in *inspection) assess(index int) {
 		in.harms = append(in.harms, harm{operation: index, failed: true, fatal: in.halted})
 	case excess > 1 && in.shrinkingHelps(index, excess):
 		in.harms = append(in.harms, harm{operation: index, excess: excess})
+		if op := in.s.Plan.Operations[index]; op.Variant == "" && excess > countableExcess {
+			in.tooDear[op.Key()] = true
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package measure
 import (
 	"flag"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,34 @@ func service(seed uint64, n noise) *simulator {
 	s := newSimulator(seed, n, latencies...)
 	s.serial = true
 	return s.broadly()
+}
+
+// hashing is thirty endpoints behind one worker, each of which checks a password.
+func hashing(seed uint64, n noise) *simulator {
+	s := newSimulator(seed, n, alike(30, 45)...)
+	s.serial = true
+	return s.broadly()
+}
+
+// jvm is a dozen endpoints whose speed differs from one start to the next, and from round to round.
+func jvm(seed uint64, _ noise) *simulator {
+	s := newSimulator(seed, noise{request: 0.3, round: 0.15, luck: 0.05}, alike(12, 4)...)
+	s.LeastWarmup = 15 * time.Second
+	return s.broadly()
+}
+
+// lottery has writers of a table take turns at a lock by sleeping, as SQLite's do, so that their latency is mostly chance.
+// Head's are a little unluckier.
+func lottery(s *simulator) string {
+	handler := func(luck float64) func(*simulatedProcess, *request) {
+		return func(_ *simulatedProcess, r *request) {
+			if r.operation == 3 && r.users > 1 {
+				r.waitMS = 20 * luck * math.Exp(1.2*s.random.NormFloat64())
+			}
+		}
+	}
+	s.base.handle, s.head.handle = handler(1), handler(1.08)
+	return ""
 }
 
 // outcome sums up runs that differ in their seed.
@@ -146,6 +175,10 @@ func TestAccuracy(t *testing.T) {
 		{"3 queueing, one +10%", queueing(17, 9, 4), oneSlower(1.1)},
 		{"3 queueing, one waits +10%", queueing(17, 9, 4), oneWaits(0.1)},
 		{"100 broad, one waits +50%", service, oneWaits(0.5)},
+		{"30 slow, harmless", hashing, harmless},
+		{"30 slow, one +10%", hashing, oneSlower(1.1)},
+		{"30 slow, one +25%", hashing, oneSlower(1.25)},
+		{"30 slow, one waits +50%", hashing, oneWaits(0.5)},
 		{"100 varied, harmless", varied, harmless},
 		{"100 broad, harmless", service, harmless},
 		{"100 broad, all +10%", service, allSlower(1.1)},
@@ -175,5 +208,25 @@ func TestTheUnluckiestEndpointOfABuildRaisesNoAlarm(t *testing.T) {
 	}
 	if o := study(t, runs, service, calm, allSlower(1.065)); o.right < runs {
 		t.Errorf("a slowdown of all the endpoints was found in %d of %d runs", o.right, runs)
+	}
+}
+
+func TestOneNoisyEndpointThatLeansSlowerDoesNotKeepABroadChangeWaiting(t *testing.T) {
+	t.Parallel()
+	const runs = 20
+	twenty := func(seed uint64, n noise) *simulator { return newSimulator(seed, n, alike(20, 1.5)...).broadly() }
+	if o := study(t, runs, twenty, calm, lottery); o.right < runs || o.median > 40*time.Second {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestTheLuckOfAJVMsStartsRaisesNoAlarmOnABroadChange(t *testing.T) {
+	t.Parallel()
+	const runs = 30
+	if o := study(t, runs, jvm, calm, harmless); o.falseAlarms > 0 || o.right < runs*9/10 {
+		t.Errorf("harmless: %+v", o)
+	}
+	if o := study(t, runs, jvm, calm, oneSlower(1.5)); o.right < runs {
+		t.Errorf("one slower: %+v", o)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // do, and only until a few have been named.
 func (s *session) wants(t *trial) bool {
 	const enoughNamed = 3
-	return !t.settled && s.hasTime() && (!s.closing() || t.suspect() && s.regressions < enoughNamed)
+	return !t.settled && s.hasTime() && !s.holdsBack(t) && (!s.closing() || t.suspect() && s.regressions < enoughNamed)
 }
 
 // closing reports whether a regression has been found, and the other trials have had a while since.
@@ -63,11 +63,11 @@ func (s *session) abandon() {
 	}
 }
 
-// lookLast accepts a wide pass, where the run has failed anyway or the operation's queries were counted
-// and showed no fault. A busy database makes latency too uneven for a usual one in any time worth waiting.
+// lookLast accepts a wide pass where the run has failed anyway, for a broad pick's repeat, and where the operation's
+// queries were counted and showed no fault. A busy database makes latency too uneven for a usual one in any time worth waiting.
 func (s *session) lookLast(t *trial) {
 	t.look(s.rules(true))
-	if t.judgement.Verdict == report.Inconclusive && (s.closing() || len(t.Tables) > 0 && !t.Faulty) {
+	if t.judgement.Verdict == report.Inconclusive && (s.closing() || (len(t.Tables) > 0 || s.repeat && t.Broad) && !t.Faulty) {
 		if j, passes := t.series.PassWidely(s.rules(true), s.noise); passes {
 			t.judgement, t.passedWidely = j, true
 		}

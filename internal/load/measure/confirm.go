@@ -101,10 +101,12 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 		if len(doubtful) == 0 || attempt > 0 && (settled || left < m.watchFor) {
 			break
 		}
-		repeats := make([]*trial, len(doubtful))
+		repeats, buildLuck := make([]*trial, len(doubtful)), m.buildLuck(first.compiling)
 		for i, at := range doubtful {
 			op := m.trials[at].Operation
-			op.buildLuck = m.buildLuck(op)
+			if op.Broad && !op.First {
+				op.buildLuck = buildLuck
+			}
 			repeats[i] = newTrial(op)
 		}
 		s, err := m.repeat(ctx, slices.Concat(repeats, m.writersFor(repeats)), left)
@@ -126,7 +128,8 @@ func (m *measurement) confirm(ctx context.Context, first *session) error {
 
 // buildLuck allows for what no restart draws again. Two builds of the same code can differ by a few percent on some
 // endpoint, and the slowest of a whole service is likely to be that one. It does not explain a slowdown of most of them.
-func (m *measurement) buildLuck(op Operation) float64 {
+// A runtime that compiles as it goes draws so much luck at each start that one of many endpoints loses every draw.
+func (m *measurement) buildLuck(compiling bool) float64 {
 	var changes []float64
 	for _, t := range m.trials {
 		if t.judgement.Latency != nil {
@@ -134,7 +137,10 @@ func (m *measurement) buildLuck(op Operation) float64 {
 		}
 	}
 	luck := m.Thresholds.Latency / 2
-	if !op.Broad || op.First || len(changes) == 0 || stats.Median(changes) > luck {
+	if compiling {
+		luck *= 2
+	}
+	if len(changes) == 0 || stats.Median(changes) > luck {
 		return 0
 	}
 	return luck
@@ -213,6 +219,10 @@ func (m *measurement) writersFor(repeats []*trial) []*trial {
 	related := func(op Operation) bool {
 		return slices.ContainsFunc(repeats, func(r *trial) bool { return r.sharesDataWith(op) })
 	}
+	// The counts show which writers a broad pick can depend on.
+	if !slices.ContainsFunc(repeats, func(r *trial) bool { return !r.Broad || len(r.Tables) == 0 }) {
+		writers = where(writers, related)
+	}
 	slices.SortStableFunc(writers, func(a, b Operation) int { return trueFirst(related(a), related(b)) })
 	return asBackgroundLoad(writers[:min(len(writers), room)])
 }
@@ -227,9 +237,11 @@ func asBackgroundLoad(operations []Operation) []*trial {
 }
 
 // adopt replaces a trial with its repeat. A regression that has been seen twice stands when a
-// further repeat runs out of time.
+// further repeat runs out of time, unless that had many pairs and does not lean the same way.
 func (m *measurement) adopt(rank int, repeat *trial, seenTwice bool) {
-	if seenTwice && repeat.judgement.Verdict == report.Inconclusive && repeat.outage == nil {
+	const manyPairs = 20
+	contradicts := repeat.series.Pairs() >= manyPairs && !repeat.judgement.Suspect
+	if seenTwice && repeat.judgement.Verdict == report.Inconclusive && repeat.outage == nil && !contradicts {
 		return
 	}
 	if !repeat.regressed() {

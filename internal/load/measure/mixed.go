@@ -168,17 +168,25 @@ func (x *mixing) loadTogether(ctx context.Context, group []Operation, only *Oper
 				}
 			}
 		}
-		// While there is time, half of a threshold is reason enough to go on.
-		reason := 0.5
-		if time.Now().After(x.deadline) {
-			reason = 1
-		}
-		looksWorse := slices.ContainsFunc(judged, func(t *trial) bool { return t.suspicion > reason && !t.hopeless() })
+		looksWorse := slices.ContainsFunc(judged, func(t *trial) bool { return t.suspicion > x.reasonToGoOn(t) && !t.hopeless() })
 		if pair >= fewestPairs && !looksWorse || trials[0].spent > x.Load.MaxDuration/2 {
 			break
 		}
 	}
 	return nil, nil
+}
+
+// reasonToGoOn is the suspicion that keeps a group under load. It rises once the time is up, and further for a
+// broad pick after some pairs, since one of so many always looks worse.
+func (x *mixing) reasonToGoOn(t *trial) float64 {
+	switch {
+	case time.Now().Before(x.deadline):
+		return 0.5
+	case t.Broad && t.judged() && !t.judgement.Suspect && !t.regressed():
+		return 2
+	default:
+		return 1
+	}
 }
 
 func trialsTogether(group []Operation) []*trial {

@@ -12,12 +12,13 @@ import (
 )
 
 // A broad change, such as a dependency bump, picks every endpoint, and ruling out a small slowdown on
-// each would take minutes. Such endpoints are pooled: together they must rule out the small slowdown,
+// each would take
+// longer than max_duration. Such endpoints are pooled: together they must rule out the small slowdown,
 // and each alone a large one. One that looks slower is measured like any other.
 
 // formPool pools the operations that nothing but a broad change points to, if a usual pass would take long: there
-// are many, or a database makes their latency uneven. A change to shared code reaches nearly all, and one to a
-// much used table makes nearly all suspect, so of those two kinds only the nearest stay apart.
+// are many, or a database or a JVM makes their latency uneven. A change to shared code reaches nearly all, and one
+// to a much used table makes nearly all suspect, so of those two kinds only the nearest stay apart.
 func (s *session) formPool(ranked []*trial) {
 	var reached, suspected []*trial
 	for _, t := range ranked {
@@ -28,7 +29,7 @@ func (s *session) formPool(ranked []*trial) {
 		case t.First:
 			suspected = append(suspected, t)
 		default:
-			t.pooled = s.wide() || len(t.Tables) > 0
+			t.pooled = s.wide() || len(t.Tables) > 0 || s.LeastWarmup > 0
 		}
 	}
 	s.poolFurthest(reached)
@@ -57,6 +58,20 @@ func (op Operation) timeApart() time.Duration {
 }
 
 func (t *trial) isPooled() bool { return t.pooled }
+
+// veryLikely is the doubt above which a trial is followed to its verdict.
+const veryLikely = 5
+
+// poolRules are the session's, but for a pooled trial so noisy that telling a small slowdown from none would take minutes.
+func (s *session) poolRules(t *trial, last bool) stats.Rules {
+	const fewestPairs = 20
+	rules := s.rules(last)
+	if t.pooled && !s.Load.MaxDurationSet && t.series.Pairs() >= fewestPairs {
+		takes := t.spent.Seconds() * t.series.Shortfall(rules)
+		rules.Noisy = takes > s.Load.MaxDuration.Seconds() && t.series.Doubt(rules, s.noise) <= veryLikely
+	}
+	return rules
+}
 
 // settlePool gives the pooled trials the pairs that a wide pass takes, and then a while longer to those
 // in which a small slowdown is likeliest.
@@ -89,7 +104,7 @@ func (s *session) clearPool(ctx context.Context) error {
 		if !t.pooled || !s.wants(t) {
 			return false
 		}
-		_, passes := t.series.PassWidely(s.rules(false), s.noise)
+		_, passes := t.series.PassWidely(s.poolRules(t, false), s.noise)
 		return !passes || t.owesRequests()
 	}
 	for blocking := where(s.trials, blocks); len(blocking) > 0; blocking = where(blocking, blocks) {
@@ -103,7 +118,6 @@ func (s *session) clearPool(ctx context.Context) error {
 // advance gives each trial a pair, or a tenth more than it has had: taking turns keeps a slow spell from
 // falling on one. A trial that is very likely slower is followed to its verdict.
 func (s *session) advance(ctx context.Context, trials []*trial) error {
-	const veryLikely = 5
 	for _, t := range trials {
 		had := t.series.Pairs()
 		err := s.stepWhile(ctx, t, func() bool {
@@ -123,7 +137,7 @@ func (s *session) likeliestSlower(trials []*trial) []*trial {
 	worth := map[*trial]float64{}
 	var doubtful []*trial
 	for _, t := range trials {
-		if doubt := t.series.Doubt(s.rules(false), s.noise); doubt > beyondDoubt {
+		if doubt := t.series.Doubt(s.rules(false), s.noise); doubt > beyondDoubt && !s.poolRules(t, false).Noisy {
 			doubtful, worth[t] = append(doubtful, t), doubt-math.Log(t.pairTime.Seconds()/t.Weight)
 		}
 	}
@@ -142,12 +156,11 @@ func (s *session) sharpeningTime() time.Duration {
 // passPool settles the pooled trials that pass widely, provided that they pass together with those that have passed.
 func (s *session) passPool(last bool) {
 	s.measureNoise()
-	rules := s.rules(last)
 	passes := map[*trial]stats.Judgement{}
 	var together []*stats.Series
 	for _, t := range where(s.trials, (*trial).isPooled) {
 		if !t.settled {
-			if j, ok := t.series.PassWidely(rules, s.noise); ok && (last || !t.owesRequests()) {
+			if j, ok := t.series.PassWidely(s.poolRules(t, last), s.noise); ok && (last || !t.owesRequests()) {
 				passes[t] = j
 			}
 		}
@@ -155,7 +168,7 @@ func (s *session) passPool(last bool) {
 			together = append(together, &t.series)
 		}
 	}
-	if len(passes) == 0 || !stats.PassTogether(together, rules) {
+	if len(passes) == 0 || !stats.PassTogether(together, s.rules(last)) {
 		return
 	}
 	for t, j := range passes {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
@@ -78,6 +79,10 @@ func (r *rig) playPair(ctx context.Context, t *trial, purpose rounds.Purpose) (r
 	t.served += played.Head.Requests()
 	if base := played.Base.Latencies; len(base) > 0 {
 		size.queued = t.queuesAt(stats.Median(base))
+		// A request that mostly waits, as on another service, keeps no other waiting.
+		if size.pairs == 0 && slices.Max(base) < 1.5*float64(t.Lone)/float64(time.Millisecond) {
+			size.mostUsers = 0
+		}
 	}
 	*size = size.after(played)
 	down := r.inspect(ctx, t.String(), played)

@@ -27,6 +27,7 @@ type session struct {
 	watchFor      time.Duration
 
 	warmth
+	hold
 	// repeat marks a session that checks what an earlier one found.
 	repeat bool
 	// watching means that nothing but a sure regression is settled yet.
@@ -49,7 +50,7 @@ func (m *measurement) newSession(trials []*trial, budget time.Duration, repeat b
 	for _, t := range trials {
 		t.size.frugal, s.decided = s.wide(), s.decided || t.Faulty && !s.Thorough
 		t.size.brief = s.wide() && t.pooled
-		t.singleSize.brief = t.size.brief
+		t.singleSize.brief, t.size.mostUsers = t.size.brief, t.usersWithinTimeout(s.Load)
 		if t.backgroundLoad {
 			s.settle(t)
 		}
@@ -87,7 +88,10 @@ func (s *session) measure(ctx context.Context) error {
 	if s.decided || s.leak != nil && s.leak.sure() {
 		s.closeSoon()
 	}
-	if err := s.settleAll(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 && !s.Thorough || s.repeat || s.leak != nil || s.Head == nil {
+	if err := s.settleAll(ctx); err != nil {
+		return err
+	}
+	if err := s.settleHeld(ctx); err != nil || !s.wide() || s.decided || s.regressions > 0 && !s.Thorough || s.repeat || s.leak != nil || s.Head == nil {
 		return err
 	}
 	return s.watchHolders(ctx, jvms.gained(ctx))
@@ -114,6 +118,7 @@ func (s *session) step(ctx context.Context, t *trial) error {
 		return err
 	}
 	s.spent += t.pairTime
+	s.noteSwelling(t, played)
 	s.fund(t)
 	switch {
 	case down != nil:

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -31,7 +32,7 @@ func (s *session) hidesWaits(t *trial) bool {
 	}
 	latencies := t.series.Base.Quantiles([]float64{0.05, 0.5})
 	// The quickest requests stand in for a lone one that was timed on a cold process.
-	return isMostlyQueue(latencies[1], latencies[0]) || t.queuesAt(latencies[1])
+	return t.size.mostUsers > 0 || isMostlyQueue(latencies[1], latencies[0]) || t.queuesAt(latencies[1])
 }
 
 // queuesAt reports whether a latency, in milliseconds, is mostly queueing.
@@ -112,7 +113,7 @@ func (t *trial) asSlowAlone() bool {
 // passWidely wants enough pairs for one slow spell not to decide.
 func (s *session) passWidely(t *trial) (stats.Judgement, bool) {
 	const fewestPairs = 3
-	j, passes := t.series.PassWidely(s.rules(false), s.noise)
+	j, passes := t.series.PassWidely(s.poolRules(t, false), s.noise)
 	return j, passes && (t.pooled || t.series.Pairs() >= fewestPairs)
 }
 
@@ -141,12 +142,15 @@ func (t *trial) showSharper() *[2]report.Side {
 
 // withUsers says which load the trial's finding is about, and what all the users had ruled out.
 func (t *trial) withUsers(verdict report.Verdict, test *Test) string {
+	users := format.Count(cmp.Or(t.size.mostUsers, test.Load.VUs), "user")
 	switch {
+	case !t.Single && t.size.mostUsers > 0:
+		return " with " + users + ", since more could time out on base"
 	case !t.Single:
 		return ""
 	case verdict == report.Pass && t.crowd != nil && t.crowd.judgement.Verdict == report.Pass:
 		return fmt.Sprintf(" with one user; %s fill the service's queue, and show none above %s",
-			format.Count(test.Load.VUs, "user"), ceiling(t.crowd.judgement.Latency, test.Thresholds.Latency))
+			users, ceiling(t.crowd.judgement.Latency, test.Thresholds.Latency))
 	default:
 		return " with one user"
 	}

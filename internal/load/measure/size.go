@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -35,11 +36,25 @@ type roundSize struct {
 	brief bool
 	// single is for rounds of one user, and queued for those in which base's requests queue as it is.
 	single, queued bool
+	// mostUsers, unless zero, is how many take part where all of them would wait too long.
+	mostUsers int
+}
+
+// usersWithinTimeout is how many users a service that takes one request at a time would answer in half the
+// timeout. It is zero when all may take part, and for a budget, which is for the load that the config names.
+func (op Operation) usersWithinTimeout(load config.Load) int {
+	if load.Rate > 0 || op.Budget != (config.Budget{}) || op.Lone == 0 {
+		return 0
+	}
+	if users := max(int(load.Timeout/2/op.Lone), 2); users < load.VUs {
+		return users
+	}
+	return 0
 }
 
 // order asks for rounds of this size, or of the rate's in an open loop.
 func (s roundSize) order(load config.Load) rounds.Order {
-	users := Users(load)
+	users := cmp.Or(s.mostUsers, Users(load))
 	if s.single {
 		users = 1
 	}

@@ -24,9 +24,10 @@ type trial struct {
 	// warmupPairs counts the pairs that warmed it on the present processes, and served all head's requests there.
 	warmupPairs, served int
 	// slow marks an operation whose rounds are too long to warm it up further.
-	slow   bool
-	first  firstRequests
-	memory memoryGain
+	slow     bool
+	first    firstRequests
+	memory   memoryGain
+	swelling swelling
 
 	// watched marks one that was under load beside others from the start.
 	watched bool
@@ -151,7 +152,7 @@ func (t *trial) hopeless() bool {
 
 // loadable reports whether loading the operation further is safe and quick, and does real work.
 func (t *trial) loadable() bool {
-	return t.outage == nil && t.series.Head.Succeeded > 0 && t.emptyPairs == 0 && t.judgement.Class != report.Timeouts
+	return t.outage == nil && (!t.settled || !t.swelling.swollen()) && t.series.Head.Succeeded > 0 && t.emptyPairs == 0 && t.judgement.Class != report.Timeouts
 }
 
 // share is the time that the trial has had, against what it is due. A suspect with long pairs is

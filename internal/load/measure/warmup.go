@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,10 +33,13 @@ func (s *session) warmUp(ctx context.Context) error {
 // warmers are the trials that warm the processes. The pooled ones are there only for that, so the
 // quick ones serve, which send most requests in the time.
 func (s *session) warmers() []*trial {
-	const quick = 10 * time.Millisecond
+	const quick, fewest = 10 * time.Millisecond, 2
 	trials := where(s.trials, func(t *trial) bool { return !t.settled || t.backgroundLoad && t.outage == nil })
-	if worthIt := where(trials, func(t *trial) bool { return !t.pooled || t.Lone < quick }); s.wide() && len(worthIt) > 0 {
-		trials = worthIt
+	if s.wide() {
+		quickest := slices.SortedStableFunc(slices.Values(trials), func(a, b *trial) int { return cmp.Compare(a.Lone, b.Lone) })
+		if trials = where(trials, func(t *trial) bool { return !t.pooled || t.Lone < quick }); len(trials) == 0 {
+			trials = quickest[:min(len(quickest), fewest)]
+		}
 	}
 	return trials[:min(len(trials), fewTrials)]
 }
@@ -60,12 +64,13 @@ func (s *session) warmTogether(ctx context.Context, trials []*trial) error {
 				t.record(played, s.rules(false))
 				return s.investigate(ctx, t, down)
 			}
+			s.noteSwelling(t, played)
 			s.warmTrial(t, played)
 		}
-		trials = where(trials, func(t *trial) bool { return !t.slow })
+		trials = where(trials, func(t *trial) bool { return !t.slow && !s.holdsBack(t) })
 		// Quick operations warm the processes more in the time, where there are any.
-		quick := where(trials, func(t *trial) bool { return t.pairTime < time.Second/2 })
-		if len(quick) > 0 && s.wide() {
+		quick := where(trials, func(t *trial) bool { return t.pairTime < time.Second/2 && !t.swelling.swollen() })
+		if len(quick) > 0 && (s.wide() || s.holding) {
 			trials = quick
 		}
 		// The first pair sizes the rounds, and two more of that size show a trend.

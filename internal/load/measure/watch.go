@@ -48,7 +48,7 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 	began, starts := s.spent, s.starts
 	leaks := s.newLeakWatch(trials)
 	for s.hasTime() && s.spent-began < s.Load.MaxDuration {
-		loaded := where(trials, func(t *trial) bool { return !t.settled || t.worthWatching() })
+		loaded := where(trials, func(t *trial) bool { return (!t.settled || t.worthWatching()) && !s.holdsBack(t) })
 		if len(loaded) == 0 || s.watchedEnough(leaks, s.spent-began, loaded) && !jvms.follow(ctx, s.spent-began) {
 			break
 		}
@@ -77,8 +77,8 @@ func (s *session) watchUnderLoad(ctx context.Context, trials []*trial) error {
 	if err := s.watchWrites(ctx, trials); err != nil {
 		return err
 	}
-	s.watching = false
-	for _, t := range trials {
+	s.watching, s.unwatched = false, where(trials, s.holdsBack)
+	for _, t := range where(trials, func(t *trial) bool { return !s.holdsBack(t) }) {
 		if t.judgement.Verdict != report.Inconclusive {
 			// A verdict that waited for the watch to end is given on all the pairs.
 			t.nextLook = 1

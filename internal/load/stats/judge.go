@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"slices"
 
 	"github.com/loadgate/loadgate/internal/repo/config"
@@ -40,6 +41,8 @@ type Rules struct {
 	Repeat bool
 	// Last means that no more pairs will come, so a mere hint no longer delays a verdict.
 	Last bool
+	// Noisy means that a small slowdown would take too long to show or to rule out. A wide pass then allows for one.
+	Noisy bool
 }
 
 // alarmAlpha is shared among the endpoints, since any one of them can fail the run.
@@ -138,7 +141,10 @@ func (s *Series) judge(rules Rules) Judgement {
 // follow if the pairs so far were typical. It ranks endpoints from a few pairs, and decides nothing.
 func (s *Series) Suspicion(rules Rules) float64 {
 	const finest = 1e-6
-	failures := (s.failureRate(s.Head.Counts) - s.failureRate(s.Base.Counts)) / max(rules.Errors, finest)
+	// Where base fails now and then, a few requests differ by chance.
+	base := s.failureRate(s.Base.Counts)
+	chance := math.Hypot(shareError(base, s.Base.Requests()), shareError(base, s.Head.Requests()))
+	failures := (s.failureRate(s.Head.Counts) - base - 2*chance) / max(rules.Errors, finest)
 	if s.Base.Succeeded == 0 || s.Head.Succeeded == 0 {
 		return failures
 	}

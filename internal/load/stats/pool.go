@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/loadgate/loadgate/report"
 )
 
@@ -90,15 +92,19 @@ func (s *Series) passWithin(rules Rules, noise Noise, share, tailShare float64) 
 		gaps = s.steadier(gaps)
 	}
 	within := func(values []float64, usual, threshold, share float64) (*report.Change, bool) {
-		change, lean := moderated(values, usual), threshold
+		change, lean, slower := moderated(values, usual), threshold, passBound(threshold)
+		bound := math.Log1p(share * math.Expm1(threshold))
 		// A change that stays about as large as the threshold may go either way, and would never be settled.
 		if len(values) >= patience || rules.Last {
-			lean = (threshold + passBound(threshold)) / 2
+			lean = (threshold + slower) / 2
+		}
+		if rules.Noisy {
+			lean, slower = bound, bound
 		}
 		// The plain mean shows a head that is slow only now and then.
 		plain := mean(values)
-		steady := plain.value < passBound(threshold) && !hints(plain, lean)
-		return change.ratio(errorBudget), steady && change.value < lean && change.high(errorBudget) < math.Log1p(share*math.Expm1(threshold))
+		steady := plain.value < slower && !hints(plain, lean)
+		return change.ratio(errorBudget), steady && change.value < lean && change.high(errorBudget) < bound
 	}
 	var typicalPasses, tailPasses bool
 	j.Latency, typicalPasses = within(gaps, noise.typical, s.threshold(rules.Latency, 0.5, rules), share)
@@ -118,6 +124,16 @@ func (s *Series) Doubt(rules Rules, noise Noise) float64 {
 	return bound * (change.value - bound/2) / math.Pow(max(change.err, leastErr), 2)
 }
 
+// Shortfall is how many times its present pairs the series needs to tell a slowdown at the bound of a pass from none.
+func (s *Series) Shortfall(rules Rules) float64 {
+	gaps := s.column(bothSucceeded, typicalGap)
+	if len(gaps) < FewestPairs {
+		return 0
+	}
+	const errorsInBound = 6
+	return math.Pow(errorsInBound*trimmedMean(s.steadier(gaps)).err/passBound(s.threshold(rules.Latency, 0.5, rules)), 2)
+}
+
 // onlyLatencyIsOpen reports whether the failures and the budgets are in order.
 func (s *Series) onlyLatencyIsOpen(rules Rules, j *Judgement) bool {
 	findings := s.judgeBudgets(rules)
@@ -134,9 +150,19 @@ func PassTogether(all []*Series, rules Rules) bool {
 	for _, s := range all {
 		// The floor raises a very quick endpoint's threshold, so its changes count for that much less.
 		scale := threshold / s.threshold(rules.Latency, 0.5, rules)
-		gaps = append(gaps, s.column(bothSucceeded, func(p pair) float64 { return scale * typicalGap(p) })...)
+		gaps = append(gaps, condensed(s.column(bothSucceeded, func(p pair) float64 { return scale * typicalGap(p) }))...)
 	}
 	return len(gaps) >= FewestPairs && trimmedMean(gaps).high(lookAlpha) < passBound(threshold)
+}
+
+// condensed averages runs of values where there are many. An endpoint that looked slower has had most pairs,
+// which should sharpen its part in the pool, and not outweigh the others'.
+func condensed(values []float64) []float64 {
+	runs := make([]float64, min(len(values), 2*ownPairs))
+	for i := range runs {
+		runs[i] = stat.Mean(values[i*len(values)/len(runs):(i+1)*len(values)/len(runs)], nil)
+	}
+	return runs
 }
 
 // PassBound is the relative slowdown that a usual pass rules out.
