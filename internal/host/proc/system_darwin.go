@@ -60,3 +60,9 @@ func listeners(pids []int) map[int][]int {
 	}
 	return holders
 }
+
+// MappedCode is not known on macOS.
+func MappedCode([]int) []string { return nil }
+
+// Evict is not possible on macOS.
+func Evict(string) {}

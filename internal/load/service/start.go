@@ -43,7 +43,7 @@ func (s *Side) bringUp(ctx context.Context, start func() error) error {
 	if s.running.Load() != nil {
 		s.database.wasUsed(ctx) // a restart of the server would forget it
 	}
-	s.stop()
+	s.stopAndEvict()
 	began := time.Now()
 	err := start()
 	if err == nil {
