@@ -11,7 +11,9 @@ function parseJson(text) {
   if (!text) return undefined;
   const keepLong = (token) => (token[0] === '"' || !/^-?\d{16,}$/.test(token) ? token : `"${LONG_INTEGER}${token}"`);
   try {
-    return JSON.parse(/\d{16}/.test(text) ? text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, keepLong) : text);
+    // A page fails here at once, and so is not searched.
+    const value = JSON.parse(text);
+    return /\d{16}/.test(text) ? JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, keepLong)) : value;
   } catch {
     return undefined;
   }
@@ -23,7 +25,7 @@ function parseJson(text) {
  * @param {string} text @returns {string}
  */
 function firstRows(text) {
-  if (text.length <= LONG_REPLY) return text;
+  if (text.length <= LONG_REPLY || !/^\s*[[{]/.test(text.slice(0, 100))) return text;
   /** @type {string[]} */
   const closers = [];
   for (let i = 0, rows = 0, quoted = false; i < text.length && i < 8 * LONG_REPLY; i++) {

@@ -87,7 +87,7 @@ function favour(search, { tuning, runs }) {
   const { recipe, validator } = search;
   const { used, reply } = runs[0].last;
   const own = sitesOf(recipe, tuning).find((at) => at.site.startsWith('path.') && at.node.reference?.sources[used[at.site]]?.way === 'list');
-  if (!own || !isSafe(recipe) || !reply.includes('[')) return tuning;
+  if (!own || !isSafe(recipe) || !reply.includes('[') || parseJson(reply) === undefined) return tuning;
   const began = Date.now();
   /** @type {Map<number, number>} children by the row's mark */
   const children = new Map();
