@@ -61,6 +61,14 @@ func hashing(seed uint64, n noise) *simulator {
 	return s.broadly()
 }
 
+// quick is sixty endpoints of under a millisecond, whose rounds vary far more when they queue.
+func quick(seed uint64, n noise) *simulator {
+	s := newSimulator(seed, n, alike(60, 0.7)...)
+	s.serial = true
+	s.noise.crowd = 0.25
+	return s.broadly()
+}
+
 // jvm is a dozen endpoints whose speed differs from one start to the next, and from round to round.
 func jvm(seed uint64, _ noise) *simulator {
 	s := newSimulator(seed, noise{request: 0.3, round: 0.15, luck: 0.05}, alike(12, 4)...)
@@ -179,6 +187,10 @@ func TestAccuracy(t *testing.T) {
 		{"30 slow, one +10%", hashing, oneSlower(1.1)},
 		{"30 slow, one +25%", hashing, oneSlower(1.25)},
 		{"30 slow, one waits +50%", hashing, oneWaits(0.5)},
+		{"60 quick, harmless", quick, harmless},
+		{"60 quick, one +25%", quick, oneSlower(1.25)},
+		{"60 quick, one +50%", quick, oneSlower(1.5)},
+		{"60 quick, one waits +200%", quick, oneWaits(2)},
 		{"100 varied, harmless", varied, harmless},
 		{"100 broad, harmless", service, harmless},
 		{"100 broad, all +10%", service, allSlower(1.1)},
@@ -228,5 +240,15 @@ func TestTheLuckOfAJVMsStartsRaisesNoAlarmOnABroadChange(t *testing.T) {
 	}
 	if o := study(t, runs, jvm, calm, oneSlower(1.5)); o.right < runs {
 		t.Errorf("one slower: %+v", o)
+	}
+}
+
+func TestASingleUserSettlesVeryQuickBroadPicksSoon(t *testing.T) {
+	t.Parallel()
+	const runs = 5
+	for name, alter := range map[string]change{"harmless": harmless, "one slower": oneSlower(1.3), "one waits": oneWaits(2)} {
+		if o := study(t, runs, quick, calm, alter); o.right < runs || o.median > 30*time.Second {
+			t.Errorf("%s: %+v", name, o)
+		}
 	}
 }

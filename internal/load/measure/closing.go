@@ -66,7 +66,7 @@ func (s *session) abandon() {
 // lookLast accepts a wide pass where the run has failed anyway, for a broad pick's repeat, and where the operation's
 // queries were counted and showed no fault. A busy database makes latency too uneven for a usual one in any time worth waiting.
 func (s *session) lookLast(t *trial) {
-	t.look(s.rules(true))
+	t.lookAtEither(s.rules(true))
 	if t.judgement.Verdict == report.Inconclusive && (s.closing() || (len(t.Tables) > 0 || s.repeat && t.Broad) && !t.Faulty) {
 		if j, passes := t.series.PassWidely(s.rules(true), s.noise); passes {
 			t.judgement, t.passedWidely = j, true

@@ -160,7 +160,7 @@ func (s *session) review(t *trial) {
 	if last {
 		s.lookLast(t)
 	} else {
-		t.look(s.rules(false))
+		t.lookAtEither(s.rules(false))
 	}
 	// While the watch lasts, more pairs cost nothing, and may put a small regression beyond luck.
 	if last || t.hopeless() || s.sure(t) || !s.watching && t.judgement.Verdict != report.Inconclusive {

@@ -40,6 +40,8 @@ type simulator struct {
 type noise struct {
 	// request is each request's own, and round is shared by a round's.
 	request, round float64
+	// crowd is what a round of several users varies beyond that.
+	crowd float64
 	// luck is what an operation keeps for as long as its process lives.
 	luck float64
 	// spells is the chance that a round starts a second in which its side takes twice as long.
@@ -170,6 +172,9 @@ func (s *simulator) play(ops []rounds.Operation, order rounds.Order) []rounds.Pa
 	for _, name := range order.Sides {
 		side := map[rounds.Side]*simulatedSide{rounds.Base: s.base, rounds.Head: s.head}[name]
 		start, mood := time.Now(), s.noise.round*s.random.NormFloat64()
+		if order.Users > 1 && s.noise.crowd > 0 {
+			mood += s.noise.crowd * s.random.NormFloat64()
+		}
 		if s.random.Float64() < s.noise.spells {
 			side.slowUntil = start.Add(time.Second)
 		}

@@ -55,10 +55,8 @@ func (s *session) moveOn(t *trial) {
 	switch {
 	case t.crowd != nil && t.asSlowAlone():
 		sharp := t.crowd.sharp
-		if t.evidence, t.Budget = t.crowd.evidence, t.crowd.series.Budget; !sharp {
-			t.judgement.Verdict = report.Inconclusive
-		}
-		if t.Single, t.unqueued, t.crowd = false, true, nil; sharp {
+		t.rejoinCrowd()
+		if t.unqueued = true; sharp {
 			s.settle(t)
 		}
 	case t.crowd != nil && t.crowd.sharp:
@@ -66,7 +64,7 @@ func (s *session) moveOn(t *trial) {
 			t.judgement = j
 			s.settle(t)
 		}
-	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t):
+	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t) && (!t.pooled || !t.Broad || t.doubtedAlone || t.Budget != config.Budget{}):
 	case t.Budget == config.Budget{} && (t.pooled && t.Broad || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs):
 		// Others show contention too, so it stays with all the users only while it looks a fifth slower, or its tail twice as long.
 		const contended = 4
@@ -74,12 +72,31 @@ func (s *session) moveOn(t *trial) {
 		rules.Tail = math.Sqrt(1+rules.Tail) - 1
 		if t.series.Suspicion(rules) <= contended && t.series.Head.Failed() <= t.series.Base.Failed() {
 			s.goSingle(t, false)
+			t.series.Floorless = s.tooQuickAlone(t)
 		}
 	case t.series.Head.Requests() >= enoughForFailures || t.spent >= 2*s.watchFor:
 		if j, passes := s.passWidely(t); passes {
 			t.judgement = j
 			s.goSingle(t, false)
 		}
+	}
+}
+
+// rejoinCrowd takes the trial back to all the users, and to what they had shown.
+func (t *trial) rejoinCrowd() {
+	if t.evidence, t.Budget = t.crowd.evidence, t.crowd.series.Budget; !t.crowd.sharp {
+		t.judgement.Verdict = report.Inconclusive
+	}
+	t.Single, t.crowd = false, nil
+}
+
+// lookAtEither looks at the trial's evidence. A single user can pass a very quick broad pick far sooner than
+// the noisy crowd, with the floor set aside. Whether a slowdown is enough to fail it is left to the usual stages.
+func (t *trial) lookAtEither(rules stats.Rules) {
+	if t.look(rules); t.series.Floorless && (t.regressed() || t.judgement.Suspect) {
+		t.rejoinCrowd()
+		t.doubtedAlone = true
+		t.look(rules)
 	}
 }
 

@@ -41,6 +41,8 @@ type trial struct {
 	crowd *crowd
 	// onlyCrowded marks one that needed a single user when no time was left, and unqueued one that turned out to need none.
 	onlyCrowded, unqueued bool
+	// doubtedAlone marks one that looked slower for a single user, by less than the floor for all that is known.
+	doubtedAlone bool
 	// pooled marks one that may pass together with others.
 	pooled bool
 	// passedInPool marks one that passed widely, and together with others. cutShort marks one that was

@@ -49,6 +49,9 @@ func (s *Series) steadier(typical []float64) []float64 {
 
 // threshold is a relative one on the log scale, raised to the floor at that quantile of base.
 func (s *Series) threshold(relative, q float64, rules Rules) float64 {
+	if s.Floorless {
+		return math.Log1p(relative)
+	}
 	return math.Log1p(max(relative, milliseconds(rules.Floor)/s.Base.latencies.quantile(q)))
 }
 

@@ -101,7 +101,9 @@ type Series struct {
 	Alone  bool
 	Budget config.Budget
 	// Excused is a relative slowdown that comes on top of the thresholds, since something harmless explains it.
-	Excused    float64
+	Excused float64
+	// Floorless holds even the quickest endpoint to the relative thresholds.
+	Floorless  bool
 	Base, Head Totals
 	pairs      []pair
 }
