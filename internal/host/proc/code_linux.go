@@ -25,7 +25,9 @@ func MappedCode(pids []int) (files []string) {
 
 // Evict drops a file that nothing maps from the machine's memory, where that can be done, so that it is read again into other pages.
 func Evict(path string) {
-	file, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	// The process may have put a link or a pipe in the file's place.
+	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	file, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if err != nil {
 		return
 	}

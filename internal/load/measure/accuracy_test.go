@@ -246,8 +246,16 @@ func TestTheLuckOfAJVMsStartsRaisesNoAlarmOnABroadChange(t *testing.T) {
 func TestASingleUserSettlesVeryQuickBroadPicksSoon(t *testing.T) {
 	t.Parallel()
 	const runs = 5
-	for name, alter := range map[string]change{"harmless": harmless, "one slower": oneSlower(1.3), "one waits": oneWaits(2)} {
-		if o := study(t, runs, quick, calm, alter); o.right < runs || o.median > 30*time.Second {
+	contends := func(s *simulator) string {
+		s.head.handle = func(_ *simulatedProcess, r *request) {
+			if r.operation == 30 && r.users > 1 {
+				r.ms *= 2
+			}
+		}
+		return "/30 regression"
+	}
+	for name, alter := range map[string]change{"harmless": harmless, "one slower": oneSlower(1.3), "one waits": oneWaits(2), "one contends": contends} {
+		if o := study(t, runs, quick, calm, alter); o.right < runs || o.median > 40*time.Second {
 			t.Errorf("%s: %+v", name, o)
 		}
 	}

@@ -221,7 +221,7 @@ func (m *measurement) writersFor(repeats []*trial) []*trial {
 	}
 	// The counts show which writers a broad pick can depend on.
 	if !slices.ContainsFunc(repeats, func(r *trial) bool { return !r.Broad || len(r.Tables) == 0 }) {
-		writers = where(writers, related)
+		writers = where(writers, func(op Operation) bool { return len(op.Tables) == 0 || related(op) })
 	}
 	slices.SortStableFunc(writers, func(a, b Operation) int { return trueFirst(related(a), related(b)) })
 	return asBackgroundLoad(writers[:min(len(writers), room)])
@@ -240,7 +240,8 @@ func asBackgroundLoad(operations []Operation) []*trial {
 // further repeat runs out of time, unless that had many pairs and does not lean the same way.
 func (m *measurement) adopt(rank int, repeat *trial, seenTwice bool) {
 	const manyPairs = 20
-	contradicts := repeat.series.Pairs() >= manyPairs && !repeat.judgement.Suspect
+	leans := repeat.judgement.Suspect || repeat.suspicion*m.Thresholds.Latency >= m.Thresholds.Latency+repeat.buildLuck
+	contradicts := repeat.series.Pairs() >= manyPairs && !leans
 	if seenTwice && repeat.judgement.Verdict == report.Inconclusive && repeat.outage == nil && !contradicts {
 		return
 	}

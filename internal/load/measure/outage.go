@@ -87,7 +87,9 @@ func (s *session) investigate(ctx context.Context, t *trial, first *outage) erro
 	case s.baseWentDownLike(first):
 		// The operation is not the cause, and head is no worse than base. It starts afresh.
 		if t.outage = nil; !t.settled {
+			floorless := t.series.Floorless
 			t.evidence = newEvidence(t.Operation)
+			t.series.Floorless = floorless
 		}
 		return nil
 	case first.crashed:
@@ -97,7 +99,7 @@ func (s *session) investigate(ctx context.Context, t *trial, first *outage) erro
 	default:
 		first.once = true
 	}
-	t.judgement = t.series.Judge(s.rules(true))
+	t.lookAtEither(s.rules(true))
 	s.settle(t)
 	return nil
 }

@@ -104,15 +104,27 @@ func (s *session) clearPool(ctx context.Context) error {
 		if !t.pooled || !s.wants(t) {
 			return false
 		}
-		_, passes := t.series.PassWidely(s.poolRules(t, false), s.noise)
-		return !passes || t.owesRequests()
+		_, passes := s.passInPool(t, false)
+		return !passes
 	}
 	for blocking := where(s.trials, blocks); len(blocking) > 0; blocking = where(blocking, blocks) {
 		if err := s.advance(ctx, mostSuspiciousFirst(blocking)); err != nil {
 			return err
 		}
+		s.measureNoise() // It falls as they go on to a single user.
 	}
 	return nil
+}
+
+// passInPool is a pooled trial's own part of a pass. A head that looks much faster may only have met a slow
+// spell of base's, so its pairs must lie further apart than one lasts.
+func (s *session) passInPool(t *trial, last bool) (stats.Judgement, bool) {
+	const muchFaster = -0.2
+	j, passes := t.series.PassWidely(s.poolRules(t, last), s.noise)
+	if !passes || last {
+		return j, passes
+	}
+	return j, !t.owesRequests() && (j.Latency.Estimate > muchFaster || t.latestPair.Sub(t.firstPair) > s.watchFor)
 }
 
 // advance gives each trial a pair, or a tenth more than it has had: taking turns keeps a slow spell from
@@ -160,7 +172,7 @@ func (s *session) passPool(last bool) {
 	var together []*stats.Series
 	for _, t := range where(s.trials, (*trial).isPooled) {
 		if !t.settled {
-			if j, ok := t.series.PassWidely(s.poolRules(t, last), s.noise); ok && (last || !t.owesRequests()) {
+			if j, ok := s.passInPool(t, last); ok {
 				passes[t] = j
 			}
 		}

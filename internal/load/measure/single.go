@@ -64,7 +64,7 @@ func (s *session) moveOn(t *trial) {
 			t.judgement = j
 			s.settle(t)
 		}
-	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t) && (!t.pooled || !t.Broad || t.doubtedAlone || t.Budget != config.Budget{}):
+	case s.repeat || s.closing() || !s.hidesWaits(t) || s.tooQuickAlone(t) && !t.mayPassFloorless():
 	case t.Budget == config.Budget{} && (t.pooled && t.Broad || t.Variant != "" && t.series.Pairs() >= stats.FewestPooledPairs):
 		// Others show contention too, so it stays with all the users only while it looks a fifth slower, or its tail twice as long.
 		const contended = 4
@@ -88,6 +88,12 @@ func (t *trial) rejoinCrowd() {
 		t.judgement.Verdict = report.Inconclusive
 	}
 	t.Single, t.crowd = false, nil
+}
+
+// mayPassFloorless wants some pairs with all the users first, since contention would be lost in the noise of one.
+func (t *trial) mayPassFloorless() bool {
+	const fewestPairs = 4
+	return t.pooled && t.Broad && !t.doubtedAlone && t.Budget == config.Budget{} && t.series.Pairs() >= fewestPairs
 }
 
 // lookAtEither looks at the trial's evidence. A single user can pass a very quick broad pick far sooner than

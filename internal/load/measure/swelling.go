@@ -37,9 +37,9 @@ func (w *swelling) add(median float64) {
 
 // hold is a session's restraint on its writes.
 type hold struct {
-	// holding means that they wait now, and released that they have done so and will not again.
+	// holding means that they wait now, and released that it is too late for a hold, since nothing would end it.
 	holding, released bool
-	// unwatched are those that missed the watch for it.
+	// unwatched are the trials that missed the watch for it.
 	unwatched []*trial
 }
 
@@ -57,17 +57,17 @@ func (s *session) noteSwelling(t *trial, played rounds.Pair) {
 	}
 }
 
-// holdsBack leaves the writes half of a time that the config has fixed.
+// holdsBack stops the reads too when they have had half of a time that the config has fixed, which ends the hold.
 func (s *session) holdsBack(t *trial) bool {
-	return s.holding && !t.Safe() && (!s.Load.MaxDurationSet || s.spent < s.budget/2)
+	return s.holding && (!t.Safe() || s.Load.MaxDurationSet && s.spent >= s.budget/2)
 }
 
 // settleHeld gives the writes their turn, once the reads have had theirs.
 func (s *session) settleHeld(ctx context.Context) error {
-	if !s.holding {
+	held := s.holding
+	if s.holding, s.released = false, true; !held {
 		return nil
 	}
-	s.holding, s.released = false, true
 	for _, t := range s.open() {
 		t.funded = false
 	}

@@ -54,3 +54,12 @@ func TestASlowEndpointGetsOnlyTheUsersThatBaseCanAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteThatWaitedForANoisyListIsWatchedWithinAFixedTime(t *testing.T) {
+	s := unpaged(1, after(2, 0, func(p *simulatedProcess) { p.memory += 32 << 10 }))
+	s.noise.crowd = 0.6
+	s.limitTo(30 * time.Second)
+	if got := unpassed(s.run(t)); !strings.Contains(got, "/2 regression memory") {
+		t.Error(got)
+	}
+}

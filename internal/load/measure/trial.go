@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/loadgate/loadgate/internal/load/rounds"
@@ -74,8 +75,10 @@ type evidence struct {
 	dryTime  time.Duration
 	// baseStalled means that base answered none of the requests of the latest pair.
 	baseStalled bool
-	replies     replyCounts
-	timeline    timeline
+	// firstPair and latestPair are when those began.
+	firstPair, latestPair time.Time
+	replies               replyCounts
+	timeline              timeline
 }
 
 func newTrial(op Operation) *trial {
@@ -91,6 +94,7 @@ func (t *trial) record(played rounds.Pair, rules stats.Rules) {
 	t.replies.add(played)
 	t.timeline.add(played)
 	t.baseStalled = played.Base.Stalled
+	t.firstPair, t.latestPair = cmp.Or(t.firstPair, played.Head.Start), played.Head.Start
 	if !t.judged() {
 		t.suspicion = t.series.Suspicion(rules)
 	}

@@ -91,14 +91,14 @@ func (s *Series) passWithin(rules Rules, noise Noise, share, tailShare float64) 
 	if len(gaps) >= ownPairs {
 		gaps = s.steadier(gaps)
 	}
-	within := func(values []float64, usual, threshold, share float64) (*report.Change, bool) {
+	within := func(values []float64, usual, threshold, share float64, noisy bool) (*report.Change, bool) {
 		change, lean, slower := moderated(values, usual), threshold, passBound(threshold)
 		bound := math.Log1p(share * math.Expm1(threshold))
 		// A change that stays about as large as the threshold may go either way, and would never be settled.
 		if len(values) >= patience || rules.Last {
 			lean = (threshold + slower) / 2
 		}
-		if rules.Noisy {
+		if noisy {
 			lean, slower = bound, bound
 		}
 		// The plain mean shows a head that is slow only now and then.
@@ -107,13 +107,13 @@ func (s *Series) passWithin(rules Rules, noise Noise, share, tailShare float64) 
 		return change.ratio(errorBudget), steady && change.value < lean && change.high(errorBudget) < bound
 	}
 	var typicalPasses, tailPasses bool
-	j.Latency, typicalPasses = within(gaps, noise.typical, s.threshold(rules.Latency, 0.5, rules), share)
-	j.Tail, tailPasses = within(tails, noise.tail, s.threshold(rules.Tail, 0.95, rules), tailShare)
+	j.Latency, typicalPasses = within(gaps, noise.typical, s.threshold(rules.Latency, 0.5, rules), share, rules.Noisy)
+	j.Tail, tailPasses = within(tails, noise.tail, s.threshold(rules.Tail, 0.95, rules), tailShare, false)
 	return j, typicalPasses && tailPasses
 }
 
 // Doubt is the log of how much better the pairs fit a slowdown at the bound of a pass than no change.
-// It ranks endpoints, and decides nothing.
+// It says where more pairs should go, and raises no alarm.
 func (s *Series) Doubt(rules Rules, noise Noise) float64 {
 	gaps := s.column(bothSucceeded, typicalGap)
 	if len(gaps) < FewestPooledPairs {

@@ -114,10 +114,6 @@ func goServerPackages(p *project) (mains []string) {
 		}
 	}
 	slices.SortStableFunc(mains, func(a, b string) int { return scores[b] - scores[a] })
-	// A migration or a seed is no server, though it may end well.
-	if len(mains) > 1 {
-		mains = append(mains[:1], slices.DeleteFunc(mains[1:], isGoHelper)...)
-	}
 	return mains[:min(len(mains), most)]
 }
 
@@ -138,10 +134,6 @@ func goReadyRoute(p *project) string {
 		}
 	}
 	return ""
-}
-
-func isGoHelper(dir string) bool {
-	return userCommand.MatchString(path.Base(dir)) || strings.HasPrefix(path.Base(dir), "migrat")
 }
 
 // addGoHelpers offers the module's other programs as seeds, where they are named like one.
