@@ -87,9 +87,7 @@ func (s *session) investigate(ctx context.Context, t *trial, first *outage) erro
 	case s.baseWentDownLike(first):
 		// The operation is not the cause, and head is no worse than base. It starts afresh.
 		if t.outage = nil; !t.settled {
-			floorless := t.series.Floorless
-			t.evidence = newEvidence(t.Operation)
-			t.series.Floorless = floorless
+			t.startAfresh()
 		}
 		return nil
 	case first.crashed:

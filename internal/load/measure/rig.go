@@ -47,6 +47,9 @@ type rig struct {
 	// halted is the outage that ended the measurement.
 	outages      []*outage
 	down, halted *outage
+	// headsSpells is how many more times head has shed load for a moment than base. staysDown means that a side did so for longer.
+	headsSpells int
+	staysDown   bool
 }
 
 func newRig(test *Test, start startPlayer) *rig {

@@ -120,10 +120,14 @@ func (s *session) step(ctx context.Context, t *trial) error {
 	s.spent += t.pairTime
 	s.noteSwelling(t, played)
 	s.fund(t)
-	switch {
-	case down != nil:
+	if down != nil {
 		t.record(played, s.rules(false))
 		return s.investigate(ctx, t, down)
+	}
+	if waited, err := s.waitOutSpell(ctx, t, played); waited || err != nil {
+		return err
+	}
+	switch {
 	case purpose == rounds.Warmup:
 		// A pair that already has the size of the others is too dear to throw away, and both sides are as cold as each other.
 		if recorded := s.warmTrial(t, played); !recorded && s.wide() && !s.compiling && !t.settled && !t.Single && t.size.perUser == 1 && s.Load.Rate == 0 {

@@ -89,6 +89,13 @@ func newEvidence(op Operation) evidence {
 	return evidence{series: stats.Series{Alone: op.New, Budget: op.Budget, Excused: op.excused + op.buildLuck}, judgement: stats.Judgement{Verdict: report.Inconclusive}}
 }
 
+// startAfresh forgets the pairs of the present stage.
+func (t *trial) startAfresh() {
+	floorless := t.series.Floorless
+	t.evidence = newEvidence(t.Operation)
+	t.series.Floorless = floorless
+}
+
 func (t *trial) record(played rounds.Pair, rules stats.Rules) {
 	t.series.Add(played.Base.Samples, played.Head.Samples)
 	t.replies.add(played)
