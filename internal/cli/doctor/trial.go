@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadgate/loadgate/internal/load/account"
 	"github.com/loadgate/loadgate/internal/load/service"
 	"github.com/loadgate/loadgate/internal/repo/config"
 	"github.com/loadgate/loadgate/internal/run"
@@ -135,9 +136,11 @@ func (c *Checkup) judgeLogin(failing []run.TrialOperation, succeeded int, cfg co
 		}
 		return others
 	}
-	// A few operations may want a role that the test's user lacks, while the login itself works.
+	// A few operations may want a role that the test's user lacks, while the login itself works. So may a very few
+	// of a service that is open to anyone.
 	status, first := Failed, refused[0]
-	if hasAuth(cfg) && len(refused) < succeeded && !loginFailed.MatchString(first.Problem) {
+	few := hasAuth(cfg) && len(refused) < succeeded || account.MostlyOpen(succeeded, len(refused))
+	if few && !loginFailed.MatchString(first.Problem) {
 		status = Warning
 	}
 	message := fmt.Sprintf("%s refused, such as %s: %s", operations(len(refused)), label(first.Service, first.String()), first.Problem)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,8 @@ func TestJudge(t *testing.T) {
 			"warn requests: 1 of 2 operations succeeded|warn requests: GET /login: 401"},
 		"no credentials": {"", []run.TrialOperation{works, works, op("/a", "401", logIn), op("/b", "400", "requests:")},
 			"FAIL login: 1 operation refused, such as GET /a: 401|warn requests: 2 of 4 operations succeeded"},
+		"nearly all open": {"", append(slices.Repeat([]run.TrialOperation{works}, 9), op("/a", "401", logIn)),
+			"warn login: 1 operation refused, such as GET /a: 401|warn requests: 9 of 10 operations succeeded"},
 		"a missing role": {"token", []run.TrialOperation{works, works, op("/a", "403", logIn)},
 			"warn login: 1 operation refused, such as GET /a: 403|warn requests: 2 of 3 operations succeeded"},
 		"one remedy for two": {"", []run.TrialOperation{op("/a", "400", "x"), works, op("/b", "404", "y"), op("/c", "400", "x")},

@@ -21,7 +21,8 @@ const (
 	mostLessons = 3
 )
 
-const openForEachGuarded = 9
+// MostlyOpen reports whether a service is worth measuring with no user, given how many routes need none and how many do.
+func MostlyOpen(open, guarded int) bool { return open >= 9*guarded }
 
 // Query is what is known before any request is sent.
 type Query struct {
@@ -63,7 +64,7 @@ func (s *Service) Find(ctx context.Context, q Query) Finding {
 	}
 	if f.tryKnown(ctx); f.pass == nil && len(f.Guarded) > 0 {
 		f.Obstacle = fmt.Sprintf("%s asks for a login, and %s", f.Guarded[0], cmp.Or(f.refusal, "no way to sign up was found"))
-		f.MostlyOpen = len(f.Open) >= openForEachGuarded*len(f.Guarded) && len(f.routesTo(ctx, loginDoor)) == 0
+		f.MostlyOpen = MostlyOpen(len(f.Open), len(f.Guarded)) && len(f.routesTo(ctx, loginDoor)) == 0
 	}
 	return f.Finding
 }
